@@ -1,0 +1,33 @@
+workspace(name = "mpid")
+
+load("//bazel:system_libraries.bzl", "system_libraries")
+
+# Bazel asks for these by itself. The build downloads nothing, so stand-ins answer.
+[
+    local_repository(
+        name = name,
+        path = "bazel/stand_ins/" + name,
+    )
+    for name in [
+        "bazel_skylib",
+        "remote_coverage_tools",
+        "rules_cc",
+        "rules_java",
+        "rules_python",
+    ]
+]
+
+system_libraries(
+    name = "system",
+    packages = {
+        "absl": "absl_status absl_statusor absl_strings absl_str_format absl_time absl_synchronization absl_cleanup absl_flat_hash_map",
+        "gmock": "gmock",
+        "grpc": "grpc++ protobuf",
+        "gtest_main": "gtest_main",
+        "hwloc": "hwloc",
+        "hwy": "libhwy",
+        "protobuf": "protobuf",
+        "spdlog": "spdlog",
+        "ucx": "ucx",
+    },
+)

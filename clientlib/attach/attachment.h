@@ -1,0 +1,42 @@
+// A rank's connection to its job's worker.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "shm/unique_fd.h"
+
+namespace mpid::lib {
+
+class Attachment {
+ public:
+  // Joins the job that started this process, or starts a job of one rank if none did. Throws
+  // std::runtime_error with the cause and what to try.
+  static std::unique_ptr<Attachment> Open();
+
+  int rank() const { return rank_; }
+  int size() const { return size_; }
+  int app_number() const { return app_number_; }
+  int universe_size() const { return universe_size_; }
+  const std::string& processor_name() const { return processor_name_; }
+  // What DataPlane::Attach returned for this rank.
+  std::vector<shm::UniqueFd> TakeDescriptors() { return std::move(descriptors_); }
+
+  // Tells the worker whether an exit from now on is in order. It is not at first; it is after
+  // MPI_Finalize and while no session is open.
+  void SetFinalized(bool finalized);
+  // Ends the whole job with `code` as its exit status. `reason`, if any, is shown to the user.
+  [[noreturn]] void Abort(int code, std::string_view reason);
+
+ private:
+  int rank_ = 0;
+  int size_ = 0;
+  int app_number_ = 0;
+  int universe_size_ = 0;
+  std::string processor_name_;
+  std::vector<shm::UniqueFd> descriptors_;
+};
+
+}  // namespace mpid::lib

@@ -1,0 +1,44 @@
+#include "clientlib/runtime/call_scope.h"
+
+#include <mutex>
+#include <utility>
+
+namespace mpid::lib {
+namespace {
+
+std::mutex library_lock;
+thread_local unsigned lock_depth = 0;
+
+}  // namespace
+
+void CallScope::BecomeConcurrent() {
+  if (concurrent_) return;
+  Lock();
+  concurrent_ = true;
+}
+
+void CallScope::ShowIn(std::atomic<uint16_t>& place) {
+  place.store(shown_->load(std::memory_order_relaxed), std::memory_order_relaxed);
+  shown_ = &place;
+}
+
+void CallScope::Lock() {
+  if (lock_depth++ == 0) library_lock.lock();
+}
+
+void CallScope::Unlock() {
+  // The depth is already 0 in an outer scope that began before BecomeConcurrent.
+  if (lock_depth != 0 && --lock_depth == 0) library_lock.unlock();
+}
+
+unsigned CallScope::UnlockAll() {
+  if (lock_depth != 0) library_lock.unlock();
+  return std::exchange(lock_depth, 0);
+}
+
+void CallScope::Relock(unsigned depth) {
+  library_lock.lock();
+  lock_depth = depth;
+}
+
+}  // namespace mpid::lib

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+namespace mpid::lib {
+
+// Spans one MPI call. It shows the call to mpictl and, where threads call at once, holds the lock
+// that guards all of libmpi's state; waits let go of it. Scopes nest, for callbacks that call MPI.
+// It works before the runtime starts too.
+class CallScope {
+ public:
+  // `function` is 1 + the function's place in kFunctionNames.
+  explicit CallScope(uint16_t function) {
+    if (concurrent_) [[unlikely]] {
+      Lock();
+    }
+    // Relaxed: only shown to people.
+    outer_ = shown_->load(std::memory_order_relaxed);
+    shown_->store(function, std::memory_order_relaxed);
+  }
+  CallScope(const CallScope&) = delete;
+  CallScope& operator=(const CallScope&) = delete;
+  ~CallScope() {
+    shown_->store(outer_, std::memory_order_relaxed);
+    if (concurrent_) [[unlikely]] {
+      Unlock();
+    }
+  }
+
+  // Lets other threads call while this one waits or runs the program's own code.
+  class Released {
+   public:
+    Released() : depth_(concurrent_ ? UnlockAll() : 0) {}
+    Released(const Released&) = delete;
+    Released& operator=(const Released&) = delete;
+    ~Released() {
+      if (depth_ != 0) Relock(depth_);
+    }
+
+   private:
+    unsigned depth_;
+  };
+
+  static bool concurrent() { return concurrent_; }
+  // Call it inside a scope.
+  static void BecomeConcurrent();
+  static void ShowIn(std::atomic<uint16_t>& place);
+
+ private:
+  static void Lock();
+  static void Unlock();
+  static unsigned UnlockAll();
+  static void Relock(unsigned depth);
+
+  static inline bool concurrent_ = false;
+  static inline std::atomic<uint16_t> unshown_{0};
+  static inline std::atomic<uint16_t>* shown_ = &unshown_;
+  uint16_t outer_;
+};
+
+// The names of all functions, each ended by a zero byte, and an empty name last. The entry points'
+// library defines it, and the runtime copies it to where the worker can read it.
+extern const char kFunctionNames[];
+
+}  // namespace mpid::lib

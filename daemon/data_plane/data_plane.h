@@ -1,0 +1,66 @@
+// The part of a job's worker that moves data: it owns the segment, the progress threads and the
+// links to the job's other workers. It knows nothing of how ranks start or end.
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+
+namespace mpid::daemon {
+
+struct DataPlaneOptions {
+  uint32_t world = 0;                  // Not zero, and the same on all of the job's nodes.
+  std::vector<uint32_t> node_of_rank;  // For every rank of the job.
+  uint32_t node = 0;                   // This node.
+  std::string secret;                  // Opens links between the job's workers.
+  std::string network_devices;         // For UCX; empty lets UCX choose.
+  bool daemon_progress = false;        // MPID_PROGRESS=daemon.
+  int progress_threads = 1;            // MPID_PROGRESS_THREADS.
+  uint64_t segment_bytes = 0;          // MPID_SEGMENT_MIB; 0 for the default.
+  // Whether the job's ranks on this machine, over all virtual nodes, outnumber their cores.
+  bool oversubscribed = false;
+  // Called on a progress thread when the job cannot go on, with the cause in words.
+  std::function<void(const std::string&)> on_failure;
+};
+
+using NamedCounters = std::vector<std::pair<std::string, uint64_t>>;
+
+struct RankSnapshot {
+  std::string call;  // The MPI function that the rank is in, or empty.
+  NamedCounters counters;
+};
+
+// Its methods are for one thread, the worker's supervisor.
+class DataPlane {
+ public:
+  // Makes the segment and starts the progress threads. Loads UCX only if the job has other nodes.
+  static absl::StatusOr<std::unique_ptr<DataPlane>> Create(DataPlaneOptions options);
+  // Stops the threads and closes the links. Destroy it only when the ranks of every node have
+  // ended, since it may still hold messages that finished ranks sent.
+  virtual ~DataPlane() = default;
+
+  // What the job's other workers need to reach this one; empty in a job on one node.
+  virtual std::string address() const = 0;
+  // Takes every node's address. Messages to other nodes wait until then.
+  virtual void SetAddresses(std::vector<std::string> address_of_node) = 0;
+
+  // Serves `rank` as the process `pid`. Returns the descriptors, still owned here, that the rank
+  // needs, in the order that it expects them.
+  virtual absl::StatusOr<std::vector<int>> Attach(uint32_t rank, pid_t pid) = 0;
+  // The process has ended. On return nothing touches its memory any more.
+  virtual void Detach(uint32_t rank) = 0;
+
+  virtual RankSnapshot Snapshot(uint32_t rank) const = 0;
+  // The node's own counters, such as the bytes that crossed UCX.
+  virtual NamedCounters NodeCounters() const = 0;
+};
+
+}  // namespace mpid::daemon

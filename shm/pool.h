@@ -1,0 +1,106 @@
+// An allocator in the segment, for one owner at a time. Blocks start on a cache line and come in
+// four sizes to each doubling; a freed block waits on its size's list for the next request.
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <new>
+#include <type_traits>
+#include <utility>
+
+#include "shm/ref.h"
+
+namespace mpid::shm {
+
+class Pool {
+ public:
+  // Not zeroed. Throws SegmentError when memory runs out.
+  void* Allocate(uint64_t bytes) {
+    if (bytes <= kLargestSmall) [[likely]] {
+      Ref<Block>& list = free_[SizeClass(bytes)];
+      if (list) [[likely]] {
+        Block* block = list.get();
+        list = block->next;
+        return block;
+      }
+    }
+    return AllocateSlowly(bytes);
+  }
+
+  // `bytes` is what was asked for. The block may come from any pool of the segment.
+  void Free(void* memory, uint64_t bytes) {
+    if (bytes > kLargestSmall) [[unlikely]] {
+      FreeLarge(memory, bytes);
+    } else {
+      Push(free_[SizeClass(bytes)], memory);
+    }
+  }
+
+  template <typename T, typename... Args>
+  T* New(Args&&... args) {
+    static_assert(alignof(T) <= kCacheLine && std::is_trivially_destructible_v<T>);
+    return new (Allocate(sizeof(T))) T{std::forward<Args>(args)...};
+  }
+  template <typename T>
+  void Delete(T* object) {
+    Free(object, sizeof(T));
+  }
+
+  // Value-initialized.
+  template <typename T>
+  T* NewArray(uint64_t count) {
+    static_assert(alignof(T) <= kCacheLine && std::is_trivially_destructible_v<T>);
+    return new (Allocate(count * sizeof(T))) T[count]();
+  }
+  template <typename T>
+  void DeleteArray(T* array, uint64_t count) {
+    Free(array, count * sizeof(T));
+  }
+
+  // The size of the block that a request for `bytes` gets.
+  static constexpr uint64_t BlockSize(uint64_t bytes) {
+    return bytes == 0 ? kCacheLine : RoundUp(bytes, uint64_t{1} << Step(bytes));
+  }
+
+ private:
+  struct Block {
+    Ref<Block> next;
+    bool backed;  // Large blocks only: whether memory stands behind more than the first page.
+  };
+
+  static constexpr uint64_t kLargestSmall = uint64_t{256} << 10;
+  // Free large blocks beyond this go back to the system.
+  static constexpr uint64_t kLargeBytesKept = uint64_t{64} << 20;
+  static constexpr uint64_t kLargest = uint64_t{1} << 44;
+  static constexpr size_t kSizeClasses = 148;
+
+  // Log2 of the distance between block sizes around `bytes`.
+  static constexpr int Step(uint64_t bytes) {
+    return static_cast<int>(std::bit_width((bytes - 1) | 511)) - 3;
+  }
+  static constexpr size_t SizeClass(uint64_t bytes) {
+    if (bytes == 0) return 0;
+    const int step = Step(bytes);
+    return static_cast<size_t>(step - 6) * 4 + ((bytes - 1) >> step);
+  }
+  static Block* Push(Ref<Block>& list, void* memory) {
+    auto* block = static_cast<Block*>(memory);
+    block->next = list;
+    list = RefTo(block);
+    return block;
+  }
+
+  void* AllocateSlowly(uint64_t bytes);
+  void* AllocateLarge(uint64_t bytes);
+  void FreeLarge(void* memory, uint64_t bytes);
+
+  Ref<std::byte> spare_;  // What is left of the pages claimed last.
+  uint64_t spare_bytes_ = 0;
+  uint64_t claimed_bytes_ = 0;
+  uint64_t large_bytes_kept_ = 0;
+  std::array<Ref<Block>, kSizeClasses> free_{};
+};
+
+}  // namespace mpid::shm
