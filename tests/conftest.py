@@ -1,0 +1,36 @@
+"""The fixtures of the whole-system tests, and the build of what the selected tests need."""
+
+import contextlib
+import subprocess
+
+import pytest
+
+from harness import NODE_COUNTS, PROGRESS_MODES, ROOT, Mpid
+
+
+def pytest_collection_finish(session):
+    if session.config.option.collectonly or not session.items:
+        return
+    targets = {getattr(item, "target", "//tests/system/programs:all") for item in session.items}
+    if subprocess.call(["bazel", "build", "//:install", *sorted(targets)], cwd=ROOT) != 0:
+        pytest.exit("the build failed", returncode=1)
+
+
+@pytest.fixture
+def mpid():
+    with contextlib.closing(Mpid()) as shell:
+        yield shell
+
+
+@pytest.fixture(params=PROGRESS_MODES)
+def progress(request, mpid):
+    """Runs the test in each progress mode."""
+    mpid.env["MPID_PROGRESS"] = request.param
+    return request.param
+
+
+@pytest.fixture(params=NODE_COUNTS, ids="nodes{}".format)
+def nodes(request, mpid):
+    """Runs the test on one node and on two virtual nodes."""
+    mpid.use_nodes(request.param)
+    return request.param
