@@ -1,0 +1,61 @@
+#include "clientlib/comm/group.h"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "clientlib/runtime/runtime.h"
+
+namespace mpid::lib {
+
+Group* Group::Named(Name name) {
+  static auto* const empty = new Group(name);
+  return empty;
+}
+
+RefPtr<Group> Group::Of(std::vector<ops::ProcessId> members) {
+  if (members.empty()) return Named(Name::kEmpty);
+  const uint32_t stride = members.size() > 1 ? members[1].rank - members[0].rank : 1;
+  for (size_t rank = 1; rank < members.size(); ++rank) {
+    if (members[rank] != ops::ProcessId{members[0].world, members[rank - 1].rank + stride}) {
+      return new Group(std::move(members));
+    }
+  }
+  return Spaced(members[0], static_cast<int>(stride), static_cast<int>(members.size()));
+}
+
+RefPtr<Group> Group::Spaced(ops::ProcessId first, int stride, int size) {
+  return size == 0 ? Named(Name::kEmpty) : new Group(first, stride, size);
+}
+
+Group::Group(std::vector<ops::ProcessId> members)
+    : size_(static_cast<int>(members.size())), members_(std::move(members)) {
+  const auto self = std::find(members_.begin(), members_.end(), Self());
+  if (self != members_.end()) rank_ = static_cast<int>(self - members_.begin());
+}
+
+Group::Group(ops::ProcessId first, int stride, int size)
+    : size_(size), stride_(stride), first_(first) {
+  rank_ = RankOf(Self());
+}
+
+int Group::RankOf(ops::ProcessId process) const {
+  if (members_.empty()) {
+    const auto distance = static_cast<int>(process.rank - first_.rank);
+    const int rank = distance / stride_;
+    const bool member =
+        process.world == first_.world && distance % stride_ == 0 && rank >= 0 && rank < size_;
+    return member ? rank : kUndefined;
+  }
+  if (sorted_ranks_.empty()) {
+    sorted_ranks_.resize(members_.size());
+    std::iota(sorted_ranks_.begin(), sorted_ranks_.end(), 0);
+    std::sort(sorted_ranks_.begin(), sorted_ranks_.end(),
+              [&](int a, int b) { return members_[a] < members_[b]; });
+  }
+  const auto found = std::partition_point(sorted_ranks_.begin(), sorted_ranks_.end(),
+                                          [&](int rank) { return members_[rank] < process; });
+  return found != sorted_ranks_.end() && members_[*found] == process ? *found : kUndefined;
+}
+
+}  // namespace mpid::lib

@@ -1,0 +1,118 @@
+// Views of the program's own arrays and variables, which hide their width and their ABI.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <span>
+
+#include "clientlib/core/object.h"
+#include "clientlib/core/status.h"
+
+namespace mpid::lib {
+
+// Integers of 32 or of 64 bits.
+class IntArray {
+ public:
+  IntArray() = default;
+  template <typename Int>
+    requires(sizeof(Int) == sizeof(int32_t) || sizeof(Int) == sizeof(int64_t))
+  IntArray(const Int* data, size_t size)
+      : data_(data), size_(size), wide_(sizeof(Int) == sizeof(int64_t)) {}
+
+  size_t size() const { return size_; }
+  bool empty() const { return size_ == 0; }
+  int64_t operator[](size_t index) const {
+    if (!wide_) return static_cast<const int32_t*>(data_)[index];
+    int64_t value = 0;  // Copied, because it may be a long or a long long.
+    std::memcpy(&value, static_cast<const int64_t*>(data_) + index, sizeof value);
+    return value;
+  }
+
+ private:
+  const void* data_ = nullptr;
+  size_t size_ = 0;
+  bool wide_ = false;
+};
+
+// Handles that the call may free. None is predefined.
+template <typename T>
+class HandleArray {
+ public:
+  // A handle wider than 32 bits has its value in its first four bytes.
+  template <typename Handle>
+  HandleArray(Handle* data, size_t size, uint32_t null, const char* name)
+      : data_(reinterpret_cast<std::byte*>(data)),
+        size_(size),
+        stride_(sizeof(Handle)),
+        null_(null),
+        name_(name) {}
+
+  size_t size() const { return size_; }
+  // Null for the null handle. Throws for one that is not live.
+  T* operator[](size_t index) const {
+    uint32_t bits = 0;
+    std::memcpy(&bits, data_ + index * stride_, sizeof bits);
+    if (bits == null_) return nullptr;
+    T* object = FindObject<T>(bits);
+    if (object == nullptr) FailBadHandle(T::kKind, name_, bits);
+    return object;
+  }
+  // Frees a handle that is not null, which may destroy its object, and makes it null.
+  void Clear(size_t index) const {
+    T* object = (*this)[index];
+    std::memcpy(data_ + index * stride_, &null_, sizeof null_);
+    object->DropHandle(T::kKind);
+  }
+
+ private:
+  std::byte* data_;
+  size_t size_;
+  uint32_t stride_;
+  uint32_t null_;
+  const char* name_;
+};
+
+// One handle that the call may free.
+template <typename T>
+class HandleVariable {
+ public:
+  HandleVariable(T* object, void* handle, uint32_t null)
+      : object_(object), handle_(handle), null_(null) {}
+
+  T* get() const { return object_; }
+  T* operator->() const { return object_; }
+  T& operator*() const { return *object_; }
+  explicit operator bool() const { return object_ != nullptr; }
+
+  // Frees the handle, which may destroy its object, and makes it null.
+  void Clear() const {
+    std::memcpy(handle_, &null_, sizeof null_);
+    if (!object_->predefined()) object_->DropHandle(T::kKind);
+  }
+
+ private:
+  T* object_;
+  void* handle_;
+  uint32_t null_;
+};
+
+// Statuses to fill in, or MPI_STATUSES_IGNORE.
+class StatusArray {
+ public:
+  using Store = void (*)(void* data, size_t index, const Status& status);
+
+  StatusArray() = default;
+  StatusArray(void* data, Store store) : data_(data), store_(store) {}
+
+  bool ignored() const { return data_ == nullptr; }
+  void Set(size_t index, const Status& status) const {
+    if (!ignored()) store_(data_, index, status);
+  }
+
+ private:
+  void* data_ = nullptr;
+  Store store_ = nullptr;
+};
+
+}  // namespace mpid::lib
