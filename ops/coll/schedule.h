@@ -31,10 +31,11 @@ enum class StepKind : uint8_t {
 
 struct Step {
   StepKind kind{};
-  bool waits = false;    // Starts only when every earlier step has ended.
-  bool swapped = false;  // kReceiveReduce: target = operand (op) message.
+  bool waits = false;               // Starts only when every earlier step has ended.
+  bool waits_for_receives = false;  // Likewise, but earlier sends may still be in flight.
+  bool swapped = false;             // kReceiveReduce: target = operand (op) message.
   int32_t source_rank = 0;
-  ProcessId destination;
+  ProcessId destination;  // On a receive, the process that has `source_rank`.
   uint64_t count = 0;
   Buffer target;
   Buffer source;
