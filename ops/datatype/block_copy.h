@@ -35,9 +35,7 @@ template <typename Body>
   return exactly.template operator()<1>();
 }
 
-inline std::byte* AtAddress(uint64_t address) {
-  return reinterpret_cast<std::byte*>(address);  // NOLINT(performance-no-int-to-ptr)
-}
+inline std::byte* AtAddress(uint64_t address) { return reinterpret_cast<std::byte*>(address); }
 
 inline void CopyBlock(uint64_t to, uint64_t from, uint64_t bytes) {
   WithBlockCopy(bytes, [=](auto copy) { copy(AtAddress(to), AtAddress(from)); });

@@ -3,6 +3,7 @@
 
 #include "ops/datatype/block_copy.h"
 #include "ops/datatype/layout.h"
+#include "ops/datatype/shuffle.h"
 #include "ops/datatype/table.h"
 
 namespace mpid::ops {
@@ -13,8 +14,6 @@ namespace {
 constexpr uint64_t kTileItems = 64;
 constexpr uint64_t kFewestTileItems = 4;
 constexpr uint64_t kLargestTiledItem = 256;
-
-enum class Direction : uint8_t { kPack, kUnpack };
 
 // `base` is an address in typed memory, and `packed` the address of the first packed byte to move.
 template <Direction kDirection>
@@ -66,7 +65,11 @@ class Mover {
 
   void MoveItems(const Loop& loop, uint64_t base, uint64_t count, uint64_t packed) const {
     const uint64_t item = loop.item_bytes;
-    if (loop.table == 0) return MoveStrided(base, loop.stride, packed, item, item, count);
+    if (loop.table == 0) {
+      const uint64_t done = MoveByShuffles(kDirection, {base, loop.stride, item, count}, packed);
+      return MoveStrided(base + done * loop.stride, loop.stride, packed + done * item, item, item,
+                         count - done);
+    }
     const Table& table = TableOf(layout_, loop);
     const bool tiled = table.kind != Table::Kind::kLoops && item <= kLargestTiledItem;
     while (count > 0) {

@@ -28,7 +28,7 @@ void ReduceScalars(const std::byte* left, const std::byte* right, std::byte* out
       scalar::Store(scalar::Combine<kOp>(scalar::Load<T>(left + at), scalar::Load<T>(right + at)),
                     out + at);
     } else if (const std::byte* kept = kOp == ReduceOp::kReplace ? left : right; kept != out) {
-      scalar::Store(scalar::Load<T>(kept + at), out + at);
+      scalar::Copy<T>(kept + at, out + at);
     }
   }
 }

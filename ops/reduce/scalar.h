@@ -70,6 +70,16 @@ void Store(T value, std::byte* to) {
 }
 
 template <typename T>
+void Copy(const std::byte* from, std::byte* to) {
+  if constexpr (Located<T>) {
+    std::memcpy(to, from, sizeof(T::value));
+    std::memcpy(to + offsetof(T, index), from + offsetof(T, index), sizeof(T::index));
+  } else {
+    std::memcpy(to, from, sizeof(T));
+  }
+}
+
+template <typename T>
 bool IsNan(T value) {
   if constexpr (Real<T>) return value != value;  // NOLINT(misc-redundant-expression)
   return false;
