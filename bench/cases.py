@@ -1,0 +1,69 @@
+"""What is measured, and the goal for each case: mpid's figure divided by the best peer's."""
+
+from dataclasses import dataclass
+from enum import Enum
+
+KIB = 1 << 10
+MIB = 1 << 20
+
+
+class Meter(Enum):
+    """How a case's figure is taken. The value is its unit."""
+
+    PRINTED_TIME = "us"
+    PRINTED_MEMORY = "MiB"
+    WALL_CLOCK = "ms"
+    CPU_CLOCKS = "%"
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    goal: float
+    kernel: str  # In program/.
+    size: int = 8
+    ranks: int = 2
+    nodes: int = 1
+    meter: Meter = Meter.PRINTED_TIME
+
+    @property
+    def crowded(self) -> bool:
+        """Whether the ranks outnumber the two cores that they are then confined to."""
+        return self.ranks > 2
+
+    @property
+    def overlaps(self) -> bool:
+        """Whether a peer gains from a progress thread."""
+        return self.kernel.startswith("overlap")
+
+
+CASES = [
+    Case("pingpong-8", 0.7, "pingpong"),
+    Case("pingpong-1k", 0.8, "pingpong", KIB),
+    Case("pingpong-64k", 0.9, "pingpong", 64 * KIB),
+    Case("pingpong-1m", 0.9, "pingpong", MIB),
+    Case("pingpong-16m", 0.9, "pingpong", 16 * MIB),
+    Case("rate", 0.5, "rate"),
+    Case("matching", 0.02, "matching"),
+    Case("strided", 0.8, "strided", 256 * KIB),
+    Case("barrier", 0.5, "barrier"),
+    Case("allreduce-8", 0.5, "allreduce"),
+    Case("allreduce-1m", 0.7, "allreduce", MIB),
+    Case("bcast-1m", 0.9, "bcast", MIB),
+    Case("alltoall-64k", 0.8, "alltoall", 64 * KIB),
+    Case("comm-dup", 0.1, "comm-dup"),
+    Case("crowded-allreduce-8", 0.6, "allreduce", ranks=8),
+    Case("crowded-allreduce-1m", 0.6, "allreduce", MIB, ranks=8),
+    Case("crowded-halo", 0.6, "halo", 4 * KIB, ranks=8),
+    Case("crowded-barrier", 0.25, "barrier", ranks=64),
+    Case("overlap-send", 0.5, "overlap-send", 8 * MIB),
+    Case("overlap-allreduce", 0.5, "overlap-allreduce", 8 * MIB),
+    Case("waiting-cpu", 0.01, "wait", meter=Meter.CPU_CLOCKS),
+    Case("launch-2", 0.5, "launch", meter=Meter.WALL_CLOCK),
+    Case("launch-64", 0.05, "launch", ranks=64, meter=Meter.WALL_CLOCK),
+    Case("memory", 0.4, "memory", meter=Meter.PRINTED_MEMORY),
+    Case("network-pingpong-8", 2.0, "pingpong", nodes=2),
+    Case("network-pingpong-1m", 1.2, "pingpong", MIB, nodes=2),
+    Case("network-rate", 0.1, "rate", nodes=2),
+    Case("network-allreduce-1m", 1.0, "allreduce", MIB, nodes=2),
+]

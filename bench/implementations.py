@@ -1,0 +1,111 @@
+"""The MPIs that are compared: where each comes from, and the settings that it is given."""
+
+import os
+import shutil
+import subprocess
+import sys
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from bench.cases import Case
+
+SOURCES = sorted(Path(__file__).with_name("program").glob("*.c"))
+
+
+@dataclass(frozen=True)
+class Setting:
+    """One way to start a job."""
+
+    flags: str = ""
+    env: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass
+class Implementation(ABC):
+    """One column of the results."""
+
+    name: str
+    prefix: Path
+    conda_package: str = ""  # What to install if `prefix` is not there.
+    suffix: str = ""  # Of its commands' names.
+
+    @abstractmethod
+    def settings(self, case: Case) -> list[Setting]:
+        """The settings to try, of which the best counts; none if it sits the case out."""
+
+    def command(self, name: str) -> Path:
+        return self.prefix / "bin" / (name + self.suffix)
+
+    def install(self) -> None:
+        if self.command("mpicc").exists():
+            return
+        if not self.conda_package:
+            sys.exit(f"bench: {self.command('mpicc')} is missing")
+        if not shutil.which("micromamba"):
+            sys.exit(
+                f"bench: {self.name} comes from conda-forge: "
+                "put micromamba on PATH, or choose other columns with --only"
+            )
+        print(f"bench: installing {self.conda_package} into {self.prefix}", file=sys.stderr)
+        create = ["micromamba", "create", "-y", "-q", "-c", "conda-forge", "-p"]
+        subprocess.run([*create, self.prefix, self.conda_package], stdout=sys.stderr, check=True)
+
+    def compile(self, program: Path) -> None:
+        one_compiler = dict.fromkeys(("MPID_CC", "MPICH_CC", "OMPI_CC"), "gcc")
+        # conda-forge's wrappers leave this to conda's own compiler.
+        rpath = [f"-Wl,-rpath,{self.prefix}/lib"] if self.conda_package else []
+        subprocess.run(
+            [self.command("mpicc"), "-O2", "-w", *SOURCES, *rpath, "-o", program],
+            env=os.environ | one_compiler,
+            check=True,
+        )
+
+
+@dataclass
+class Mpid(Implementation):
+    progress: str = "assisted"
+
+    def settings(self, case: Case) -> list[Setting]:
+        flags = f"--virtual-nodes {case.nodes}" if case.nodes > 1 else ""
+        return [Setting(flags, {"MPID_PROGRESS": self.progress})]
+
+
+class OpenMpi(Implementation):
+    def settings(self, case: Case) -> list[Setting]:
+        common = "--allow-run-as-root --mca btl_tcp_if_include lo"
+        if case.crowded:
+            common += " --oversubscribe --bind-to none --mca mpi_yield_when_idle 1"
+        if case.nodes > 1:
+            return [Setting(f"{common} --mca pml ob1 --mca btl tcp,self")]
+        two_copies = "--mca pml ob1 --mca btl sm,self --mca smsc ^cma --mca io romio341"
+        return [Setting(common), Setting(f"{common} {two_copies}")]
+
+
+class Mpich(Implementation):
+    def settings(self, case: Case) -> list[Setting]:
+        env = {"UCX_TLS": "self,sm"}
+        if case.crowded:
+            # Its ranks never yield, so each collective would take a few of the kernel's time slices.
+            return [Setting(env=env)] if case.kernel == "launch" else []
+        if case.nodes > 1:
+            env = {
+                "MPIR_CVAR_NOLOCAL": "1",
+                "UCX_TLS": "tcp,self",
+                "UCX_TCP_TX_SEG_SIZE": "256k",
+                "UCX_TCP_RX_SEG_SIZE": "256k",
+            }
+        settings = [Setting("-bind-to core", env)]
+        if case.overlaps:
+            settings.append(Setting(env=env | {"MPIR_CVAR_ASYNC_PROGRESS": "1"}))
+        return settings
+
+
+def all_implementations(prefix: Path, cache: Path) -> list[Implementation]:
+    return [
+        Mpid("mpid", prefix),
+        Mpid("mpid-daemon", prefix, progress="daemon"),
+        OpenMpi("openmpi", cache / "openmpi-5.0.11", "openmpi=5.0.11"),
+        Mpich("mpich5", cache / "mpich-5.0.2", "mpich=5.0.2"),
+        Mpich("mpich4", Path("/usr"), suffix=".mpich"),
+    ]

@@ -1,0 +1,92 @@
+// Timing and buffers for the kernels.
+#include "kernel.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+enum { kFewestBatches = 5, kMostBatches = 41, kSleepRounds = 7, kPage = 4096 };
+static const double kBatchSeconds = 0.002;
+static const double kWarmUpSeconds = 0.03;
+static const double kTotalSeconds = 0.2;
+
+int world_rank;
+int world_size;
+
+static int Ascending(const void* left, const void* right) {
+  const double a = *(const double*)left;
+  const double b = *(const double*)right;
+  return (a > b) - (a < b);
+}
+
+static double Median(double* values, int count) {
+  qsort(values, count, sizeof(double), Ascending);
+  return values[count / 2];
+}
+
+static double LongestSince(double start) {
+  double seconds = MPI_Wtime() - start;
+  MPI_Allreduce(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
+  return seconds;
+}
+
+static double TimeBatch(void (*step)(void*), void* state, long steps) {
+  MPI_Barrier(MPI_COMM_WORLD);
+  const double start = MPI_Wtime();
+  for (long i = 0; i < steps; ++i) step(state);
+  return LongestSince(start);
+}
+
+double TimePerStep(void (*step)(void*), void* state) {
+  // A batch has several steps even if they are slow, so that the skew at its start counts little.
+  long steps = 4;
+  step(state);
+  double seconds = 0;
+  for (double spent = 0; spent < kWarmUpSeconds; spent += seconds) {
+    seconds = TimeBatch(step, state, steps);
+    if (seconds < kBatchSeconds) steps *= 2;
+  }
+  if (seconds > kTotalSeconds) steps = 1;
+
+  double batches[kMostBatches];
+  int count = 0;
+  for (double spent = 0; count < kFewestBatches || (count < kMostBatches && spent < kTotalSeconds);
+       spent += batches[count++]) {
+    batches[count] = TimeBatch(step, state, steps);
+  }
+  return 1e6 * Median(batches, count) / (double)steps;
+}
+
+double TimeLeftAfterSleep(MPI_Request (*start)(void*), void (*check)(void*), void* state) {
+  double rounds[kSleepRounds];
+  for (int round = 0; round < kSleepRounds; ++round) {
+    MPI_Barrier(MPI_COMM_WORLD);
+    MPI_Request request = start(state);
+    SleepMilliseconds(50);
+    const double woke = MPI_Wtime();
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    rounds[round] = LongestSince(woke);
+    check(state);
+  }
+  return 1e6 * Median(rounds, kSleepRounds);
+}
+
+double* NewDoubles(size_t count) {
+  const size_t bytes = (count * sizeof(double) / kPage + 1) * kPage;
+  double* doubles = aligned_alloc(kPage, bytes);
+  if (doubles == NULL) Fail("out of memory");
+  return memset(doubles, 0, bytes);
+}
+
+void SleepMilliseconds(int milliseconds) {
+  struct timespec left = {milliseconds / 1000, milliseconds % 1000 * 1000000L};
+  while (nanosleep(&left, &left) != 0) {
+  }
+}
+
+void Fail(const char* why) {
+  fprintf(stderr, "mpibench: rank %d: %s\n", world_rank, why);
+  MPI_Abort(MPI_COMM_WORLD, 1);
+  exit(1);
+}

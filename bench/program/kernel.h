@@ -1,0 +1,39 @@
+// What the benchmark's kernels share. They use plain MPI, on MPI_COMM_WORLD, and check their data.
+#pragma once
+
+#include <mpi.h>
+#include <stddef.h>
+
+typedef struct {
+  const char* name;
+  // Runs on every rank. Rank 0's result is printed: microseconds, unless the kernel says otherwise.
+  double (*run)(size_t bytes);
+} Kernel;
+
+// Each list ends with a null name.
+extern const Kernel kPointToPointKernels[];
+extern const Kernel kCollectiveKernels[];
+extern const Kernel kProcessKernels[];
+
+extern int world_rank;
+extern int world_size;
+
+// The microseconds that a call of `step` takes on the slowest rank: the median over batches of
+// calls. Every rank makes the same number of calls.
+double TimePerStep(void (*step)(void* state), void* state);
+
+// The microseconds that the slowest rank spends in MPI_Wait, if all sleep for 50 ms between `start`
+// and the wait. `check` follows each wait. The median of several rounds.
+double TimeLeftAfterSleep(MPI_Request (*start)(void* state), void (*check)(void* state),
+                          void* state);
+
+// Zeros, aligned to a page and already touched. The caller frees them.
+double* NewDoubles(size_t count);
+
+void SleepMilliseconds(int milliseconds);
+
+__attribute__((noreturn)) void Fail(const char* why);
+
+static inline void CheckData(int is_right) {
+  if (!is_right) Fail("wrong data");
+}
