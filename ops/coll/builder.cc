@@ -1,0 +1,45 @@
+#include "ops/coll/builder.h"
+
+#include <algorithm>
+
+#include "ops/datatype/layout.h"
+
+namespace mpid::ops::coll {
+
+void Builder::Grow() {
+  constexpr uint64_t kFirstCapacity = 8;
+  const uint64_t used = plan_.capacity_;
+  const uint64_t capacity = std::max(kFirstCapacity, 2 * used);
+  auto* steps = static_cast<Step*>(plan_.pool_->Allocate(capacity * sizeof(Step)));
+  if (used != 0) {
+    std::copy_n(plan_.schedule_.steps.get(), used, steps);
+    plan_.pool_->Free(plan_.schedule_.steps.get(), used * sizeof(Step));
+  }
+  plan_.schedule_.steps = shm::RefTo(steps);
+  plan_.capacity_ = capacity;
+}
+
+void* Builder::Allocate(uint64_t bytes) {
+  Plan::Scratch* block = *next_scratch_;
+  if (block == nullptr || block->bytes < bytes) {
+    // Linked in first, so that the plan frees it if the second allocation throws.
+    block = plan_.pool_->New<Plan::Scratch>(block, nullptr, bytes);
+    *next_scratch_ = block;
+    block->memory = plan_.pool_->Allocate(bytes);
+  }
+  next_scratch_ = &block->next;
+  return block->memory;
+}
+
+Buffer Builder::Strided(const Buffer& flat, uint64_t run, int64_t stride, uint64_t bytes) {
+  if (bytes <= run || stride == static_cast<int64_t>(run)) {
+    return {flat.address, bytes, {}, flat.space};
+  }
+  const auto* layout = new (Allocate(sizeof(Layout)))
+      Layout{.root = {.stride = static_cast<uint64_t>(stride), .item_bytes = run},
+             .data_upper = static_cast<int64_t>(run),
+             .block_bytes = sizeof(Layout)};
+  return {flat.address, bytes, shm::RefTo(layout), flat.space};
+}
+
+}  // namespace mpid::ops::coll

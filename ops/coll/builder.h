@@ -1,0 +1,108 @@
+// Appends steps to a Plan. Everything that allocates throws shm::SegmentError when memory runs out.
+#pragma once
+
+#include <cstdint>
+#include <new>
+#include <utility>
+
+#include "ops/coll/cohort.h"
+#include "ops/coll/items.h"
+#include "ops/coll/plan.h"
+
+namespace mpid::ops::coll {
+
+class Builder {
+ public:
+  // `plan` is empty, and does not move while the builder is in use.
+  Builder(Plan& plan, const Cohort& cohort, Context context, int64_t tag)
+      : plan_(plan), cohort_(cohort), next_scratch_(&plan.scratch_) {
+    plan.schedule_.key = {context.On(Plane::kCollective), tag, cohort.Number(cohort.rank())};
+  }
+
+  const Cohort& cohort() const { return cohort_; }
+  const Tuning& tuning() const { return cohort_.tuning(); }
+
+  // Both sides know when a message would be empty, and leave it out.
+  void Send(int peer, const Buffer& source) {
+    if (source.bytes != 0) AppendMessage(StepKind::kSend, peer).source = source;
+  }
+  void Receive(int peer, const Buffer& target) {
+    if (target.bytes != 0) AppendMessage(StepKind::kReceive, peer).target = target;
+  }
+  // A message that says only that its sender has come this far.
+  void SendSignal(int peer) { AppendMessage(StepKind::kSend, peer); }
+  void ReceiveSignal(int peer) { AppendMessage(StepKind::kReceive, peer); }
+
+  void Copy(const Buffer& source, const Buffer& target) {
+    if (source.bytes == 0 || SameMemory(source, target)) return;
+    Step& step = Append(StepKind::kCopy);
+    step.source = source;
+    step.target = target;
+  }
+
+  // Holds back the next step, if there is one.
+  void Wait() { waits_ = true; }
+  void WaitForReceives() { waits_for_receives_ = true; }
+
+  // The step is valid until the next one is appended.
+  Step& Append(StepKind kind) {
+    Schedule& schedule = plan_.schedule_;
+    if (schedule.step_count == plan_.capacity_) Grow();
+    return *new (schedule.steps.get() + schedule.step_count++)
+        Step{.kind = kind,
+             .waits = std::exchange(waits_, false),
+             .waits_for_receives = std::exchange(waits_for_receives_, false)};
+  }
+  Step& AppendMessage(StepKind kind, int peer) {
+    const ProcessId process = cohort_.Process(peer);
+    Step& step = Append(kind);
+    step.source_rank = cohort_.Number(peer);
+    step.destination = process;
+    return step;
+  }
+  void SetReduction(Reduction reduction, UserReduction user) {
+    plan_.schedule_.reduction = reduction;
+    plan_.schedule_.user_reduction = user;
+  }
+
+  // Memory in the segment that lasts as long as the plan. It starts on a cache line.
+  Buffer Scratch(uint64_t bytes) { return Buffer::InSegment(Allocate(bytes), bytes); }
+  template <typename T>
+  T* ScratchArray(uint64_t count) {
+    return static_cast<T*>(Allocate(count * sizeof(T)));
+  }
+  // Copies `source` into new scratch memory.
+  Buffer Stage(const Buffer& source) {
+    const Buffer copy = Scratch(source.bytes);
+    Copy(source, copy);
+    return copy;
+  }
+  // `source`, or where that is faster a copy from which the node's ranks can help themselves.
+  Buffer Share(const Buffer& source) {
+    const bool reachable = source.space == Space::kSegment && !source.layout;
+    return reachable || source.bytes < tuning().share_least_bytes ? source : Stage(source);
+  }
+  // `bytes` of `flat`, taken in runs of `run` bytes that start `stride` apart.
+  Buffer Strided(const Buffer& flat, uint64_t run, int64_t stride, uint64_t bytes);
+
+  // Rewind waits for all steps so far, and then hands out again the scratch memory that was
+  // allocated since Mark. That must hold only data of messages, no layouts or arrays.
+  using ScratchMark = Plan::Scratch**;
+  ScratchMark Mark() const { return next_scratch_; }
+  void Rewind(ScratchMark mark) {
+    Wait();
+    next_scratch_ = mark;
+  }
+
+ private:
+  void Grow();
+  void* Allocate(uint64_t bytes);
+
+  Plan& plan_;
+  const Cohort& cohort_;
+  Plan::Scratch** next_scratch_;
+  bool waits_ = false;
+  bool waits_for_receives_ = false;
+};
+
+}  // namespace mpid::ops::coll

@@ -1,0 +1,135 @@
+// MPI_Reduce_scatter and MPI_Reduce_scatter_block. A small team exchanges its blocks directly; a
+// large one halves the blocks that each member answers for in every round.
+#include <algorithm>
+#include <bit>
+
+#include "ops/coll/collectives.h"
+#include "ops/coll/phases.h"
+
+namespace mpid::ops::coll {
+namespace {
+
+void ReduceScatterDirectly(Combiner& combiner, const Team& team, const Row& input,
+                           const Items& result) {
+  Builder& builder = combiner.builder();
+  const bool shares = team.on_node && team.size > 2 &&
+                      input.Run(0, team.size).bytes <= builder.tuning().share_most_bytes;
+  for (int distance = 1; distance < team.size; ++distance) {
+    const int to = team.After(team.self, distance);
+    builder.Send(team.Rank(to), shares ? builder.Share(input[to]) : input[to]);
+  }
+  const uint64_t count = input.cuts.Count(team.self);
+  Items partial = input.At(team.self);
+  for (int distance = 1; distance < team.size; ++distance) {
+    // Round the team, so that each member is read by one other at a time. To keep the order of
+    // operands, go outward instead: down to member 0, and then up.
+    const bool left = combiner.commutative() || distance <= team.self;
+    const int from = left ? team.After(team.self, -distance) : distance;
+    combiner.Receive(team.Rank(from), left ? Side::kLeft : Side::kRight, partial, result, count);
+    partial = result;
+  }
+  builder.Copy(partial.Take(count), result.Take(count));
+}
+
+// Bruck's allgather run backward, which suits any size of team. Needs a commutative operation.
+void ReduceScatterByHalving(Combiner& combiner, const Team& team, const Row& input,
+                            const Items& result) {
+  Builder& builder = combiner.builder();
+  const Cuts& cuts = input.cuts;
+  const Row sums{combiner.Scratch(cuts.Count(0, team.size)).From(-cuts.Start(0)), cuts};
+  builder.Copy(input.Run(0, team.size), sums.Run(0, team.size));
+  for (auto distance = static_cast<int>(std::bit_floor(static_cast<unsigned>(team.size - 1)));
+       distance > 0; distance /= 2) {
+    const int count = std::min(distance, team.size - distance);
+    const int to = team.After(team.self, distance);
+    const int from = team.After(team.self, -distance);
+    ForEachRun(team, to, count,
+               [&](int first, int end) { builder.Send(team.Rank(to), sums.Run(first, end)); });
+    ForEachRun(team, team.self, count, [&](int first, int end) {
+      combiner.Receive(team.Rank(from), Side::kLeft, sums.At(first), sums.At(first),
+                       cuts.Count(first, end));
+    });
+  }
+  builder.Copy(sums[team.self], result.Take(cuts.Count(team.self)));
+}
+
+void ReduceScatterByTree(Combiner& combiner, const Team& team, const Row& input,
+                         const Items& result) {
+  const Tree tree(team, 0);
+  const Row sums = BranchRow(combiner, tree, input.cuts);
+  ReduceByTree(combiner, team, 0, input.At(0), sums.At(0), input.cuts.Count(0, team.size));
+  combiner.builder().Wait();
+  ScatterIn(combiner.builder(), team, tree, sums, result.Take(input.cuts.Count(team.self)));
+}
+
+void ReduceScatterByNode(Combiner& combiner, const Row& input, const Items& result) {
+  Builder& builder = combiner.builder();
+  const Levels levels = builder.cohort().LevelsFor(0);
+  const Items sum =
+      ReduceOnNode(combiner, levels, input.items, input.cuts.Count(0, builder.cohort().size()));
+  const Tree tree(levels.node, 0);
+  const Row blocks = BranchRow(combiner, tree, input.cuts.By(levels.node));
+  if (levels.leads()) {
+    ReduceScatterIn(combiner, levels.leaders, Row{sum, input.cuts}.By(levels.leaders),
+                    blocks.At(0));
+    builder.WaitForReceives();
+  }
+  ScatterIn(builder, levels.node, tree, blocks, result.Take(blocks.cuts.Count(levels.node.self)));
+}
+
+void ReduceScatterAcross(Combiner& combiner, const Row& input, const Items& result) {
+  const Team team = combiner.builder().cohort().Everyone();
+  const Tree tree(team, 0);
+  const Row sums = BranchRow(combiner, tree, input.cuts);
+  ReduceAcross(combiner, input.items, sums.items, input.cuts.Count(0, team.size));
+  ScatterIn(combiner.builder(), team, tree, sums, result.Take(input.cuts.Count(team.self)));
+}
+
+void ReduceScatterCuts(Builder& builder, const Operation& operation, const Items& input,
+                       const Items& output, const Cuts& cuts) {
+  const Cohort& cohort = builder.cohort();
+  const uint64_t total = cuts.Count(0, cohort.size());
+  if (total * input.size() == 0) return;
+  const uint64_t count = cuts.Count(cohort.rank());
+  Combiner combiner(builder, operation, input);
+  const Row row{combiner.Load(input, total), cuts};
+  // In place, the result replaces blocks that others have yet to receive.
+  const Items result =
+      input == output ? combiner.Scratch(count) : combiner.ResultFor(output, count);
+  if (cohort.inter()) {
+    ReduceScatterAcross(combiner, row, result);
+  } else if (!cohort.one_node() && cohort.consecutive() &&
+             combiner.Bytes(total) <= builder.tuning().share_most_bytes) {
+    ReduceScatterByNode(combiner, row, result);
+  } else {
+    ReduceScatterIn(combiner, cohort.Everyone(), row, result);
+  }
+  builder.Wait();
+  combiner.Store(result, output, count);
+}
+
+}  // namespace
+
+void ReduceScatterIn(Combiner& combiner, const Team& team, const Row& input, const Items& result) {
+  if (team.size <= team.limits->direct_members) {
+    ReduceScatterDirectly(combiner, team, input, result);
+  } else if (combiner.commutative()) {
+    ReduceScatterByHalving(combiner, team, input, result);
+  } else {
+    ReduceScatterByTree(combiner, team, input, result);
+  }
+}
+
+void ReduceScatter(Builder& builder, const Operation& operation, const Items& input,
+                   const Items& output, Numbers counts) {
+  ReduceScatterCuts(builder, operation, input, output,
+                    Cuts::Listed(builder, builder.cohort().size(),
+                                 [&](int rank) { return static_cast<uint64_t>(counts[rank]); }));
+}
+
+void ReduceScatterBlock(Builder& builder, const Operation& operation, const Items& input,
+                        const Items& output, uint64_t count) {
+  ReduceScatterCuts(builder, operation, input, output, Cuts::Each(count));
+}
+
+}  // namespace mpid::ops::coll

@@ -1,0 +1,74 @@
+// MPI_Scatter and MPI_Scatterv: the gathers in reverse.
+#include "ops/coll/collectives.h"
+#include "ops/coll/phases.h"
+
+namespace mpid::ops::coll {
+namespace {
+
+// `row` is by position.
+void ScatterByLevels(Builder& builder, const Levels& levels, const Row& row, const Buffer& own) {
+  const Row node_row = row.By(levels.node);
+  if (levels.leads() && levels.leaders.size > 1) {
+    ScatterIn(builder, levels.leaders, Tree(levels.leaders, levels.root), row.By(levels.leaders),
+              node_row.Run(0, levels.node.size));
+    builder.WaitForReceives();
+  }
+  ScatterIn(builder, levels.node, Tree(levels.node, levels.leader), node_row, own);
+}
+
+}  // namespace
+
+void ScatterIn(Builder& builder, const Team& team, const Tree& tree, const Row& row,
+               const Buffer& own) {
+  const Tree::Branch branch = tree.own();
+  if (!tree.is_root()) {
+    if (branch.end - branch.first == 1) {
+      builder.Receive(team.Rank(tree.parent()), own);
+      return;
+    }
+    builder.Receive(team.Rank(tree.parent()), row.Run(branch.first, branch.end));
+    builder.WaitForReceives();
+  }
+  tree.ForEachChildDownward([&](Tree::Branch child) {
+    builder.Send(team.Rank(child.head), row.Run(child.first, child.end));
+  });
+  builder.Copy(row[team.self], own);
+}
+
+void Scatterv(Builder& builder, const Blocks& all, const Buffer& own, int root) {
+  const Cohort& cohort = builder.cohort();
+  if (root != cohort.rank()) {
+    builder.Receive(root, own);
+  } else if (cohort.inter()) {
+    for (int rank = 0; rank < cohort.remote_size(); ++rank) {
+      builder.Send(cohort.Remote(rank), all[rank]);
+    }
+  } else {
+    for (int rank = 0; rank < cohort.size(); ++rank) {
+      if (rank != root) builder.Send(rank, all[rank]);
+    }
+    builder.Copy(all[root], own);
+  }
+}
+
+void Scatter(Builder& builder, const Blocks& all, const Buffer& own, int root) {
+  const Cohort& cohort = builder.cohort();
+  const bool is_root = root == cohort.rank();
+  if (cohort.inter() || GathersDirectly(cohort, is_root ? all[0].bytes : own.bytes)) {
+    Scatterv(builder, all, own, root);
+    return;
+  }
+  const Levels levels = cohort.LevelsFor(root);
+  if (is_root) {
+    const LinedUp source(builder, all, LinedUp::Group::kLocal);
+    source.Load();
+    // In place, the root's buffer is only read.
+    const bool in_place = SameMemory(own, all[root]);
+    ScatterByLevels(builder, levels, source.row(),
+                    in_place ? source.row()[cohort.PositionOf(root)] : own);
+  } else {
+    ScatterByLevels(builder, levels, RelayRow(builder, levels, own.bytes), own);
+  }
+}
+
+}  // namespace mpid::ops::coll

@@ -1,0 +1,77 @@
+// Every switch-over point between the collectives' algorithms. All ranks use the same table, and
+// compare it only with values that they share.
+#pragma once
+
+#include <cstdint>
+
+namespace mpid::ops::coll {
+
+// The points that depend on where a team's members run.
+struct Limits {
+  // A tree has up to 2^tree_bits subtrees at each level.
+  int tree_bits;
+  // Whether small collectives go up and down a tree, instead of exchanging in log2(size) rounds.
+  bool prefers_tree;
+  // Up to this size, each member may exchange messages with every other one.
+  int direct_members;
+  // From this many bytes, a broadcast goes in pieces.
+  uint64_t split_bcast_bytes;
+  // From this many bytes, each member reduces one part of the vector.
+  uint64_t split_reduce_bytes;
+  // From blocks of this size, an allgather is direct, or a ring between nodes.
+  uint64_t large_allgather_bytes;
+};
+
+struct Tuning {
+  Limits node{.tree_bits = 3,
+              .prefers_tree = false,
+              .direct_members = 64,
+              .split_bcast_bytes = 32 << 10,
+              .split_reduce_bytes = 16 << 10,
+              .large_allgather_bytes = 4 << 10};
+  // With more ranks than cores, each round costs a context switch of every rank.
+  Limits crowded_node{.tree_bits = 6,
+                      .prefers_tree = true,
+                      .direct_members = 64,
+                      .split_bcast_bytes = 32 << 10,
+                      .split_reduce_bytes = 128 << 10,
+                      .large_allgather_bytes = 16 << 10};
+  Limits network{.tree_bits = 2,
+                 .prefers_tree = false,
+                 .direct_members = 8,
+                 .split_bcast_bytes = 128 << 10,
+                 .split_reduce_bytes = 128 << 10,
+                 .large_allgather_bytes = 128 << 10};
+
+  // The longest ring. Above it Bruck's allgather moves as many bytes in fewer steps.
+  int ring_members = 64;
+  // From blocks of this size, a gather or scatter goes straight between the root and each rank.
+  uint64_t direct_gather_bytes = 4 << 10;
+
+  // All-to-all blocks up to this size are sent together, among at least so many ranks.
+  uint64_t small_alltoall_bytes = 256;
+  int bruck_alltoall_ranks = 17;
+  int leader_alltoall_ranks = 4;
+  // The most that a node's leader holds when all of its node's blocks go through it.
+  uint64_t leader_alltoall_bytes = 1 << 20;
+  int leader_alltoall_nodes = 64;
+  // The peers, and in place the bytes, that a direct all-to-all has in flight.
+  int alltoall_window = 32;
+  uint64_t alltoall_window_bytes = 4 << 20;
+
+  // Data of a size in this range is copied into the segment once, for the node to read from there.
+  // Below it a send is buffered anyway.
+  uint64_t share_least_bytes = (16 << 10) + 1;
+  uint64_t share_most_bytes = 16 << 20;
+
+  // Long messages go in pieces and long vectors in slabs, which bounds scratch memory. They grow
+  // beyond these sizes where there would be more than `most_pieces`, which bounds the steps.
+  uint64_t piece_bytes = 256 << 10;
+  uint64_t slab_bytes = 2 << 20;
+  uint64_t most_pieces = 256;
+  uint64_t pieces_in_flight = 8;
+};
+
+inline constexpr Tuning kTuning;
+
+}  // namespace mpid::ops::coll
