@@ -1,0 +1,95 @@
+// Adapters that call the program's C functions for the typed layer.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+
+#include "clientlib/abi/handles.h"
+#include "clientlib/abi/statuses.h"
+#include "clientlib/core/attributes.h"
+#include "clientlib/core/callback.h"
+
+namespace mpid::lib::abi {
+
+template <typename Function>
+AnyFunction Erase(Function* function) {
+  return reinterpret_cast<AnyFunction>(function);
+}
+
+template <typename Function>
+AnyFunction EraseRequired(Function* function, const char* name) {
+  if (function == nullptr) FailNull(name);
+  return Erase(function);
+}
+
+template <typename Count, typename Type = Datatype>
+UserFunction ReadUserFunction(void (*function)(void*, void*, Count*, MPI_Datatype*),
+                              const char* name) {
+  const auto adapter = [](AnyFunction any, const void* in, void* inout, int64_t count, Type& type) {
+    LentHandle<MPI_Datatype, Type> handle(type);
+    auto length = static_cast<Count>(count);
+    reinterpret_cast<decltype(function)>(any)(const_cast<void*>(in), inout, &length, &handle.get());
+  };
+  return {{EraseRequired(function, name), adapter}, std::numeric_limits<Count>::max()};
+}
+
+template <typename Owner, typename C>
+CopyFunction ReadCopyFunction(int (*function)(C, int, void*, void*, void*, int*),
+                              const char* /*name*/) {
+  return {Erase(function), [](AnyFunction any, Object& owner, Keyval& key, void* extra_state,
+                              void* value, void*& copy, bool& keep) {
+            LentHandle<C, Owner> handle(static_cast<Owner&>(owner));
+            int flag = 0;
+            const int code = reinterpret_cast<decltype(function)>(any)(
+                handle.get(), static_cast<int>(key.id()), extra_state, value, &copy, &flag);
+            keep = flag != 0;
+            return ReadError(code);
+          }};
+}
+
+template <typename Owner, typename C>
+DeleteFunction ReadDeleteFunction(int (*function)(C, int, void*, void*), const char* /*name*/) {
+  return {Erase(function),
+          [](AnyFunction any, Object& owner, Keyval& key, void* value, void* extra_state) {
+            LentHandle<C, Owner> handle(static_cast<Owner&>(owner));
+            return ReadError(reinterpret_cast<decltype(function)>(any)(
+                handle.get(), static_cast<int>(key.id()), value, extra_state));
+          }};
+}
+
+template <typename Source, typename C>
+ErrorFunction ReadErrorFunction(void (*function)(C*, int*, ...), const char* name) {
+  return {EraseRequired(function, name), [](AnyFunction any, Object& source, ErrorClass error) {
+            LentHandle<C, Source> handle(static_cast<Source&>(source));
+            int code = WriteEnum(error);
+            reinterpret_cast<decltype(function)>(any)(&handle.get(), &code);
+          }};
+}
+
+inline GrequestQueryFunction ReadQueryFunction(MPI_Grequest_query_function* function,
+                                               const char* name) {
+  return {EraseRequired(function, name), [](AnyFunction any, void* extra_state, Status& status) {
+            MPI_Status c{};
+            StoreStatus(c, status);
+            const int code = reinterpret_cast<MPI_Grequest_query_function*>(any)(extra_state, &c);
+            status = ReadStatus(&c, "status");
+            return ReadError(code);
+          }};
+}
+
+inline GrequestFreeFunction ReadFreeFunction(MPI_Grequest_free_function* function,
+                                             const char* name) {
+  return {EraseRequired(function, name), [](AnyFunction any, void* extra_state) {
+            return ReadError(reinterpret_cast<MPI_Grequest_free_function*>(any)(extra_state));
+          }};
+}
+
+inline GrequestCancelFunction ReadCancelFunction(MPI_Grequest_cancel_function* function,
+                                                 const char* name) {
+  return {EraseRequired(function, name), [](AnyFunction any, void* extra_state, bool complete) {
+            return ReadError(reinterpret_cast<MPI_Grequest_cancel_function*>(any)(
+                extra_state, complete ? 1 : 0));
+          }};
+}
+
+}  // namespace mpid::lib::abi

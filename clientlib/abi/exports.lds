@@ -1,0 +1,4 @@
+{
+  global: MPI_*; PMPI_*; MPIX_*; PMPIX_*; MPIR_Dup_fn;
+  local: *;
+};

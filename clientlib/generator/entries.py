@@ -1,0 +1,117 @@
+"""Writes the C prototypes, the entry points and the list of their names."""
+
+import re
+
+from clientlib.generator.kinds import ERROR_SOURCES, Form
+from clientlib.generator.parameters import declaration, passage
+from clientlib.generator.table import Chapter, Function, Parameter
+
+
+def _signature(function: Function, name: str, prefix: str = "") -> str:
+    declarations = [declaration(p, function.wide, prefix + p.name) for p in function.parameters]
+    declarations += ["..."] * ("variadic" in function.flags)
+    return f"{function.result or 'int'} {name}({', '.join(declarations) or 'void'})"
+
+
+def prototypes(chapters: list[Chapter]) -> str:
+    return "\n".join(
+        _signature(function, prefix + function.name) + ";"
+        for prefix in ("", "P")
+        for chapter in chapters
+        for function in chapter.functions
+    )
+
+
+def _first_number(chapter: Chapter) -> str:
+    """Defined with the names, so that a new function recompiles no other chapter."""
+    return f"k{chapter.name.title().replace('_', '')}First"
+
+
+def names(chapters: list[Chapter]) -> str:
+    lines = ['#include "clientlib/runtime/call_scope.h"', "namespace mpid::lib {"]
+    quoted: list[str] = []
+    for chapter in chapters:
+        lines.append(f"extern const uint16_t {_first_number(chapter)} = {len(quoted) + 1};")
+        quoted += [f'    "{function.name}\\0"' for function in chapter.functions]
+    return "\n".join([*lines, "const char kFunctionNames[] =", *quoted, "    ;", "}", ""])
+
+
+def _statement(function: Function) -> str:
+    named = set(re.findall(r"(?<![\w.])(?<!->)(?<!::)\w+", function.statement))
+    rest = [p.name for p in function.parameters if p.kind.form is not Form.LENGTH]
+    arguments = ", ".join(name for name in rest if name not in named)
+    return function.statement.replace("...", arguments)
+
+
+def _stage(parameter: Parameter) -> int:
+    """Ranks are checked against the communicator; lengths and conditions use plain inputs."""
+    if parameter.length or parameter.condition:
+        return 3 if parameter.length else 2
+    return 0 if parameter.kind_name in ERROR_SOURCES else 1
+
+
+def _error_source(function: Function) -> str:
+    for p in function.parameters:
+        if p.kind_name in ERROR_SOURCES and p.direction != "out" and not p.condition:
+            bits = "Bits" if p.direction in ("in", "raw") else "BitsAt"
+            return f", HandleKind::k{p.kind.typed}, abi::{bits}(c_{p.name})"
+    return ""
+
+
+def _scope(function: Function, number: str) -> list[str]:
+    if "pure" in function.flags:
+        return []
+    if function.flags & {"anytime", "starts"}:
+        return [f"const AnytimeScope scope({number}, {str('starts' in function.flags).lower()});"]
+    return [f"const CallScope scope({number});"]
+
+
+def _entry(function: Function, number: str) -> list[str]:
+    passages = [passage(p, function.wide) for p in sorted(function.parameters, key=_stage)]
+    body = _scope(function, number)
+    if "kLarge" in function.statement:
+        body.append(f"constexpr bool kLarge = {str(function.wide).lower()};")
+    if function.result:
+        body += [*(p.before for p in passages), f"return {_statement(function)};"]
+    else:
+        attempt = [
+            "" if function.flags & {"anytime", "starts", "pure"} else "RequireActive();",
+            *(p.before for p in passages),
+            *(p.last for p in passages),
+            f"{_statement(function)};",
+            *(passage(p, function.wide).after for p in function.parameters),
+            "return MPI_SUCCESS;",
+        ]
+        body += [
+            "Error* failure = nullptr;",
+            "try {",
+            *(f"  {line}" for line in attempt if line),
+            "} catch (const std::exception& exception) {",
+            "  failure = abi::Capture(exception);",
+            "}",
+            f'return abi::Raise(failure, "{function.name}"{_error_source(function)});',
+        ]
+    twin = "P" + function.name
+    return [
+        _signature(function, twin, "c_") + " {",
+        *(f"  {line}" for line in body),
+        "}",
+        f'[[gnu::weak, gnu::alias("{twin}")]] {_signature(function, function.name)};',
+        "",
+    ]
+
+
+def source(chapter: Chapter) -> str:
+    parameters = [p for function in chapter.functions for p in function.parameters]
+    headers = {p.kind.header for p in parameters if p.direction != "raw"}
+    headers |= {"clientlib/abi/entry.h", *chapter.includes}
+    lines = [f'#include "{header}"' for header in sorted(headers) if header]
+    lines += [
+        "namespace mpid::lib {",
+        f'[[gnu::visibility("hidden")]] extern const uint16_t {_first_number(chapter)};',
+        "#pragma GCC visibility push(default)",
+        'extern "C" {',
+    ]
+    for place, function in enumerate(chapter.functions):
+        lines += _entry(function, f"{_first_number(chapter)} + {place}")
+    return "\n".join([*lines, "}", "#pragma GCC visibility pop", "}", ""])

@@ -1,0 +1,169 @@
+"""The kinds of parameter that the function table may use."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+
+class Form(Enum):
+    VALUE = auto()  # Converted by `read` and `write`.
+    INTEGER = auto()  # A value; an array of them is an IntArray.
+    HANDLE = auto()
+    ADDRESS = auto()  # Passed by value in every direction, because the call works through it.
+    STRING = auto()
+    STATUS = auto()
+    LENGTH = auto()  # Of the string stored just before it.
+
+
+@dataclass(frozen=True)
+class Kind:
+    c: str
+    typed: str
+    form: Form = Form.VALUE
+    # C++ that checks and converts {value}, whose name in messages is {name}; and the way back to {c}.
+    read: str = "{value}"
+    write: str = "{value}"
+    # The C type in `_c` forms, if it differs.
+    wide: str = ""
+    # C++ that views a whole array of {length}, in either direction, in place of converting it.
+    view: str = ""
+    # What follows the brackets in an array's declaration.
+    row: str = ""
+    header: str = ""
+
+
+def _call(function: str, *more: str) -> str:
+    return f"abi::{function}({', '.join(['{value}', '{name}', *more])})"
+
+
+def _integer(c: str, wide: str = "", read: str = "{value}") -> Kind:
+    return Kind(c, "int64_t", Form.INTEGER, read, "abi::Narrow<{c}>({value})", wide)
+
+
+def _int(read: str = "{value}", write: str = "{value}") -> Kind:
+    return Kind("int", "int", read=read, write=write)
+
+
+def _enumeration(typed: str) -> Kind:
+    return Kind("int", typed, read=_call(f"ReadEnum<{typed}>"), write="abi::WriteEnum({value})")
+
+
+def _handle(c: str, typed: str, header: str, read: str = "Read", view: str = "") -> Kind:
+    return Kind(c, typed, Form.HANDLE, read, view=view, header=f"clientlib/{header}")
+
+
+def _callback(c: str, typed: str, reader: str, wide: str = "") -> Kind:
+    header = "clientlib/abi/callbacks.h"
+    return Kind(f"{c} *", typed, read=_call(reader), wide=wide and f"{wide} *", header=header)
+
+
+def _copy_function(c: str, owner: str) -> Kind:
+    return _callback(c, "CopyFunction", f"ReadCopyFunction<{owner}>")
+
+
+def _delete_function(c: str, owner: str) -> Kind:
+    return _callback(c, "DeleteFunction", f"ReadDeleteFunction<{owner}>")
+
+
+def _error_function(c: str, owner: str) -> Kind:
+    return _callback(c, "ErrorFunction", f"ReadErrorFunction<{owner}>")
+
+
+_SPAN = _call("ReadSpan", "{length}")
+_WRITE_RANK = "abi::WriteRank({value})"
+
+KINDS: dict[str, Kind] = {
+    # Integers that are the same in every ABI. Fortran counts an `index` from 1.
+    "int": Kind("int", "int", view=_SPAN),
+    "index": Kind("int", "int", view=_SPAN),
+    "natural": _int(_call("ReadNatural")),
+    "bool": Kind("int", "bool", read="({value} != 0)"),
+    "ranges": Kind("int", "int", view=_SPAN, row="[3]"),
+    "weights": Kind("int", "int", view=_call("ReadWeights", "{length}")),
+    "length": Kind("int", "int", Form.LENGTH),
+    # Sizes and places.
+    "count": _integer("int", "MPI_Count", _call("ReadCount")),
+    "stride": _integer("int", "MPI_Count"),
+    "displ": _integer("int", "MPI_Aint"),
+    "bytes": _integer("MPI_Aint", "MPI_Count"),
+    "aint": _integer("MPI_Aint"),
+    "mpi_count": _integer("MPI_Count"),
+    "large_count": _integer("MPI_Count", read=_call("ReadCount")),
+    "darg": _int("abi::ReadDarg({value})", "abi::WriteDarg({value})"),
+    # Ranks and tags. `rank` and `any_tag` are not checked.
+    "rank": _int("abi::ReadRank({value})", _WRITE_RANK),
+    "dest": _int(_call("ReadDest", "comm.peer_count()")),
+    "source": _int(_call("ReadSource", "comm.peer_count()")),
+    "root": _int(_call("ReadRoot", "comm.peer_count()", "comm.is_inter()")),
+    "tag": _int(_call("ReadTag")),
+    "recv_tag": _int(_call("ReadRecvTag")),
+    "any_tag": _int("abi::ReadAnyTag({value})", "abi::WriteAnyTag({value})"),
+    # Memory. An `out pointer` is declared as void *, and is the address of one.
+    "buffer": Kind("void", "void", Form.ADDRESS, _call("ReadBuffer")),
+    "buffer_or_in_place": Kind("void", "void", Form.ADDRESS, "abi::ReadInPlace({value})"),
+    "attached_buffer": Kind(
+        "void *", "void*", read="abi::ReadAttached({value})", write="abi::WriteAttached({value})"
+    ),
+    "pointer": Kind("void *", "void*"),
+    "attribute": Kind("void *", "void*"),
+    "string": Kind("char", "std::string", Form.STRING),
+    "status": Kind("MPI_Status", "Status", Form.STATUS),
+    # Enumerations.
+    "error": Kind(
+        "int", "ErrorClass", read="abi::ReadError({value})", write="abi::WriteEnum({value})"
+    ),
+    "combiner": _enumeration("Combiner"),
+    "comparison": _enumeration("Comparison"),
+    "distribution": _enumeration("Distribution"),
+    "order": _enumeration("Order"),
+    "split_type": _enumeration("SplitType"),
+    "thread_level": _enumeration("ThreadLevel"),
+    "topology_kind": _enumeration("TopologyKind"),
+    "typeclass": _enumeration("TypeClass"),
+    # Handles.
+    "comm": _handle("MPI_Comm", "Comm", "comm/comm.h"),
+    "group": _handle("MPI_Group", "Group", "comm/group.h"),
+    "datatype": _handle("MPI_Datatype", "Datatype", "datatype/datatype.h", "ReadCommitted"),
+    "any_datatype": _handle("MPI_Datatype", "Datatype", "datatype/datatype.h"),
+    "op": _handle("MPI_Op", "Op", "op/op.h"),
+    "request": _handle(
+        "MPI_Request",
+        "Request",
+        "request/request.h",
+        view=_call("ReadHandles<Request>", "{length}"),
+    ),
+    "message": _handle("MPI_Message", "Message", "request/request.h"),
+    "errhandler": _handle("MPI_Errhandler", "Errhandler", "core/errhandler.h"),
+    "info": _handle("MPI_Info", "Info", "core/info.h"),
+    "keyval": _handle("int", "Keyval", "core/attributes.h"),
+    "session": _handle("MPI_Session", "Session", "env/session.h"),
+    # The program's functions.
+    "user_function": _callback(
+        "MPI_User_function", "UserFunction", "ReadUserFunction", "MPI_User_function_c"
+    ),
+    "comm_copy_function": _copy_function("MPI_Comm_copy_attr_function", "Comm"),
+    "comm_delete_function": _delete_function("MPI_Comm_delete_attr_function", "Comm"),
+    "type_copy_function": _copy_function("MPI_Type_copy_attr_function", "Datatype"),
+    "type_delete_function": _delete_function("MPI_Type_delete_attr_function", "Datatype"),
+    "comm_error_function": _error_function("MPI_Comm_errhandler_function", "Comm"),
+    "session_error_function": _error_function("MPI_Session_errhandler_function", "Session"),
+    "query_function": _callback(
+        "MPI_Grequest_query_function", "GrequestQueryFunction", "ReadQueryFunction"
+    ),
+    "free_function": _callback(
+        "MPI_Grequest_free_function", "GrequestFreeFunction", "ReadFreeFunction"
+    ),
+    "cancel_function": _callback(
+        "MPI_Grequest_cancel_function", "GrequestCancelFunction", "ReadCancelFunction"
+    ),
+    # What only C has.
+    "argc": Kind("int *", "int*"),
+    "argv": Kind("char ***", "char***"),
+    "arguments": Kind("char **", "char**"),
+    "fint": Kind("MPI_Fint", "int"),
+    "f_status": Kind("MPI_Fint", "MPI_Fint", Form.ADDRESS),
+    "f08_status": Kind("MPI_F08_status", "MPI_F08_status", Form.ADDRESS),
+    "c_status": Kind("MPI_Status", "MPI_Status", Form.ADDRESS),
+}
+
+# A call's errors go to the handler of its first parameter of one of these kinds.
+ERROR_SOURCES = ("comm", "session")
