@@ -86,7 +86,7 @@ class Mpich(Implementation):
     def settings(self, case: Case) -> list[Setting]:
         env = {"UCX_TLS": "self,sm"}
         if case.crowded:
-            # Its ranks never yield, so each collective would take a few of the kernel's time slices.
+            # Its ranks never yield, so each collective would take several time slices.
             return [Setting(env=env)] if case.kernel == "launch" else []
         if case.nodes > 1:
             env = {
