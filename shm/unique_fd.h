@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <utility>
+#include <vector>
 
 namespace mpid::shm {
 
@@ -29,5 +30,12 @@ class UniqueFd {
  private:
   int fd_ = -1;
 };
+
+inline std::vector<int> Numbers(const std::vector<UniqueFd>& fds) {
+  std::vector<int> numbers;
+  numbers.reserve(fds.size());
+  for (const UniqueFd& fd : fds) numbers.push_back(fd.get());
+  return numbers;
+}
 
 }  // namespace mpid::shm

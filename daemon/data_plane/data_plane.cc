@@ -1,0 +1,191 @@
+#include "daemon/data_plane/data_plane.h"
+
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstring>
+#include <exception>
+#include <string_view>
+#include <system_error>
+
+#include "absl/strings/str_cat.h"
+#include "daemon/data_plane/gateway.h"
+#include "daemon/data_plane/progress_thread.h"
+#include "ops/endpoint/node.h"
+#include "shm/segment.h"
+
+namespace mpid::daemon {
+namespace {
+
+uint32_t NodeCount(const DataPlaneOptions& options) {
+  return *std::max_element(options.node_of_rank.begin(), options.node_of_rank.end()) + 1;
+}
+
+// A worker that runs the engine or the network wants a core as much as a rank does.
+bool IsCrowded(const DataPlaneOptions& options) {
+  const uint32_t nodes = NodeCount(options);
+  if (options.oversubscribed || (!options.daemon_progress && nodes == 1)) {
+    return options.oversubscribed;
+  }
+  const auto& placement = options.node_of_rank;
+  const int64_t busy =
+      options.network_devices == "lo"  // Virtual nodes, all on this machine.
+          ? std::ssize(placement) + int64_t{nodes} * options.progress_threads
+          : std::count(placement.begin(), placement.end(), options.node) + options.progress_threads;
+  return busy > sysconf(_SC_NPROCESSORS_ONLN);
+}
+
+std::vector<shm::UniqueFd> MakeWakeFds(int count) {
+  std::vector<shm::UniqueFd> fds;
+  for (int i = 0; i < count; ++i) {
+    if (!fds.emplace_back(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK))) {
+      throw std::system_error(errno, std::generic_category(), "cannot create an eventfd");
+    }
+  }
+  return fds;
+}
+
+// The names are in memory that ranks can write, so nothing about them is taken on trust.
+std::string FunctionName(const shm::Segment& segment, const ops::Node& node, uint16_t call) {
+  constexpr uint64_t kLongestName = 63;
+  // Pairs with the store by which a rank publishes the names.
+  uint64_t at = node.function_names.load(std::memory_order_acquire);
+  while (at != 0 && call != 0 && at < segment.size() - kLongestName) {
+    const char* name = shm::Ref<char>(at).get();
+    const size_t length = strnlen(name, kLongestName);
+    if (length == 0 || --call == 0) return {name, length};
+    at += length + 1;
+  }
+  return {};
+}
+
+class NodeDataPlane final : public DataPlane {
+ public:
+  explicit NodeDataPlane(DataPlaneOptions options)
+      : options_(std::move(options)),
+        segment_(shm::Segment::Create(options_.segment_bytes != 0 ? options_.segment_bytes
+                                                                  : shm::Segment::DefaultSize())),
+        wake_fds_(MakeWakeFds(options_.progress_threads)),
+        site_(CreateNode(), shm::Numbers(wake_fds_)) {
+    if (NodeCount(options_) > 1) OpenGateway();
+    for (uint32_t thread = 0; thread < wake_fds_.size(); ++thread) StartThread(thread);
+  }
+
+  std::string address() const override { return gateway_ ? gateway_->address() : ""; }
+
+  void SetAddresses(std::vector<std::string> address_of_node) override {
+    if (gateway_) gateway_->SetAddresses(std::move(address_of_node));
+  }
+
+  absl::StatusOr<std::vector<int>> Attach(uint32_t rank, pid_t pid) override {
+    ops::Endpoint* endpoint = EndpointOf(rank);
+    if (endpoint == nullptr) {
+      return absl::InvalidArgumentError(absl::StrCat("rank ", rank, " is not on this node"));
+    }
+    // Relaxed here and in Detach: the reply to the rank, and AwaitSlice, order them.
+    if (endpoint->pid.exchange(pid, std::memory_order_relaxed) == 0) ++attached_;
+    std::vector<int> fds = shm::Numbers(wake_fds_);
+    fds.insert(fds.begin(), segment_->fd());
+    return fds;
+  }
+
+  void Detach(uint32_t rank) override {
+    ops::Endpoint* endpoint = EndpointOf(rank);
+    if (endpoint == nullptr || endpoint->pid.exchange(0, std::memory_order_relaxed) == 0) return;
+    --attached_;
+    for (const auto& thread : threads_) thread->AwaitSlice();
+  }
+
+  RankSnapshot Snapshot(uint32_t rank) const override {
+    const ops::Endpoint* endpoint = EndpointOf(rank);
+    if (endpoint == nullptr) return {};
+    RankSnapshot snapshot{
+        FunctionName(*segment_, site_.node(), endpoint->call.load(std::memory_order_relaxed))};
+    for (size_t i = 0; i < ops::kWorkNames.size(); ++i) {
+      const std::string name(ops::kWorkNames[i]);
+      const auto work = static_cast<ops::Work>(i);
+      snapshot.counters.emplace_back(name + "_by_rank", endpoint->by_rank.value(work));
+      snapshot.counters.emplace_back(name + "_by_worker", endpoint->by_worker.value(work));
+    }
+    snapshot.counters.emplace_back("chores", endpoint->chores_done.value());
+    return snapshot;
+  }
+
+  NamedCounters NodeCounters() const override {
+    return {{"network_bytes_sent", gateway_ ? gateway_->bytes_sent() : 0},
+            {"network_bytes_received", gateway_ ? gateway_->bytes_received() : 0}};
+  }
+
+ private:
+  ops::Node& CreateNode() {
+    shm::Pool pool;
+    ops::Node& node =
+        ops::Node::Create(pool,
+                          {.world = options_.world,
+                           .node = options_.node,
+                           .progress_threads = static_cast<uint32_t>(options_.progress_threads),
+                           .daemon_progress = options_.daemon_progress,
+                           .crowded = IsCrowded(options_)},
+                          options_.node_of_rank);
+    segment_->set_root(&node);
+    for (uint32_t rank = 0; rank < options_.node_of_rank.size(); ++rank) {
+      const shm::Ref<ops::Endpoint> endpoint = node.EndpointOf({options_.world, rank});
+      endpoints_.push_back(endpoint ? endpoint.get() : nullptr);
+    }
+    return node;
+  }
+
+  void OpenGateway() {
+    gateway_ = std::make_unique<Gateway>(
+        site_, TransportOptions{.node = options_.node,
+                                .node_count = NodeCount(options_),
+                                .secret = options_.secret,
+                                .devices = options_.network_devices,
+                                .on_link_lost = [this](uint32_t node, const std::string& cause) {
+                                  // At the end of a job, workers close their links in any order.
+                                  if (attached_ == 0) return;
+                                  options_.on_failure(absl::StrCat("node ", options_.node,
+                                                                   " lost its link to node ", node,
+                                                                   ": ", cause));
+                                }});
+  }
+
+  void StartThread(uint32_t index) {
+    ProgressThread::Duties duties{.bells = site_.node().bells.get() + index,
+                                  .wake_fd = wake_fds_[index].get(),
+                                  .gateway = index == 0 ? gateway_.get() : nullptr,
+                                  .on_failure = options_.on_failure};
+    std::copy_if(endpoints_.begin(), endpoints_.end(), std::back_inserter(duties.endpoints),
+                 [index](const ops::Endpoint* endpoint) {
+                   return endpoint != nullptr && endpoint->mailbox.progress_thread == index;
+                 });
+    threads_.push_back(std::make_unique<ProgressThread>(site_, std::move(duties)));
+  }
+
+  ops::Endpoint* EndpointOf(uint32_t rank) const {
+    return rank < endpoints_.size() ? endpoints_[rank] : nullptr;
+  }
+
+  const DataPlaneOptions options_;
+  std::unique_ptr<shm::Segment> segment_;
+  std::vector<shm::UniqueFd> wake_fds_;
+  std::vector<ops::Endpoint*> endpoints_;  // By rank; null on other nodes.
+  ops::Site site_;
+  std::atomic<int> attached_{0};  // Sequentially consistent; it pairs with nothing.
+  std::unique_ptr<Gateway> gateway_;
+  std::vector<std::unique_ptr<ProgressThread>> threads_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<DataPlane>> DataPlane::Create(DataPlaneOptions options) {
+  try {
+    return std::make_unique<NodeDataPlane>(std::move(options));
+  } catch (const std::exception& failure) {
+    return absl::UnavailableError(failure.what());
+  }
+}
+
+}  // namespace mpid::daemon

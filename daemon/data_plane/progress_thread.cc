@@ -1,0 +1,106 @@
+#include "daemon/data_plane/progress_thread.h"
+
+#include <poll.h>
+#include <pthread.h>
+#include <sys/eventfd.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <exception>
+#include <utility>
+
+#include "shm/patience.h"
+
+namespace mpid::daemon {
+namespace {
+
+constexpr uint64_t kMillisecond = 1'000'000;
+// Adopting an endpoint costs some 30 µs of wake-ups, so it is for ranks that stay away far longer.
+constexpr uint64_t kShortestLook = kMillisecond;
+constexpr uint64_t kLongestLook = 8 * kMillisecond;
+// While the timer runs, a rank's mark costs it no system call.
+constexpr uint64_t kParkAfter = 64 * kMillisecond;
+constexpr uint64_t kSleepAfter = 200'000;
+
+}  // namespace
+
+ProgressThread::ProgressThread(const ops::Site& site, Duties duties)
+    : duties_(std::move(duties)),
+      crowded_(site.node().options.crowded || !site.node().options.daemon_progress),
+      driver_(site, duties_.endpoints),
+      look_interval_(kShortestLook),
+      thread_([this] {
+        sigset_t all;
+        sigfillset(&all);
+        pthread_sigmask(SIG_BLOCK, &all, nullptr);  // They are the supervisor's.
+        try {
+          Run();
+        } catch (const std::exception& failure) {
+          duties_.on_failure(failure.what());
+        }
+      }) {}
+
+ProgressThread::~ProgressThread() {
+  stopping_.store(true, std::memory_order_relaxed);  // The eventfd orders it.
+  eventfd_write(duties_.wake_fd, 1);
+  thread_.join();
+}
+
+void ProgressThread::Run() {
+  shm::Patience patience(crowded_);
+  bool expects_more = false;
+  while (!stopping_.load(std::memory_order_relaxed)) {
+    if (Work()) {
+      patience.Renew();
+      expects_more = true;
+    } else if (!expects_more || patience.Pause() >= kSleepAfter) {
+      Sleep();
+      expects_more = false;
+    }
+  }
+}
+
+bool ProgressThread::Work() {
+  const std::lock_guard lock(working_);
+  LookAtMarks(shm::MonotonicNanoseconds());
+  const bool served = driver_.Serve();
+  return (duties_.gateway != nullptr && duties_.gateway->Progress()) || served;
+}
+
+void ProgressThread::LookAtMarks(uint64_t now) {
+  std::atomic<bool>& flag = duties_.bells->hurried;
+  // Relaxed: a hint, as in Site::Hurry.
+  const bool hurried =
+      flag.load(std::memory_order_relaxed) && flag.exchange(false, std::memory_order_relaxed);
+  if (now < next_look_ && !hurried) return;
+  const bool has_marks = driver_.HasMarks();
+  if (has_marks) last_mark_seen_ = now;
+  const bool adopted = has_marks && driver_.AdoptAbandoned(hurried);
+  look_interval_ = adopted ? kShortestLook : std::min(2 * look_interval_, kLongestLook);
+  next_look_ = now + look_interval_;
+}
+
+void ProgressThread::Sleep() {
+  const uint64_t now = shm::MonotonicNanoseconds();
+  const bool parks = now - last_mark_seen_ > kParkAfter;
+  shm::Doorbell& bell = parks ? duties_.bells->parked : duties_.bells->dozing;
+  bell.Arm();
+  if (!driver_.HasSummons() && !(parks && driver_.HasMarks()) &&
+      (duties_.gateway == nullptr || duties_.gateway->PrepareToSleep())) {
+    std::array<pollfd, 2> events{
+        {{duties_.wake_fd, POLLIN}, {duties_.gateway != nullptr ? duties_.gateway->fd() : -1, POLLIN}}};
+    const timespec timer{0, static_cast<long>(std::max(next_look_, now) - now)};
+    ppoll(events.data(), events.size(), parks ? nullptr : &timer, nullptr);
+    eventfd_t rings = 0;
+    if (events[0].revents != 0) eventfd_read(duties_.wake_fd, &rings);
+  }
+  bell.Disarm();
+  if (parks) {
+    // A mark is looked at now, and again soon.
+    next_look_ = 0;
+    look_interval_ = kShortestLook / 2;
+  }
+}
+
+}  // namespace mpid::daemon

@@ -1,0 +1,55 @@
+// One of the worker's progress threads: when it works, when it looks for abandoned endpoints, and
+// how it sleeps in between.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <mutex>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "daemon/data_plane/gateway.h"
+#include "ops/endpoint/node.h"
+#include "ops/engine/worker_driver.h"
+
+namespace mpid::daemon {
+
+class ProgressThread {
+ public:
+  struct Duties {
+    ops::ThreadBells* bells = nullptr;
+    int wake_fd = -1;
+    std::vector<ops::Endpoint*> endpoints;
+    Gateway* gateway = nullptr;  // If this thread runs it.
+    std::function<void(const std::string&)> on_failure;
+  };
+
+  ProgressThread(const ops::Site& site, Duties duties);
+  ProgressThread(const ProgressThread&) = delete;
+  ProgressThread& operator=(const ProgressThread&) = delete;
+  ~ProgressThread();
+
+  // Returns once the thread has finished whatever slice it was in.
+  void AwaitSlice() { const std::lock_guard lock(working_); }
+
+ private:
+  void Run();
+  bool Work();
+  void LookAtMarks(uint64_t now);
+  void Sleep();
+
+  const Duties duties_;
+  const bool crowded_;
+  ops::WorkerDriver driver_;
+  std::mutex working_;
+  std::atomic<bool> stopping_{false};
+
+  uint64_t look_interval_;
+  uint64_t next_look_ = 0;
+  uint64_t last_mark_seen_ = 0;
+  std::thread thread_;
+};
+
+}  // namespace mpid::daemon

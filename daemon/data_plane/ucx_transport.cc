@@ -1,0 +1,275 @@
+// Transport on UCX's active messages. Those may overtake each other, so each batch carries its
+// number in the link's sequence. Anybody who can reach a worker's port can send one, so each also
+// carries the job's secret.
+#include <ucp/api/ucp.h>
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <cstdlib>
+#include <cstring>
+#include <exception>
+#include <map>
+#include <memory>
+#include <stdexcept>
+#include <utility>
+
+#include "daemon/data_plane/transport.h"
+
+namespace mpid::daemon {
+namespace {
+
+constexpr unsigned kBatchMessage = 1;
+
+using Secret = std::array<unsigned char, 32>;
+
+struct BatchHeader {
+  Secret secret;
+  uint64_t sequence;
+  uint64_t node;
+};
+
+void Check(ucs_status_t status, const std::string& what) {
+  if (status != UCS_OK) {
+    throw std::runtime_error("UCX cannot " + what + ": " + ucs_status_string(status));
+  }
+}
+
+Secret Fold(const std::string& text) {
+  Secret secret{};
+  for (size_t i = 0; i < text.size(); ++i) {
+    secret[i % secret.size()] ^= static_cast<unsigned char>(text[i]);
+  }
+  return secret;
+}
+
+// Takes as long wherever they differ.
+bool Same(const Secret& left, const Secret& right) {
+  unsigned difference = 0;
+  for (size_t i = 0; i < left.size(); ++i) difference |= left[i] ^ right[i];
+  return difference == 0;
+}
+
+class UcxTransport final : public Transport {
+ public:
+  explicit UcxTransport(TransportOptions options)
+      : options_(std::move(options)), secret_(Fold(options_.secret)), links_(options_.node_count) {
+    OpenContext();
+    OpenWorker();
+    for (uint32_t node = 0; node < links_.size(); ++node) links_[node] = {this, node};
+  }
+  UcxTransport(const UcxTransport&) = delete;
+  UcxTransport& operator=(const UcxTransport&) = delete;
+  ~UcxTransport() override { CloseLinks(); }
+
+  std::string address() const override {
+    ucp_worker_attr_t attributes{
+        .field_mask = UCP_WORKER_ATTR_FIELD_ADDRESS | UCP_WORKER_ATTR_FIELD_ADDRESS_FLAGS,
+        .address_flags = UCP_WORKER_ADDRESS_FLAG_NET_ONLY};
+    Check(ucp_worker_query(worker_.get(), &attributes), "tell its address");
+    std::string bytes(reinterpret_cast<const char*>(attributes.address), attributes.address_length);
+    ucp_worker_release_address(worker_.get(), attributes.address);
+    return bytes;
+  }
+
+  void SetAddresses(std::vector<std::string> address_of_node) override {
+    addresses_ = std::move(address_of_node);
+  }
+
+  void Send(uint32_t node, Batch& batch) override {
+    Link& link = links_.at(node);
+    if (link.lost) return batch.clear();
+    if (link.endpoint == nullptr) Connect(link);
+    std::unique_ptr<Sending> sending = TakeSpare();
+    sending->header = {secret_, link.next_to_send++, options_.node};
+    sending->batch.swap(batch);
+    ucp_request_param_t parameters{};
+    parameters.op_attr_mask =
+        UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA | UCP_OP_ATTR_FIELD_FLAGS;
+    // The receiver always has room, since the ranks' own credits bound what is sent.
+    parameters.flags = UCP_AM_SEND_FLAG_EAGER;
+    parameters.cb.send = OnSent;
+    parameters.user_data = sending.get();
+    const ucs_status_ptr_t request =
+        ucp_am_send_nbx(link.endpoint, kBatchMessage, &sending->header, sizeof(BatchHeader),
+                        sending->batch.data(), sending->batch.size(), &parameters);
+    if (UCS_PTR_IS_PTR(request)) {
+      std::ignore = sending.release();  // OnSent takes it back.
+      return;
+    }
+    Recycle(std::move(sending));
+    if (UCS_PTR_IS_ERR(request)) Lose(link, UCS_PTR_STATUS(request));
+  }
+
+  bool Progress() override {
+    const bool advanced = ucp_worker_progress(worker_.get()) != 0;
+    if (thrown_) std::rethrow_exception(std::exchange(thrown_, nullptr));
+    return advanced;
+  }
+
+  bool Arm() override {
+    const ucs_status_t status = ucp_worker_arm(worker_.get());
+    if (status == UCS_ERR_BUSY) return false;
+    Check(status, "arm its events");
+    return true;
+  }
+  int fd() const override { return event_fd_; }
+
+ private:
+  struct Link {
+    UcxTransport* owner = nullptr;
+    uint32_t node = 0;
+    ucp_ep_h endpoint = nullptr;
+    bool lost = false;
+    uint64_t next_to_send = 0;
+    uint64_t next_to_deliver = 0;
+    std::map<uint64_t, Batch> early;
+  };
+  struct Sending {
+    UcxTransport* owner;
+    BatchHeader header;
+    Batch batch;
+  };
+
+  void OpenContext() {
+    ucp_config_t* raw = nullptr;
+    Check(ucp_config_read(nullptr, nullptr, &raw), "read its settings");
+    const std::unique_ptr<ucp_config_t, decltype(&ucp_config_release)> config(raw,
+                                                                              ucp_config_release);
+    if (!options_.devices.empty()) {
+      Check(ucp_config_modify(raw, "NET_DEVICES", options_.devices.c_str()), "select devices");
+    }
+    // Virtual nodes stand for machines, so they must not find each other's memory.
+    if (options_.devices == "lo") Check(ucp_config_modify(raw, "TLS", "tcp"), "select TCP");
+    const ucp_params_t parameters{.field_mask = UCP_PARAM_FIELD_FEATURES,
+                                  .features = UCP_FEATURE_AM | UCP_FEATURE_WAKEUP};
+    ucp_context_h context = nullptr;
+    Check(ucp_init(&parameters, raw, &context),
+          "start on the network devices '" + options_.devices + "'");
+    context_.reset(context);
+  }
+
+  void OpenWorker() {
+    const ucp_worker_params_t parameters{.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE,
+                                         .thread_mode = UCS_THREAD_MODE_SERIALIZED};
+    ucp_worker_h worker = nullptr;
+    Check(ucp_worker_create(context_.get(), &parameters, &worker), "create its worker");
+    worker_.reset(worker);
+    Check(ucp_worker_get_efd(worker, &event_fd_), "give its event descriptor");
+    const ucp_am_handler_param_t handler{
+        .field_mask = UCP_AM_HANDLER_PARAM_FIELD_ID | UCP_AM_HANDLER_PARAM_FIELD_FLAGS |
+                      UCP_AM_HANDLER_PARAM_FIELD_CB | UCP_AM_HANDLER_PARAM_FIELD_ARG,
+        .id = kBatchMessage,
+        .flags = UCP_AM_FLAG_WHOLE_MSG,
+        .cb = OnMessage,
+        .arg = this};
+    Check(ucp_worker_set_am_recv_handler(worker, &handler), "set its handler");
+  }
+
+  void Connect(Link& link) {
+    const ucp_ep_params_t parameters{
+        .field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS | UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE |
+                      UCP_EP_PARAM_FIELD_ERR_HANDLER,
+        .address = reinterpret_cast<const ucp_address_t*>(addresses_.at(link.node).data()),
+        .err_mode = UCP_ERR_HANDLING_MODE_PEER,
+        .err_handler = {OnError, &link}};
+    Check(ucp_ep_create(worker_.get(), &parameters, &link.endpoint),
+          "reach node " + std::to_string(link.node));
+  }
+
+  // By force: the job is over, and a peer that has gone would never answer a polite close.
+  void CloseLinks() {
+    closing_ = true;
+    const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(500);
+    const ucp_request_param_t parameters{.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS,
+                                         .flags = UCP_EP_CLOSE_FLAG_FORCE};
+    for (const Link& link : links_) {
+      if (link.endpoint == nullptr) continue;
+      const ucs_status_ptr_t request = ucp_ep_close_nbx(link.endpoint, &parameters);
+      if (!UCS_PTR_IS_PTR(request)) continue;
+      while (ucp_request_check_status(request) == UCS_INPROGRESS &&
+             std::chrono::steady_clock::now() < deadline) {
+        ucp_worker_progress(worker_.get());
+      }
+      ucp_request_free(request);
+    }
+  }
+
+  void Lose(Link& link, ucs_status_t status) const {
+    if (!std::exchange(link.lost, true) && !closing_) {
+      options_.on_link_lost(link.node, ucs_status_string(status));
+    }
+  }
+
+  void Receive(const BatchHeader& header, std::span<const std::byte> batch) {
+    if (closing_ || !Same(header.secret, secret_) || header.node >= links_.size()) return;
+    Link& link = links_[header.node];
+    if (header.sequence != link.next_to_deliver) {
+      link.early.emplace(header.sequence, Batch(batch.begin(), batch.end()));
+      return;
+    }
+    options_.on_batch(link.node, batch);
+    while (auto next = link.early.extract(++link.next_to_deliver)) {
+      options_.on_batch(link.node, next.mapped());
+    }
+  }
+
+  std::unique_ptr<Sending> TakeSpare() {
+    if (spare_.empty()) return std::make_unique<Sending>(Sending{this});
+    std::unique_ptr<Sending> sending = std::move(spare_.back());
+    spare_.pop_back();
+    return sending;
+  }
+  void Recycle(std::unique_ptr<Sending> sending) {
+    constexpr size_t kMostSpare = 32;
+    sending->batch.clear();
+    if (spare_.size() < kMostSpare) spare_.push_back(std::move(sending));
+  }
+
+  static ucs_status_t OnMessage(void* self, const void* header, size_t header_size, void* data,
+                                size_t size, const ucp_am_recv_param_t* parameters) {
+    auto& transport = *static_cast<UcxTransport*>(self);
+    if (header_size != sizeof(BatchHeader) ||
+        (parameters->recv_attr & UCP_AM_RECV_ATTR_FLAG_RNDV) != 0) {
+      return UCS_OK;
+    }
+    BatchHeader aligned{};
+    std::memcpy(&aligned, header, sizeof aligned);
+    try {
+      transport.Receive(aligned, {static_cast<const std::byte*>(data), size});
+    } catch (...) {
+      transport.thrown_ = std::current_exception();  // Not through UCX's C frames.
+    }
+    return UCS_OK;
+  }
+  // A failure reaches OnError as well.
+  static void OnSent(void* request, ucs_status_t /*status*/, void* user_data) {
+    std::unique_ptr<Sending> sending(static_cast<Sending*>(user_data));
+    UcxTransport& owner = *sending->owner;
+    owner.Recycle(std::move(sending));
+    ucp_request_free(request);
+  }
+  static void OnError(void* user_data, ucp_ep_h /*endpoint*/, ucs_status_t status) {
+    Link& link = *static_cast<Link*>(user_data);
+    link.owner->Lose(link, status);
+  }
+
+  TransportOptions options_;
+  Secret secret_;
+  std::vector<std::string> addresses_;
+  std::vector<Link> links_;
+  std::vector<std::unique_ptr<Sending>> spare_;
+  std::exception_ptr thrown_;
+  bool closing_ = false;
+  int event_fd_ = -1;
+  std::unique_ptr<ucp_context, decltype(&ucp_cleanup)> context_{nullptr, ucp_cleanup};
+  std::unique_ptr<ucp_worker, decltype(&ucp_worker_destroy)> worker_{nullptr, ucp_worker_destroy};
+};
+
+}  // namespace
+
+Transport* MpidOpenTransport(TransportOptions* options) {
+  return new UcxTransport(std::move(*options));
+}
+
+}  // namespace mpid::daemon

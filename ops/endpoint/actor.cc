@@ -1,0 +1,67 @@
+#include "ops/endpoint/actor.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+
+namespace mpid::ops {
+
+Actor Actor::Rank(const Site& site, Endpoint& endpoint) {
+  // Relaxed: the worker set it before it answered the attach.
+  const bool same_pid_namespace = endpoint.pid.load(std::memory_order_relaxed) == getpid();
+  return {site, endpoint, RankMemory::Own(), true, same_pid_namespace};
+}
+
+Actor Actor::Worker(const Site& site, Endpoint& endpoint) {
+  const RankMemory memory =
+      endpoint.unreachable ? RankMemory::Denied()
+                           : RankMemory::OfProcess(endpoint.pid.load(std::memory_order_relaxed));
+  return {site, endpoint, memory, false, true};
+}
+
+Link& Actor::NewLink(ProcessId peer) {
+  Link& link = *pool().New<Link>();
+  link.peer = peer;
+  link.endpoint = site_.node().EndpointOf(peer);
+  link.mailbox = shm::RefTo(link.endpoint ? &link.endpoint->mailbox : &site_.node().network);
+  endpoint_.links.Insert(pool(), link);
+  return link;
+}
+
+void Actor::OpenChannel(Link& link) {
+  link.channel = shm::RefTo(pool().New<Channel>(endpoint_.self, link.peer));
+}
+
+bool Actor::Refused() {
+  endpoint_.unreachable = true;
+  memory_ = RankMemory::Denied();
+  return false;
+}
+
+void Actor::AssignChore(const Chore& what, const std::byte* data) {
+  auto* chore = new (pool().Allocate(sizeof(Chore) + what.bytes)) Chore(what);
+  if (data != nullptr) std::memcpy(chore->data(), data, what.bytes);
+  auto* record = reinterpret_cast<ChoreRecord*>(
+      endpoint_.chores.Reserve(pool(), sizeof(ChoreRecord), shm::Queue::kSmallestChunk));
+  record->chore = shm::RefTo(chore);
+  endpoint_.chores.Publish(1, sizeof(ChoreRecord));
+  has_news_ = true;
+}
+
+void Actor::MakeRunnable(Operation& operation) {
+  if (operation.queued) return;
+  operation.queued = true;
+  endpoint_.runnable.Append(operation);
+}
+
+void Actor::CompleteStep(Operation& step) {
+  Operation& schedule = *step.parent;
+  schedule.fault = std::max(schedule.fault, step.fault);
+  const bool last_receive =
+      step.kind == OperationKind::kReceive && --schedule.receives_in_flight == 0;
+  if (--schedule.in_flight == 0 || last_receive) MakeRunnable(schedule);
+  pool().Delete(&step);
+}
+
+}  // namespace mpid::ops

@@ -1,0 +1,107 @@
+// Whoever holds an endpoint's baton, the rank or the worker, with the means that all protocols
+// share: links, records, the rank's memory, chores and completion.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "ops/endpoint/chore.h"
+#include "ops/endpoint/counters.h"
+#include "ops/endpoint/endpoint.h"
+#include "ops/endpoint/link.h"
+#include "ops/endpoint/node.h"
+#include "ops/endpoint/operation.h"
+#include "ops/endpoint/rank_memory.h"
+#include "ops/endpoint/records.h"
+
+namespace mpid::ops {
+
+class Actor {
+ public:
+  static Actor Rank(const Site& site, Endpoint& endpoint);
+  static Actor Worker(const Site& site, Endpoint& endpoint);
+
+  const Site& site() const { return site_; }
+  Endpoint& endpoint() const { return endpoint_; }
+  shm::Pool& pool() const { return endpoint_.pool; }
+  bool is_rank() const { return is_rank_; }
+  // Whether peers' process ids mean the same here as in the worker.
+  bool knows_pids() const { return knows_pids_; }
+  void Count(Work work) { counters_.Count(work); }
+
+  Link& LinkTo(ProcessId peer) {
+    Link* link = endpoint_.links.Find(peer);
+    return link != nullptr ? *link : NewLink(peer);
+  }
+
+  // Room for a record and `payload` bytes after it, to fill in and Send, or to abandon.
+  template <typename T>
+  T& Compose(Link& link, uint64_t payload = 0) {
+    if (!link.channel) [[unlikely]] {
+      OpenChannel(link);
+    }
+    return *reinterpret_cast<T*>(
+        link.channel->queue.Reserve(pool(), sizeof(T) + payload, ChunkLimit(endpoint_.links.size())));
+  }
+  template <typename T>
+  void Send(Link& link, T& /*composed*/, uint64_t payload = 0) {
+    Channel& channel = *link.channel;
+    channel.queue.Publish(static_cast<uint8_t>(T::kKind), sizeof(T) + payload);
+    site_.Announce(*link.mailbox, channel);
+    channel.queue.PrepareNext();
+  }
+
+  // As RankMemory's. After one refusal the worker stops asking.
+  const RankMemory& memory() const { return memory_; }
+  [[nodiscard]] bool Read(const Buffer& buffer, uint64_t offset, std::span<std::byte> out) {
+    return memory_.Read(buffer, offset, out) || Refused();
+  }
+  [[nodiscard]] bool Write(const Buffer& buffer, uint64_t offset, std::span<const std::byte> in) {
+    return memory_.Write(buffer, offset, in) || Refused();
+  }
+
+  // Hands the rank a chore. Its staged bytes start as a copy of `data`, if that is given.
+  void AssignChore(const Chore& what, const std::byte* data = nullptr);
+
+  // Every operation begins and ends once. After Complete it is the rank's again.
+  void Begin() { ++endpoint_.unfinished; }
+  void Complete(Operation& operation) {
+    --endpoint_.unfinished;
+    if (operation.parent) {
+      CompleteStep(operation);
+    } else {
+      operation.done.store(true, std::memory_order_release);  // Pairs with Operation::IsDone.
+      has_news_ = true;
+    }
+  }
+  // Has the engine come back to an operation without a further record.
+  void MakeRunnable(Operation& operation);
+
+  // Whether an operation has completed or a chore was assigned, which a sleeping rank must hear.
+  bool has_news() const { return has_news_; }
+
+ private:
+  Actor(const Site& site, Endpoint& endpoint, RankMemory memory, bool is_rank, bool knows_pids)
+      : site_(site),
+        endpoint_(endpoint),
+        counters_(is_rank ? endpoint.by_rank : endpoint.by_worker),
+        memory_(memory),
+        is_rank_(is_rank),
+        knows_pids_(knows_pids) {}
+
+  Link& NewLink(ProcessId peer);
+  void OpenChannel(Link& link);
+  void CompleteStep(Operation& step);
+  bool Refused();
+
+  const Site& site_;
+  Endpoint& endpoint_;
+  WorkCounters& counters_;
+  RankMemory memory_;
+  bool is_rank_;
+  bool knows_pids_;
+  bool has_news_ = false;
+};
+
+}  // namespace mpid::ops

@@ -1,0 +1,39 @@
+// Work that only the rank can do: running the program's own code, and reaching buffers that the
+// kernel keeps the worker from. The operation stands still until the rank reports the chore done.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "ops/endpoint/operation.h"
+#include "shm/queue.h"
+#include "shm/ref.h"
+
+namespace mpid::ops {
+
+enum class ChoreKind : uint8_t {
+  kStore,    // Write the staged bytes to the buffer.
+  kCombine,  // Reduce the staged bytes with the step's operand.
+  kLoad,     // Read the buffer into the staged bytes.
+  kStep,     // Run the step, from the offset on.
+};
+
+// The staged bytes follow.
+struct alignas(shm::kCacheLine) Chore {
+  std::byte* data() { return reinterpret_cast<std::byte*>(this + 1); }
+
+  ChoreKind kind{};
+  shm::Ref<Operation> operation;
+  Buffer buffer;
+  uint64_t offset = 0;
+  uint64_t bytes = 0;  // Staged.
+  shm::Ref<const Step> step;
+  shm::Ref<const Schedule> schedule;
+};
+
+struct ChoreRecord {
+  shm::Record record;
+  shm::Ref<Chore> chore;
+};
+
+}  // namespace mpid::ops

@@ -1,0 +1,55 @@
+// All that the engine keeps for one rank. It lives in the segment, so that the rank and the worker
+// can take turns at advancing it.
+#pragma once
+
+#include <sys/types.h>
+
+#include <atomic>
+#include <cstdint>
+
+#include "ops/endpoint/counters.h"
+#include "ops/endpoint/link.h"
+#include "ops/endpoint/mailbox.h"
+#include "ops/endpoint/match_queues.h"
+#include "ops/endpoint/operation.h"
+#include "ops/names.h"
+#include "shm/baton.h"
+#include "shm/list.h"
+#include "shm/pool.h"
+#include "shm/queue.h"
+
+namespace mpid::ops {
+
+struct Endpoint {
+  explicit Endpoint(ProcessId process) : self(process) {}
+
+  Mailbox mailbox;
+
+  alignas(shm::kCacheLine) ProcessId self;
+  std::atomic<pid_t> pid{0};  // As the worker sees it; 0 unless the rank is attached.
+
+  shm::Queue commands;  // From the rank to the worker, in daemon mode.
+  shm::Queue chores;    // From the baton's holder to the rank.
+
+  alignas(shm::kCacheLine) std::atomic<uint16_t> call{0};  // What the rank is in, for mpictl.
+
+  alignas(shm::kCacheLine) shm::Baton baton;
+  // Threads of the rank that sleep in a wait. They look after the endpoint themselves.
+  std::atomic<uint32_t> sleepers{0};
+
+  // The rest is guarded by the baton.
+  alignas(shm::kCacheLine) uint64_t unfinished = 0;  // Operations.
+  shm::List<Operation> runnable;                     // Can go on without a further record.
+  PostedReceives posted;
+  UnexpectedMessages unexpected;
+  shm::List<Operation> probes;
+  LinkTable links;
+  int64_t credit_lent = 0;
+  bool unreachable = false;  // The kernel keeps the worker from the rank's memory.
+  WorkCounters by_rank;
+  WorkCounters by_worker;
+  Tally chores_done;
+  shm::Pool pool;
+};
+
+}  // namespace mpid::ops

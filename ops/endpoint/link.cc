@@ -1,0 +1,23 @@
+#include "ops/endpoint/link.h"
+
+#include <algorithm>
+#include <span>
+
+namespace mpid::ops {
+
+void LinkTable::Insert(shm::Pool& pool, Link& link) {
+  if (2 * (count_ + 1) > capacity_) {
+    const std::span<Slot> old(slots_.get(), capacity_);
+    const uint64_t capacity = std::max<uint64_t>(8, 2 * capacity_);
+    slots_ = shm::RefTo(pool.NewArray<Slot>(capacity));
+    capacity_ = capacity;
+    for (const Slot& slot : old) {
+      if (slot.link) SlotFor(slot.peer) = slot;
+    }
+    if (!old.empty()) pool.DeleteArray(old.data(), old.size());
+  }
+  SlotFor(link.peer) = {link.peer, shm::RefTo(&link)};
+  ++count_;
+}
+
+}  // namespace mpid::ops

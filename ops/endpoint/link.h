@@ -1,0 +1,85 @@
+// What an endpoint keeps for each process that it has exchanged a record with.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "ops/endpoint/mailbox.h"
+#include "ops/endpoint/operation.h"
+#include "ops/endpoint/path_chooser.h"
+#include "ops/names.h"
+#include "shm/list.h"
+#include "shm/pool.h"
+#include "shm/ref.h"
+
+namespace mpid::ops {
+
+struct Endpoint;
+
+// Sizes that differ between peers on the node and beyond it.
+struct LinkLimits {
+  uint64_t eager;     // The largest message that is sent without asking.
+  uint64_t fragment;  // The largest Data record.
+  uint64_t window;    // Bytes of Data that may be undelivered.
+};
+inline constexpr LinkLimits kNearLimits{16 << 10, 32 << 10, 256 << 10};
+inline constexpr LinkLimits kFarLimits{64 << 10, 128 << 10, 4 << 20};
+
+// Every link may have this much eager data undelivered. For more it borrows from its endpoint, so
+// that a few links can buffer a great deal but all together cannot.
+inline constexpr int64_t kBaseCredit = 128 << 10;
+inline constexpr int64_t kMostBorrowedByLink = 8 << 20;
+inline constexpr int64_t kMostBorrowedByEndpoint = 32 << 20;
+
+struct Link {
+  const LinkLimits& limits() const { return endpoint ? kNearLimits : kFarLimits; }
+
+  ProcessId peer;
+  shm::Ref<Endpoint> endpoint;  // The peer's, if it is on this node.
+  shm::Ref<Mailbox> mailbox;    // The peer's or the network's.
+  shm::Ref<Channel> channel;    // Made for the first record to the peer.
+
+  // Sending.
+  int64_t credit = kBaseCredit;
+  int64_t borrowed = 0;
+  uint64_t streamed = 0;         // Bytes of Data not yet credited back.
+  shm::List<Operation> streams;  // Sends that were pulled, the first being under way.
+
+  // Receiving.
+  uint64_t eager_owed = 0;
+  uint64_t stream_owed = 0;
+  bool unreachable = false;  // The kernel keeps this rank from the peer's memory.
+  // For receives that take the bytes as they come, and for those that scatter or reduce them.
+  std::array<shm::Ref<PathChooser>, 2> choosers;
+};
+
+class LinkTable {
+ public:
+  Link* Find(ProcessId peer) const {
+    if (count_ == 0) return nullptr;
+    const Slot& slot = SlotFor(peer);
+    return slot.link ? slot.link.get() : nullptr;
+  }
+  void Insert(shm::Pool& pool, Link& link);
+  uint64_t size() const { return count_; }
+
+ private:
+  struct Slot {
+    ProcessId peer;
+    shm::Ref<Link> link;
+  };
+
+  // The peer's slot, or the free one where it belongs.
+  Slot& SlotFor(ProcessId peer) const {
+    for (uint64_t i = (peer.rank + peer.world) * 0x9e3779b97f4a7c15 >> 32;; ++i) {
+      Slot& slot = slots_.get()[i & (capacity_ - 1)];
+      if (slot.peer == peer || !slot.link) return slot;
+    }
+  }
+
+  shm::Ref<Slot> slots_;
+  uint64_t capacity_ = 0;
+  uint64_t count_ = 0;
+};
+
+}  // namespace mpid::ops

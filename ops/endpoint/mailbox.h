@@ -1,0 +1,46 @@
+// Where records for an endpoint, or for the network, are left, and who must be told of them.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+#include "ops/names.h"
+#include "shm/doorbell.h"
+#include "shm/inbox.h"
+#include "shm/ref.h"
+
+namespace mpid::ops {
+
+struct Link;
+
+// The records from one process to another, as far as they travel in this segment.
+struct Channel : shm::Lane {
+  Channel(ProcessId sender, ProcessId receiver) : from(sender), to(receiver) {}
+
+  ProcessId from;
+  ProcessId to;
+  shm::Ref<Link> back;  // The reader's link to `from`, once it has looked that up.
+};
+
+// Large chunks are faster, but a writer of many channels cannot afford them.
+constexpr uint64_t ChunkLimit(uint64_t channels) {
+  return channels <= 32 ? shm::Queue::kUsualChunk : 4 * shm::Queue::kSmallestChunk;
+}
+
+struct Mailbox {
+  shm::Inbox inbox;
+
+  // Every writer reads this line, so it holds only what rarely changes.
+  alignas(shm::kCacheLine) shm::Doorbell rank_bell;
+  // The worker serves this mailbox, and must be summoned for each record.
+  std::atomic<bool> adopted{false};
+  uint32_t progress_thread = 0;
+
+  // The worker scans this line.
+  alignas(shm::kCacheLine) std::atomic<bool> summoned{false};
+  // The rank left MPI with work unfinished: the worker adopts the endpoint if the rank stays away.
+  // Cleared only under the baton.
+  std::atomic<bool> marked{false};
+};
+
+}  // namespace mpid::ops

@@ -1,0 +1,142 @@
+// The receives that wait for a message, and the messages that wait for a receive. Both are hashed
+// on the whole key, and keep the order that the standard demands of wildcards (MPI 5.0, 3.5).
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "ops/endpoint/operation.h"
+#include "ops/names.h"
+#include "shm/list.h"
+#include "shm/pool.h"
+#include "shm/ref.h"
+
+namespace mpid::ops {
+
+// A message that arrived before its receive. An eager one's data follows it.
+struct Message {
+  std::byte* data() { return reinterpret_cast<std::byte*>(this + 1); }
+  uint64_t block_size() const { return sizeof(Message) + (eager ? offer.bytes : 0); }
+
+  MatchKey key;
+  shm::Ref<Link> link;
+  Offer offer;  // Of an eager message, only the size.
+  bool eager = false;
+  shm::Ref<Message> next;
+  shm::Ref<Message> earlier;
+  shm::Ref<Message> later;
+};
+
+inline bool Fits(const MatchKey& pattern, const MatchKey& key) {
+  return pattern.context == key.context &&
+         (pattern.source == kAnySource || pattern.source == key.source) &&
+         (pattern.tag == kAnyTag || pattern.tag == key.tag);
+}
+
+// Lists of items by the hash of their member `key`. Items with equal keys stay in order.
+template <typename T>
+class KeyTable {
+ public:
+  uint64_t size() const { return count_; }
+
+  void Append(shm::Pool& pool, T& item) {
+    if (count_ == capacity_) [[unlikely]] {
+      Grow(pool);
+    }
+    ListFor(item.key).Append(item);
+    ++count_;
+  }
+  T* Find(const MatchKey& key) const {
+    if (count_ == 0) return nullptr;
+    return ListFor(key).Find([&key](const T& item) { return item.key == key; });
+  }
+  // Takes out the first item with `key` that `wanted` accepts.
+  template <typename Predicate>
+  T* Take(const MatchKey& key, Predicate wanted) {
+    if (count_ == 0) return nullptr;
+    T* taken = ListFor(key).Take([&](const T& item) { return item.key == key && wanted(item); });
+    if (taken != nullptr) --count_;
+    return taken;
+  }
+  bool Remove(const T& item) {
+    return Take(item.key, [&item](const T& other) { return &other == &item; }) != nullptr;
+  }
+
+ private:
+  shm::List<T>& ListFor(const MatchKey& key) const {
+    const uint64_t hash =
+        (key.context.serial + (uint64_t{key.context.creator.rank} << 32)) * 0xc2b2ae3d27d4eb4f +
+        static_cast<uint64_t>(key.tag) * 0x9e3779b97f4a7c15 +
+        static_cast<uint64_t>(key.source) * 0x165667b19e3779f9;
+    return lists_.get()[hash >> shift_];
+  }
+
+  [[gnu::noinline]] void Grow(shm::Pool& pool) {
+    const std::span<shm::List<T>> old(lists_.get(), capacity_);
+    const uint64_t capacity = capacity_ == 0 ? 16 : 4 * capacity_;
+    lists_ = shm::RefTo(pool.NewArray<shm::List<T>>(capacity));
+    capacity_ = capacity;
+    shift_ = 64 - std::countr_zero(capacity);
+    for (shm::List<T>& list : old) {
+      while (!list.empty()) {
+        T& item = list.PopFront();
+        ListFor(item.key).Append(item);
+      }
+    }
+    if (!old.empty()) pool.DeleteArray(old.data(), old.size());
+  }
+
+  shm::Ref<shm::List<T>> lists_;
+  uint64_t capacity_ = 0;
+  uint64_t count_ = 0;
+  int shift_ = 0;
+};
+
+class PostedReceives {
+ public:
+  uint64_t size() const { return table_.size(); }
+
+  void Add(shm::Pool& pool, Operation& receive) {
+    receive.order = next_order_++;
+    table_.Append(pool, receive);
+    if (IsWild(receive.key)) ++wild_;
+  }
+  // Takes out the earliest receive that a message with `key` fits.
+  Operation* Take(const MatchKey& key) {
+    if (wild_ != 0) return TakeAmongWildcards(key);
+    return table_.Take(key, [](const Operation&) { return true; });
+  }
+  bool Remove(const Operation& receive);
+
+ private:
+  static bool IsWild(const MatchKey& key) { return key.source == kAnySource || key.tag == kAnyTag; }
+  Operation* TakeAmongWildcards(const MatchKey& key);
+
+  KeyTable<Operation> table_;  // Wildcards are hashed as they stand.
+  uint64_t wild_ = 0;
+  uint64_t next_order_ = 0;
+};
+
+class UnexpectedMessages {
+ public:
+  bool empty() const { return !first_; }
+
+  void Add(shm::Pool& pool, Message& message);
+  // The earliest message that fits.
+  Message* Find(const MatchKey& pattern) const;
+  void Remove(Message& message);
+  // Takes out the envelope of this send.
+  Message* TakeEnvelope(const MatchKey& key, shm::Ref<Link> link, uint64_t send);
+
+ private:
+  void Unchain(const Message& message);
+
+  KeyTable<Message> table_;
+  shm::Ref<Message> first_;  // In order of arrival, which wildcards search.
+  shm::Ref<Message> last_;
+};
+
+}  // namespace mpid::ops

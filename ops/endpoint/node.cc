@@ -1,0 +1,55 @@
+#include "ops/endpoint/node.h"
+
+#include <algorithm>
+
+#include "shm/fence.h"
+
+namespace mpid::ops {
+
+Node& Node::Create(shm::Pool& pool, const NodeOptions& options,
+                   std::span<const uint32_t> node_of_rank) {
+  Node& node = *pool.New<Node>();
+  node.options = options;
+  node.size = static_cast<uint32_t>(node_of_rank.size());
+  node.nodes = shm::RefTo(pool.NewArray<uint32_t>(node_of_rank.size()));
+  std::copy(node_of_rank.begin(), node_of_rank.end(), node.nodes.get());
+  node.endpoints = shm::RefTo(pool.NewArray<shm::Ref<Endpoint>>(node_of_rank.size()));
+  node.bells = shm::RefTo(pool.NewArray<ThreadBells>(options.progress_threads));
+  // Relaxed here and below: no other process has the segment yet.
+  node.network.adopted.store(true, std::memory_order_relaxed);
+  uint32_t made = 0;
+  for (uint32_t rank = 0; rank < node_of_rank.size(); ++rank) {
+    if (node_of_rank[rank] != options.node) continue;
+    auto* endpoint = pool.New<Endpoint>(ProcessId{options.world, rank});
+    endpoint->mailbox.progress_thread = made++ % options.progress_threads;
+    endpoint->mailbox.adopted.store(options.daemon_progress, std::memory_order_relaxed);
+    node.endpoints.get()[rank] = shm::RefTo(endpoint);
+  }
+  return node;
+}
+
+void Site::Summon(Mailbox& mailbox) const {
+  // Pairs with the exchange by which the worker answers a summons.
+  mailbox.summoned.store(true, std::memory_order_release);
+  shm::FullFence();  // Pairs with the one in Doorbell::Arm.
+  ThreadBells& bells = node_.bells.get()[mailbox.progress_thread];
+  bells.parked.Ring(wake_fds_[mailbox.progress_thread]);
+  bells.dozing.Ring(wake_fds_[mailbox.progress_thread]);
+}
+
+void Site::Mark(Mailbox& mailbox) const {
+  mailbox.marked.store(true, std::memory_order_relaxed);
+  shm::FullFence();  // Pairs with the one in Doorbell::Arm.
+  node_.bells.get()[mailbox.progress_thread].parked.Ring(wake_fds_[mailbox.progress_thread]);
+}
+
+void Site::Hurry() const {
+  for (size_t thread = 0; thread < wake_fds_.size(); ++thread) {
+    ThreadBells& bells = node_.bells.get()[thread];
+    // Relaxed: if this is missed, the timer does the same a little later.
+    bells.hurried.store(true, std::memory_order_relaxed);
+    bells.dozing.Ring(wake_fds_[thread]);
+  }
+}
+
+}  // namespace mpid::ops

@@ -1,0 +1,87 @@
+// The root of the segment: a job as one node knows it, and the ways to call on its worker.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "ops/endpoint/endpoint.h"
+#include "ops/endpoint/mailbox.h"
+#include "ops/names.h"
+#include "shm/doorbell.h"
+#include "shm/pool.h"
+#include "shm/ref.h"
+
+namespace mpid::ops {
+
+// A sleeping progress thread arms one of its two bells.
+struct alignas(shm::kCacheLine) ThreadBells {
+  shm::Doorbell parked;  // It has no timer, so a new mark must wake it.
+  shm::Doorbell dozing;  // It will look at the marks by itself.
+  // A rank waits for something that a marked endpoint may be holding up.
+  std::atomic<bool> hurried{false};
+};
+
+struct NodeOptions {
+  uint32_t world = 1;
+  uint32_t node = 0;
+  uint32_t progress_threads = 1;
+  bool daemon_progress = false;
+  bool crowded = false;  // More processes want to run than there are cores.
+};
+
+struct Node {
+  // With an endpoint for each rank that `node_of_rank` puts on this node.
+  static Node& Create(shm::Pool& pool, const NodeOptions& options,
+                      std::span<const uint32_t> node_of_rank);
+
+  uint32_t NodeOf(ProcessId process) const { return nodes.get()[process.rank]; }
+  // Null for a process on another node.
+  shm::Ref<Endpoint> EndpointOf(ProcessId process) const { return endpoints.get()[process.rank]; }
+  // For a name that may be anything.
+  bool IsLocal(ProcessId process) const {
+    return process.world == options.world && process.rank < size && EndpointOf(process);
+  }
+
+  NodeOptions options;
+  uint32_t size = 0;
+  shm::Ref<uint32_t> nodes;
+  shm::Ref<shm::Ref<Endpoint>> endpoints;
+  shm::Ref<ThreadBells> bells;
+  std::atomic<uint64_t> function_names{0};  // A link to what Endpoint::call indexes.
+  Mailbox network;                          // Records for other nodes.
+};
+
+// A process's handle on its node.
+class Site {
+ public:
+  // `wake_fds`: an eventfd for each progress thread. They stay the caller's.
+  Site(Node& node, std::vector<int> wake_fds) : node_(node), wake_fds_(std::move(wake_fds)) {}
+
+  Node& node() const { return node_; }
+
+  // Makes a published record known to whoever reads `mailbox`.
+  void Announce(Mailbox& mailbox, Channel& channel) const {
+    mailbox.inbox.Announce(channel);
+    // Relaxed: the fence in Announce pairs with those that follow adoption and precede sleep.
+    if (mailbox.adopted.load(std::memory_order_relaxed)) [[unlikely]] {
+      Summon(mailbox);
+    } else {
+      mailbox.rank_bell.Ring();
+    }
+  }
+
+  // The worker is to serve the mailbox at once.
+  void Summon(Mailbox& mailbox) const;
+  // The worker is to serve the mailbox if its rank stays away.
+  void Mark(Mailbox& mailbox) const;
+  // The worker is to serve all marked mailboxes without waiting for its timer.
+  void Hurry() const;
+
+ private:
+  Node& node_;
+  std::vector<int> wake_fds_;
+};
+
+}  // namespace mpid::ops

@@ -1,0 +1,136 @@
+// Something that a rank has asked the engine to do. The rank fills it in and posts it; from then
+// until `done` only the holder of its baton touches it.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+#include "ops/buffer.h"
+#include "ops/names.h"
+#include "shm/ref.h"
+
+namespace mpid::ops {
+
+struct Link;
+struct Message;
+struct Schedule;
+struct Step;
+
+enum class OperationKind : uint8_t {
+  kSend,
+  kSynchronousSend,
+  kReceive,
+  kProbe,
+  kSchedule,
+};
+
+// What went wrong with an operation, in order of gravity.
+enum class Fault : uint8_t {
+  kNone,
+  kShort,      // A step of a schedule got less than it expected.
+  kTruncated,  // The message was longer than the receive's buffer.
+};
+
+enum class Phase : uint8_t {
+  kUnmatched,
+  kMatched,    // A receive that has yet to choose how the data comes.
+  kCopying,    // Straight between the two ranks' memories.
+  kStreaming,  // In fragments, through the link.
+};
+
+struct ProbeOptions {
+  bool waits = false;  // Otherwise it ends at once, with or without a message.
+  bool takes = false;  // The message is taken from matching, for a receive that names it.
+};
+
+// Where a large message's data is, as its sender says in the envelope.
+struct Offer {
+  uint64_t send = 0;     // The sender's operation; meaningful on its node only.
+  uint64_t bytes = 0;
+  uint64_t address = 0;  // As Buffer::address, if the data is one run.
+  bool contiguous = false;
+  Space space = Space::kRank;
+};
+
+// NOLINTBEGIN(cppcoreguidelines-pro-type-member-init): each path sets the fields that it reads.
+struct Operation {
+  // Pairs with the store in Actor::Complete.
+  bool IsDone() const { return done.load(std::memory_order_acquire); }
+
+  void PrepareSend(ProcessId to, const MatchKey& send_key, const Buffer& data, bool synchronous) {
+    Prepare(synchronous ? OperationKind::kSynchronousSend : OperationKind::kSend);
+    peer = to;
+    key = send_key;
+    buffer = data;
+  }
+  void PrepareReceive(const MatchKey& pattern, const Buffer& into) {
+    Prepare(OperationKind::kReceive);
+    key = pattern;
+    buffer = into;
+  }
+  void PrepareProbe(const MatchKey& pattern, ProbeOptions options) {
+    Prepare(OperationKind::kProbe);
+    key = pattern;
+    buffer = {};
+    probe = options;
+  }
+  void PrepareSchedule(shm::Ref<const Schedule> steps) {
+    Prepare(OperationKind::kSchedule);
+    buffer = {};
+    schedule = steps;
+  }
+
+  std::atomic<bool> done;
+  OperationKind kind;
+  Fault fault;
+  bool cancelled;
+  Phase phase;
+  ProbeOptions probe;
+  bool found;  // By a probe.
+  // A receive or probe that has matched leaves the message's source and tag here.
+  MatchKey key;
+  Buffer buffer;
+  uint64_t skip;  // The data starts this far into the buffer's packed bytes.
+  // Out of a probe that takes; into a receive that is for that message.
+  shm::Ref<Message> message;
+  shm::Ref<Operation> parent;  // The schedule that this is a step of.
+  shm::Ref<const Step> step;   // Set if a receive reduces what arrives.
+  shm::Ref<Operation> next;
+  uint64_t order;          // Among posted receives.
+  uint64_t message_bytes;  // Of the matched message.
+  uint64_t bytes;          // That move: no more than the receive has room for.
+  uint64_t moved;
+
+  // Transfers of large messages.
+  ProcessId peer;
+  shm::Ref<Link> link;
+  Offer offer;
+  uint64_t receive;               // A send's partner; meaningful on the receiver's node only.
+  std::atomic<uint64_t> claimed;  // Of a send's bytes, by either side of a direct copy.
+  uint64_t started_at;            // Nanoseconds, if the transfer is being timed.
+
+  // Schedules.
+  shm::Ref<const Schedule> schedule;
+  uint64_t next_step;
+  uint32_t in_flight;  // Sends and receives.
+  uint32_t receives_in_flight;
+
+  bool awaits_chore;  // Of a schedule or a send; a receive may have many.
+  bool queued;        // In the endpoint's list of runnable operations, or running.
+
+ private:
+  void Prepare(OperationKind what) {
+    done.store(false, std::memory_order_relaxed);  // Posting publishes it.
+    kind = what;
+    fault = Fault::kNone;
+    cancelled = false;
+    phase = Phase::kUnmatched;
+    skip = 0;
+    message = {};
+    parent = {};
+    step = {};
+  }
+};
+// NOLINTEND(cppcoreguidelines-pro-type-member-init)
+
+}  // namespace mpid::ops

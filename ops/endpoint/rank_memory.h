@@ -1,0 +1,78 @@
+// The engine's view of a rank's buffers: plain loads and stores in the rank itself, and
+// process_vm_readv and process_vm_writev from any other process. The kernel may refuse those.
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <span>
+
+#include "ops/buffer.h"
+#include "ops/datatype/layout.h"
+
+namespace mpid::ops {
+
+// memcpy, without a call for the sizes that fit in a record's first line.
+inline void CopyBytes(std::byte* to, const std::byte* from, uint64_t bytes) {
+  if (bytes > 32) {
+    std::memcpy(to, from, bytes);
+  } else if (bytes >= 16) {
+    std::memcpy(to, from, 16);
+    std::memcpy(to + bytes - 16, from + bytes - 16, 16);
+  } else if (bytes >= 8) {
+    std::memcpy(to, from, 8);
+    std::memcpy(to + bytes - 8, from + bytes - 8, 8);
+  } else if (bytes >= 4) {
+    std::memcpy(to, from, 4);
+    std::memcpy(to + bytes - 4, from + bytes - 4, 4);
+  } else if (bytes != 0) {
+    to[0] = from[0];
+    to[bytes / 2] = from[bytes / 2];
+    to[bytes - 1] = from[bytes - 1];
+  }
+}
+
+class RankMemory {
+ public:
+  static RankMemory Own() { return RankMemory(kOwn); }
+  static RankMemory OfProcess(pid_t pid) { return RankMemory(pid > 0 ? pid : kDenied); }
+  static RankMemory Denied() { return RankMemory(kDenied); }
+
+  // Whether Buffer::origin is usable here.
+  bool Sees(const Buffer& buffer) const { return pid_ == kOwn || buffer.space == Space::kSegment; }
+
+  // `offset` counts packed bytes. After false, any part may have been copied.
+  [[nodiscard]] bool Read(const Buffer& buffer, uint64_t offset, std::span<std::byte> out) const {
+    if (!Sees(buffer)) return ReadAcross(buffer, offset, out);
+    if (buffer.layout) {
+      Pack(*buffer.layout, buffer.origin(), offset, out.size(), out.data());
+    } else {
+      CopyBytes(out.data(), buffer.origin() + offset, out.size());
+    }
+    return true;
+  }
+  [[nodiscard]] bool Write(const Buffer& buffer, uint64_t offset,
+                           std::span<const std::byte> in) const {
+    if (!Sees(buffer)) return WriteAcross(buffer, offset, in);
+    if (buffer.layout) {
+      Unpack(*buffer.layout, buffer.origin(), offset, in.size(), in.data());
+    } else {
+      CopyBytes(buffer.origin() + offset, in.data(), in.size());
+    }
+    return true;
+  }
+
+ private:
+  static constexpr pid_t kOwn = 0;
+  static constexpr pid_t kDenied = -1;
+
+  explicit RankMemory(pid_t pid) : pid_(pid) {}
+  bool ReadAcross(const Buffer& buffer, uint64_t offset, std::span<std::byte> out) const;
+  bool WriteAcross(const Buffer& buffer, uint64_t offset, std::span<const std::byte> in) const;
+
+  pid_t pid_;
+};
+
+}  // namespace mpid::ops

@@ -1,0 +1,136 @@
+// What endpoints say to each other. The same records cross a node through the segment, and the
+// network through two workers, in order for each pair of processes.
+//
+//   small:    Eager ->
+//   streamed: Envelope ->, <- Pull, Data -> ... Data ->
+//   direct:   Envelope ->, <- Share, (each copies what it can claim), Copied ->, <- Done
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "ops/endpoint/operation.h"
+#include "ops/names.h"
+#include "shm/queue.h"
+
+namespace mpid::ops {
+
+enum class RecordKind : uint8_t {
+  kEager = 1,
+  kEnvelope,
+  kPull,
+  kData,
+  kShare,
+  kCopied,
+  kDone,
+  kCredit,
+  kCancel,
+};
+
+constexpr bool IsRecordKind(uint32_t value) {
+  return value >= static_cast<uint32_t>(RecordKind::kEager) &&
+         value <= static_cast<uint32_t>(RecordKind::kCancel);
+}
+
+// Whether the addressee must act on it even though it has posted nothing.
+constexpr bool NeedsAnswer(RecordKind kind) { return kind == RecordKind::kCancel; }
+
+// A MatchKey, packed around the record's first word so that 32 bytes of data share its line.
+struct KeyedRecord {
+  MatchKey key() const { return {context, tag, source}; }
+  void set_key(const MatchKey& key) {
+    source = key.source;
+    tag = key.tag;
+    context = key.context;
+  }
+
+  shm::Record record;
+  int32_t source;
+  int64_t tag;
+  Context context;
+};
+
+// The whole message follows.
+struct EagerRecord : KeyedRecord {
+  static constexpr RecordKind kKind = RecordKind::kEager;
+};
+
+struct EnvelopeRecord : KeyedRecord {
+  static constexpr RecordKind kKind = RecordKind::kEnvelope;
+  Offer offer;
+};
+
+// Asks for the bytes from `offset` to `end` as Data, after which the send is complete.
+struct PullRecord {
+  static constexpr RecordKind kKind = RecordKind::kPull;
+  shm::Record record;
+  uint64_t send;
+  uint64_t receive;
+  uint64_t offset;
+  uint64_t end;
+};
+
+// A fragment follows, on a cache line of its own.
+struct alignas(shm::kCacheLine) DataRecord {
+  static constexpr RecordKind kKind = RecordKind::kData;
+  shm::Record record;
+  uint64_t receive;
+  uint64_t offset;
+};
+
+// The receiver has begun to copy; a sender that is awake may join in.
+struct ShareRecord {
+  static constexpr RecordKind kKind = RecordKind::kShare;
+  shm::Record record;
+  uint64_t send;
+  uint64_t receive;
+  uint64_t address;
+  uint64_t bytes;
+};
+
+struct CopiedRecord {
+  static constexpr RecordKind kKind = RecordKind::kCopied;
+  shm::Record record;
+  bool failed;
+  uint64_t receive;
+  uint64_t bytes;
+};
+
+struct DoneRecord {
+  static constexpr RecordKind kKind = RecordKind::kDone;
+  shm::Record record;
+  bool cancelled;
+  uint64_t send;
+};
+
+// Gives back room for Eager and Data records that have been delivered.
+struct CreditRecord {
+  static constexpr RecordKind kKind = RecordKind::kCredit;
+  shm::Record record;
+  uint64_t eager;
+  uint64_t stream;
+};
+
+// Withdraws an envelope, if it is still unmatched.
+struct CancelRecord : KeyedRecord {
+  static constexpr RecordKind kKind = RecordKind::kCancel;
+  uint64_t send;
+};
+
+template <typename T>
+const T& As(const shm::Record& record) {
+  return reinterpret_cast<const T&>(record);
+}
+
+// What follows a record.
+template <typename T>
+std::byte* PayloadRoom(T& record) {
+  return reinterpret_cast<std::byte*>(&record + 1);
+}
+template <typename T>
+std::span<const std::byte> Payload(const T& record) {
+  return {reinterpret_cast<const std::byte*>(&record + 1), record.record.size() - sizeof(T)};
+}
+
+}  // namespace mpid::ops

@@ -1,0 +1,154 @@
+#include "ops/engine/engine.h"
+
+#include <stdexcept>
+#include <string>
+#include <tuple>
+#include <utility>
+
+#include "ops/engine/run_schedule.h"
+#include "ops/p2p/credit.h"
+#include "ops/p2p/deliver.h"
+#include "ops/p2p/receive.h"
+#include "ops/p2p/send.h"
+#include "ops/p2p/transfer.h"
+
+namespace mpid::ops {
+namespace {
+
+[[gnu::noinline]] void HandleControl(Actor& actor, Link& link, const shm::Record& record) {
+  switch (static_cast<RecordKind>(record.kind())) {
+    case RecordKind::kEnvelope:
+      return OnEnvelope(actor, link, As<EnvelopeRecord>(record));
+    case RecordKind::kPull:
+      return OnPull(actor, link, As<PullRecord>(record));
+    case RecordKind::kData:
+      return OnData(actor, As<DataRecord>(record));
+    case RecordKind::kShare:
+      return OnShare(actor, link, As<ShareRecord>(record));
+    case RecordKind::kCopied:
+      return OnCopied(actor, As<CopiedRecord>(record));
+    case RecordKind::kDone:
+      return OnDone(actor, As<DoneRecord>(record));
+    case RecordKind::kCredit:
+      OnCredit(actor, link, As<CreditRecord>(record));
+      return Stream(actor, link);
+    case RecordKind::kCancel:
+      return OnCancel(actor, link, As<CancelRecord>(record));
+    default:
+      throw std::runtime_error("the job's shared memory is corrupt: a record from rank " +
+                               std::to_string(link.peer.rank) + " is of no known kind");
+  }
+}
+
+bool PollInbox(Actor& actor) {
+  return actor.endpoint().mailbox.inbox.Poll([&actor](shm::Lane& lane, const shm::Record& record) {
+    auto& channel = static_cast<Channel&>(lane);
+    if (!channel.back) [[unlikely]] {
+      channel.back = shm::RefTo(&actor.LinkTo(channel.from));
+    }
+    if (record.kind() == static_cast<uint8_t>(RecordKind::kEager)) [[likely]] {
+      OnEager(actor, *channel.back, As<EagerRecord>(record));
+    } else {
+      HandleControl(actor, *channel.back, record);
+    }
+  });
+}
+
+// What becomes runnable meanwhile waits for the next round.
+[[gnu::noinline]] void RunRunnable(Actor& actor) {
+  shm::List<Operation> round = std::exchange(actor.endpoint().runnable, {});
+  while (!round.empty()) {
+    Operation& operation = round.PopFront();
+    if (operation.kind == OperationKind::kSchedule) {
+      AdvanceSchedule(actor, operation);
+    } else {
+      StartTransfer(actor, operation);
+    }
+  }
+}
+
+// Until there is nothing, or for as long as a backlog would take; senders may never stop.
+void CatchUp(Actor& actor) {
+  constexpr int kMostRounds = 1024;
+  int rounds = 0;
+  while (rounds < kMostRounds && Progress(actor)) ++rounds;
+}
+
+void StartSend(Actor& actor, Operation& send, const Buffer* data) {
+  Link& link = actor.LinkTo(send.peer);
+  if (send.kind == OperationKind::kSend && send.buffer.bytes <= link.limits().eager) {
+    // A rank that only sends has not seen its refunds.
+    if (!HasEagerCredit(actor.endpoint(), link, send.buffer.bytes)) CatchUp(actor);
+    if (data != nullptr ? TrySendEager(actor, link, send.key, *data)
+                        : TrySendEager(actor, link, send.key, send.buffer, send.skip)) {
+      return actor.Complete(send);
+    }
+  }
+  OfferSend(actor, link, send);
+}
+
+}  // namespace
+
+void Start(Actor& actor, Operation& operation, const Buffer* data) {
+  actor.Begin();
+  switch (operation.kind) {
+    case OperationKind::kSend:
+    case OperationKind::kSynchronousSend:
+      return StartSend(actor, operation, data);
+    case OperationKind::kReceive:
+      return StartReceive(actor, operation);
+    case OperationKind::kProbe:
+      if (!operation.probe.waits && actor.endpoint().unexpected.Find(operation.key) == nullptr) {
+        CatchUp(actor);
+      }
+      return StartProbe(actor, operation);
+    case OperationKind::kSchedule:
+      return StartSchedule(actor, operation);
+  }
+}
+
+void Cancel(Actor& actor, Operation& operation) {
+  if (operation.IsDone()) return;
+  if (operation.kind == OperationKind::kReceive) {
+    CancelReceive(actor, operation);
+  } else {
+    CancelSend(actor, operation);
+  }
+}
+
+bool Progress(Actor& actor) {
+  const bool found = PollInbox(actor);
+  if (actor.endpoint().runnable.empty()) return found;
+  RunRunnable(actor);
+  return true;
+}
+
+void RunChore(Chore& chore) {
+  const std::span<std::byte> staged(chore.data(), chore.bytes);
+  switch (chore.kind) {
+    case ChoreKind::kStore:
+      std::ignore = RankMemory::Own().Write(chore.buffer, chore.offset, staged);
+      return;
+    case ChoreKind::kCombine:
+      return CombineInRank(*chore.schedule, *chore.step, chore.offset, staged);
+    case ChoreKind::kLoad:
+      std::ignore = RankMemory::Own().Read(chore.buffer, chore.offset, staged);
+      return;
+    case ChoreKind::kStep:
+      return RunStepInRank(*chore.schedule, *chore.step, chore.offset);
+  }
+}
+
+void FinishChore(Actor& actor, Chore& chore) {
+  actor.endpoint().chores_done.Add(1);
+  if (chore.operation->kind == OperationKind::kSchedule) {
+    OnScheduleChoreDone(actor, chore);
+  } else if (chore.kind == ChoreKind::kLoad) {
+    OnLoaded(actor, chore);
+  } else {
+    OnDelivered(actor, *chore.operation, chore.bytes);
+  }
+  actor.pool().Free(&chore, sizeof(Chore) + chore.bytes);
+}
+
+}  // namespace mpid::ops

@@ -1,0 +1,144 @@
+#include "ops/engine/rank_driver.h"
+
+#include <tuple>
+#include <utility>
+
+#include "shm/segment.h"
+
+namespace mpid::ops {
+namespace {
+
+// A wake-up costs 8 to 30 µs, which is a few percent of a wait this long.
+constexpr uint64_t kSleepAfterNanoseconds = 1'000'000;
+// A peer that has not answered by now is probably computing, and the worker should stand in.
+constexpr uint64_t kHurryAfterNanoseconds = 100'000;
+
+}  // namespace
+
+RankDriver::RankDriver(const Site& site, Endpoint& endpoint, shm::Pool& rank_pool)
+    : endpoint_(endpoint),
+      actor_(Actor::Rank(site, endpoint)),
+      rank_pool_(rank_pool),
+      daemon_(site.node().options.daemon_progress),
+      crowded_(site.node().options.crowded) {}
+
+void RankDriver::Cancel(Operation& operation) {
+  if (!daemon_) {
+    const Visit visit(*this);
+    ops::Cancel(actor_, operation);
+    return WakeOtherThreads();
+  }
+  SendCommand(CommandKind::kCancel, &operation);
+  // The operation may complete by itself, but must not be reused before the worker has read this.
+  Operation& behind = *rank_pool_.New<Operation>();
+  behind.PrepareProbe({}, {});
+  Post(behind);
+  while (!behind.IsDone()) sched_yield();
+  rank_pool_.Delete(&behind);
+}
+
+template <typename Function>
+void RankDriver::WhileOthersRun(Function function) {
+  const unsigned depth = std::exchange(depth_, 0);
+  if (depth != 0 && !daemon_) endpoint_.baton.Release();
+  const unsigned held = lock_.release != nullptr ? lock_.release() : 0;
+  function();
+  if (lock_.retake != nullptr) lock_.retake(held);
+  if (depth != 0) Enter();
+  depth_ = depth;
+}
+
+void RankDriver::YieldIfCrowded() {
+  if (crowded_ || lock_.release != nullptr) WhileOthersRun(sched_yield);
+}
+
+bool RankDriver::Pause(Wait& wait) {
+  uint64_t waited = 0;
+  if (lock_.release == nullptr) {
+    waited = wait.patience.Pause();
+  } else {
+    WhileOthersRun([&] { waited = wait.patience.Pause(); });
+  }
+  // A peer's small sends need nobody's help, so a wait for receives alone gains nothing.
+  if (waited >= kHurryAfterNanoseconds && !wait.hurried && !daemon_ &&
+      endpoint_.unfinished > endpoint_.posted.size()) {
+    wait.hurried = true;
+    site().Hurry();
+  }
+  return waited >= kSleepAfterNanoseconds;
+}
+
+void RankDriver::Sleep(uint32_t ticket) {
+  if (endpoint_.chores.Front() != nullptr) return;
+  if (!daemon_ && !(endpoint_.runnable.empty() && endpoint_.mailbox.inbox.Empty())) return;
+  // Relaxed: the worker reads it under the baton.
+  endpoint_.sleepers.fetch_add(1, std::memory_order_relaxed);
+  WhileOthersRun([&] { endpoint_.mailbox.rank_bell.Sleep(ticket); });
+  endpoint_.sleepers.fetch_sub(1, std::memory_order_relaxed);
+}
+
+void RankDriver::WakeOtherThreads() const {
+  // The lock that threads share orders this after their Arm.
+  if (lock_.release != nullptr) endpoint_.mailbox.rank_bell.Ring();
+}
+
+void RankDriver::MarkUnfinished() {
+  if (endpoint_.sleepers.load(std::memory_order_relaxed) == 0) {
+    site().Mark(endpoint_.mailbox);
+  } else if (!endpoint_.runnable.empty() || endpoint_.chores.Front() != nullptr) {
+    WakeOtherThreads();
+  }
+}
+
+bool RankDriver::RunOneChore() {
+  const shm::Record& record = *endpoint_.chores.Front();
+  Chore& chore = *As<ChoreRecord>(record).chore;
+  endpoint_.chores.Pop(record);
+  // The program's code may take long, and the worker can get on with the rest meanwhile.
+  const unsigned depth = std::exchange(depth_, 0);
+  Leave();
+  RunChore(chore);
+  Enter();
+  depth_ = depth;
+  if (daemon_) {
+    SendCommand(CommandKind::kFinishChore, &chore);
+  } else {
+    FinishChore(actor_, chore);
+    WakeOtherThreads();
+  }
+  return true;
+}
+
+// Memory from MPI_Alloc_mem is within everybody's reach, once it is named by its offset.
+void RankDriver::PreferSegment(Operation& operation) {
+  Buffer& buffer = operation.buffer;
+  if (!buffer.layout && shm::Segment::Current().Contains(buffer.origin())) {
+    buffer = Buffer::InSegment(buffer.origin(), buffer.bytes);
+  }
+}
+
+void RankDriver::PostCommand(Operation& operation) {
+  // Packing it here is quicker than the worker's system call, and works where that is refused.
+  if (operation.kind == OperationKind::kSend &&
+      operation.buffer.bytes <=
+          (site().node().EndpointOf(operation.peer) ? kNearLimits : kFarLimits).eager) {
+    SendCommand(CommandKind::kStartWithData, &operation, &operation);
+  } else {
+    SendCommand(CommandKind::kStart, &operation);
+  }
+}
+
+void RankDriver::SendCommand(CommandKind kind, const void* subject, const Operation* with_data) {
+  const uint64_t bytes = with_data != nullptr ? with_data->buffer.bytes : 0;
+  auto& command =
+      *reinterpret_cast<Command*>(endpoint_.commands.Reserve(rank_pool_, sizeof(Command) + bytes));
+  command.subject = shm::RefTo(static_cast<const std::byte*>(subject)).offset();
+  if (with_data != nullptr) {
+    std::ignore =
+        RankMemory::Own().Read(with_data->buffer, with_data->skip, {PayloadRoom(command), bytes});
+  }
+  endpoint_.commands.Publish(static_cast<uint8_t>(kind), sizeof(Command) + bytes);
+  site().Summon(endpoint_.mailbox);
+}
+
+}  // namespace mpid::ops

@@ -1,0 +1,147 @@
+// A rank's way into the engine. In assisted mode it takes the baton and runs the engine itself; in
+// daemon mode it sends commands to the worker. For one thread at a time.
+#pragma once
+
+#include <cstdint>
+
+#include "ops/endpoint/actor.h"
+#include "ops/engine/command.h"
+#include "ops/engine/engine.h"
+#include "ops/p2p/send.h"
+#include "shm/patience.h"
+
+namespace mpid::ops {
+
+// Lets a rank's other threads use the driver while one of them waits.
+struct ThreadLock {
+  unsigned (*release)() = nullptr;
+  void (*retake)(unsigned) = nullptr;
+};
+
+class RankDriver {
+ public:
+  RankDriver(const Site& site, Endpoint& endpoint, shm::Pool& rank_pool);
+
+  // Keeps the baton over several calls. Visits nest.
+  class Visit {
+   public:
+    explicit Visit(RankDriver& driver) : driver_(driver) {
+      if (driver_.depth_++ == 0) driver_.Enter();
+    }
+    Visit(const Visit&) = delete;
+    Visit& operator=(const Visit&) = delete;
+    ~Visit() {
+      if (--driver_.depth_ == 0) driver_.Leave();
+    }
+
+   private:
+    RankDriver& driver_;
+  };
+
+  // Sends a small message without an operation. False if it needs one.
+  bool TrySend(ProcessId to, const MatchKey& key, const Buffer& buffer) {
+    if (daemon_) return false;
+    const Visit visit(*this);
+    return TrySendEager(actor_, actor_.LinkTo(to), key, buffer);
+  }
+
+  void Post(Operation& operation) {
+    if (operation.buffer.bytes > kNearLimits.eager) [[unlikely]] {
+      PreferSegment(operation);
+    }
+    if (daemon_) return PostCommand(operation);
+    const Visit visit(*this);
+    Start(actor_, operation);
+  }
+  // Of a send or receive. It still has to complete.
+  void Cancel(Operation& operation);
+
+  // Does what can be done without waiting, until `done`; returns done().
+  template <typename Done>
+  bool Test(Done done) {
+    constexpr int kMostRounds = 256;
+    if (done()) return true;
+    {
+      const Visit visit(*this);
+      for (int round = 0; round < kMostRounds && Step(); ++round) {
+        if (done()) return true;
+      }
+    }
+    YieldIfCrowded();
+    return done();
+  }
+
+  template <typename Done>
+  void WaitUntil(Done done) {
+    if (done()) return;
+    const Visit visit(*this);
+    Wait wait{shm::Patience(crowded_)};
+    while (!done()) {
+      if (Step()) {
+        wait.patience.Renew();
+      } else if (Pause(wait)) [[unlikely]] {
+        const uint32_t ticket = endpoint_.mailbox.rank_bell.Arm();
+        if (!done()) Sleep(ticket);
+      }
+    }
+  }
+
+  // For a program that polls and has found nothing.
+  void YieldIfCrowded();
+
+  void ShareBetweenThreads(ThreadLock lock) { lock_ = lock; }
+  // For when a thread has itself brought about what another may be waiting for.
+  void WakeOtherThreads() const;
+
+  const Site& site() const { return actor_.site(); }
+  Endpoint& endpoint() const { return endpoint_; }
+
+ private:
+  struct Wait {
+    shm::Patience patience;
+    bool hurried = false;
+  };
+
+  void Enter() {
+    if (daemon_) return;
+    endpoint_.baton.TakeAsRank();
+    // Relaxed: it changes under the baton. A writer that sees it late summons for nothing.
+    if (endpoint_.mailbox.adopted.load(std::memory_order_relaxed)) [[unlikely]] {
+      endpoint_.mailbox.adopted.store(false, std::memory_order_relaxed);
+    }
+  }
+  void Leave() {
+    if (daemon_) return;
+    if (endpoint_.unfinished != 0 && !endpoint_.mailbox.marked.load(std::memory_order_relaxed))
+        [[unlikely]] {
+      MarkUnfinished();
+    }
+    endpoint_.baton.Release();
+  }
+
+  bool Step() {
+    const bool advanced = !daemon_ && Progress(actor_);
+    return endpoint_.chores.Front() != nullptr ? RunOneChore() : advanced;
+  }
+  // True when it is time to sleep.
+  bool Pause(Wait& wait);
+  void Sleep(uint32_t ticket);
+  template <typename Function>
+  void WhileOthersRun(Function function);
+
+  void MarkUnfinished();
+  bool RunOneChore();
+  static void PreferSegment(Operation& operation);
+  void PostCommand(Operation& operation);
+  void SendCommand(CommandKind kind, const void* subject, const Operation* with_data = nullptr);
+
+  Endpoint& endpoint_;
+  Actor actor_;
+  shm::Pool& rank_pool_;
+  const bool daemon_;
+  const bool crowded_;
+  unsigned depth_ = 0;
+  ThreadLock lock_;
+};
+
+}  // namespace mpid::ops

@@ -1,0 +1,175 @@
+#include "ops/engine/run_schedule.h"
+
+#include <algorithm>
+
+#include "ops/coll/schedule.h"
+#include "ops/p2p/deliver.h"
+#include "ops/p2p/receive.h"
+#include "ops/p2p/send.h"
+
+namespace mpid::ops {
+namespace {
+
+// The worker gives the baton back after this much local work.
+constexpr uint64_t kSlice = 128 << 10;
+
+uint64_t BytesOf(const Step& step) { return std::min(step.source.bytes, step.target.bytes); }
+
+// `access` is an Actor or a RankMemory.
+template <typename Access>
+bool CopyRange(Access& access, const RankMemory& memory, const Step& step, uint64_t offset,
+               uint64_t bytes) {
+  if (!step.source.layout && memory.Sees(step.source)) {
+    return access.Write(step.target, offset, {step.source.origin() + offset, bytes});
+  }
+  if (!step.target.layout && memory.Sees(step.target)) {
+    return access.Read(step.source, offset, {step.target.origin() + offset, bytes});
+  }
+  for (const uint64_t end = offset + bytes; offset < end; offset += kSlice) {
+    const std::span<std::byte> slice = Scratch(0, std::min(kSlice, end - offset));
+    if (!access.Read(step.source, offset, slice) || !access.Write(step.target, offset, slice)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+void LeaveStepToRank(Actor& actor, Operation& run, const Step& step) {
+  run.awaits_chore = true;
+  actor.AssignChore({.kind = ChoreKind::kStep,
+                     .operation = shm::RefTo(&run),
+                     .offset = run.moved,
+                     .step = shm::RefTo(&step),
+                     .schedule = run.schedule});
+}
+
+void RunSliceInWorker(Actor& actor, Operation& run, const Step& step) {
+  const uint64_t bytes = std::min(kSlice, BytesOf(step) - run.moved);
+  if (step.kind == StepKind::kCopy) {
+    if (!CopyRange(actor, actor.memory(), step, run.moved, bytes)) {
+      return LeaveStepToRank(actor, run, step);
+    }
+  } else if (bytes != 0) {
+    const std::span<std::byte> source = Scratch(0, bytes);
+    if (!actor.Read(step.source, run.moved, source)) return LeaveStepToRank(actor, run, step);
+    run.awaits_chore = !Combine(actor, run, *run.schedule, step, run.moved, source);
+  }
+  run.moved += bytes;
+}
+
+// Whether the step has ended.
+bool RunLocalStep(Actor& actor, Operation& run, const Step& step) {
+  if (step.source.bytes > step.target.bytes) run.fault = Fault::kTruncated;
+  if (actor.is_rank()) {
+    RunStepInRank(*run.schedule, step, run.moved);
+    return true;
+  }
+  RunSliceInWorker(actor, run, step);
+  return !run.awaits_chore && run.moved == BytesOf(step);
+}
+
+Operation& NewChild(Actor& actor, Operation& run) {
+  actor.Begin();
+  ++run.in_flight;
+  return *new (actor.pool().Allocate(sizeof(Operation))) Operation;
+}
+
+void StartSendStep(Actor& actor, Operation& run, const Step& step) {
+  Link& link = actor.LinkTo(step.destination);
+  if (TrySendEager(actor, link, run.schedule->key, step.source)) return;
+  Operation& send = NewChild(actor, run);
+  send.PrepareSend(step.destination, run.schedule->key, step.source, false);
+  send.parent = shm::RefTo(&run);
+  OfferSend(actor, link, send);
+}
+
+void StartReceiveStep(Actor& actor, Operation& run, const Step& step) {
+  const MatchKey& key = run.schedule->key;
+  Operation& receive = NewChild(actor, run);
+  ++run.receives_in_flight;
+  receive.PrepareReceive({key.context, key.tag, step.source_rank}, step.target);
+  receive.parent = shm::RefTo(&run);
+  if (step.kind == StepKind::kReceiveReduce) receive.step = shm::RefTo(&step);
+  StartReceive(actor, receive);
+}
+
+// Whether the next step may follow.
+bool StartStep(Actor& actor, Operation& run, const Step& step) {
+  switch (step.kind) {
+    case StepKind::kSend:
+      StartSendStep(actor, run, step);
+      return true;
+    case StepKind::kReceive:
+    case StepKind::kReceiveReduce:
+      StartReceiveStep(actor, run, step);
+      return true;
+    case StepKind::kCopy:
+    case StepKind::kReduce:
+      return RunLocalStep(actor, run, step);
+    case StepKind::kUserReduce:
+      // Even the rank runs the program's code only after it has put the baton down.
+      LeaveStepToRank(actor, run, step);
+      return false;
+  }
+  return false;
+}
+
+bool MustWait(const Operation& run, const Step& step) {
+  return run.awaits_chore || (step.waits && run.in_flight != 0) ||
+         (step.waits_for_receives && run.receives_in_flight != 0);
+}
+
+}  // namespace
+
+void StartSchedule(Actor& actor, Operation& run) {
+  run.next_step = 0;
+  run.moved = 0;
+  run.in_flight = 0;
+  run.receives_in_flight = 0;
+  run.awaits_chore = false;
+  AdvanceSchedule(actor, run);
+}
+
+void AdvanceSchedule(Actor& actor, Operation& run) {
+  const Schedule& schedule = *run.schedule;
+  run.queued = true;  // Steps that end at once must not queue it.
+  for (; run.next_step < schedule.step_count; ++run.next_step, run.moved = 0) {
+    const Step& step = schedule.steps.get()[run.next_step];
+    if (MustWait(run, step)) break;
+    if (!StartStep(actor, run, step)) {
+      run.queued = false;
+      if (!run.awaits_chore) actor.MakeRunnable(run);
+      return;
+    }
+    actor.Count(Work::kSteps);
+  }
+  run.queued = false;
+  if (run.next_step == schedule.step_count && run.in_flight == 0) actor.Complete(run);
+}
+
+void RunStepInRank(const Schedule& schedule, const Step& step, uint64_t offset) {
+  if (step.kind == StepKind::kUserReduce) {
+    const UserReduction& user = schedule.user_reduction;
+    user.apply(user.state, step.source, step.target, step.count);
+    return;
+  }
+  const uint64_t bytes = BytesOf(step) - offset;
+  if (step.kind == StepKind::kCopy) {
+    const RankMemory memory = RankMemory::Own();
+    CopyRange(memory, memory, step, offset, bytes);
+  } else {
+    CombineInRank(schedule, step, offset, {step.source.origin() + offset, bytes});
+  }
+}
+
+void OnScheduleChoreDone(Actor& actor, const Chore& chore) {
+  Operation& run = *chore.operation;
+  run.awaits_chore = false;
+  if (chore.kind == ChoreKind::kStep) {
+    ++run.next_step;
+    run.moved = 0;
+  }
+  actor.MakeRunnable(run);
+}
+
+}  // namespace mpid::ops

@@ -1,0 +1,41 @@
+#include "ops/p2p/credit.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace mpid::ops {
+
+bool BorrowCredit(Endpoint& endpoint, Link& link) {
+  constexpr int64_t kLoan = 128 << 10;
+  static_assert(kLoan >= EagerCost(kFarLimits.eager));
+  if (link.borrowed + kLoan > kMostBorrowedByLink ||
+      endpoint.credit_lent + kLoan > kMostBorrowedByEndpoint) {
+    return false;
+  }
+  link.credit += kLoan;
+  link.borrowed += kLoan;
+  endpoint.credit_lent += kLoan;
+  return true;
+}
+
+void SendRefund(Actor& actor, Link& link) {
+  auto& record = actor.Compose<CreditRecord>(link);
+  record.eager = std::exchange(link.eager_owed, 0);
+  record.stream = std::exchange(link.stream_owed, 0);
+  actor.Send(link, record);
+}
+
+void OnCredit(Actor& actor, Link& link, const CreditRecord& record) {
+  link.streamed -= record.stream;
+  link.credit += static_cast<int64_t>(record.eager);
+  if (link.borrowed == 0) return;
+  // The receiver may keep the last batch for good, so a loan is repaid without waiting for that.
+  constexpr int64_t kKept = kBaseCredit - static_cast<int64_t>(kEagerRefundBatch);
+  const int64_t repaid = std::clamp<int64_t>(link.credit - kKept, 0, link.borrowed);
+  link.credit -= repaid;
+  link.borrowed -= repaid;
+  actor.endpoint().credit_lent -= repaid;
+  link.channel->queue.Trim(actor.pool());
+}
+
+}  // namespace mpid::ops

@@ -1,0 +1,37 @@
+// Flow control. A sender pays for eager messages and streamed fragments, and the receiver refunds
+// them once they are delivered, a batch at a time. Other records are free: each belongs to an
+// operation that a rank has posted, which bounds them.
+#pragma once
+
+#include <cstdint>
+
+#include "ops/endpoint/actor.h"
+
+namespace mpid::ops {
+
+inline constexpr uint64_t kEagerRefundBatch = kBaseCredit / 4;
+
+// With what keeping it as an unexpected message takes.
+constexpr int64_t EagerCost(uint64_t bytes) { return static_cast<int64_t>(bytes) + 128; }
+
+bool BorrowCredit(Endpoint& endpoint, Link& link);
+void SendRefund(Actor& actor, Link& link);
+void OnCredit(Actor& actor, Link& link, const CreditRecord& record);
+
+inline bool HasEagerCredit(Endpoint& endpoint, Link& link, uint64_t bytes) {
+  return link.credit >= EagerCost(bytes) || BorrowCredit(endpoint, link);
+}
+
+inline void RefundEager(Actor& actor, Link& link, uint64_t bytes) {
+  link.eager_owed += static_cast<uint64_t>(EagerCost(bytes));
+  if (link.eager_owed >= kEagerRefundBatch) [[unlikely]] {
+    SendRefund(actor, link);
+  }
+}
+
+inline void RefundStream(Actor& actor, Link& link, uint64_t bytes) {
+  link.stream_owed += bytes;
+  if (link.stream_owed >= link.limits().window / 4) SendRefund(actor, link);
+}
+
+}  // namespace mpid::ops

@@ -1,0 +1,41 @@
+// Puts bytes that have arrived into a receive's buffer, as they are or through a reduction.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "ops/coll/schedule.h"
+#include "ops/endpoint/actor.h"
+
+namespace mpid::ops {
+
+// Room for this thread to stage data in, valid until it next asks for the same one of the two.
+std::span<std::byte> Scratch(int which, uint64_t bytes);
+
+// Reduces `incoming` with the step's operand into its target, all from `offset` on, in the rank.
+void CombineInRank(const Schedule& schedule, const Step& step, uint64_t offset,
+                   std::span<const std::byte> incoming);
+// The same from anywhere. False if it was left to the rank, as a chore of `operation`.
+bool Combine(Actor& actor, Operation& operation, const Schedule& schedule, const Step& step,
+             uint64_t offset, std::span<const std::byte> incoming);
+
+// False if it was left to the rank, as a chore.
+inline bool Deliver(Actor& actor, Operation& receive, uint64_t offset,
+                    std::span<const std::byte> data) {
+  if (receive.step) {
+    return Combine(actor, receive, *receive.parent->schedule, *receive.step, offset, data);
+  }
+  if (actor.Write(receive.buffer, receive.skip + offset, data)) [[likely]] {
+    return true;
+  }
+  actor.AssignChore({.kind = ChoreKind::kStore,
+                     .operation = shm::RefTo(&receive),
+                     .buffer = receive.buffer,
+                     .offset = receive.skip + offset,
+                     .bytes = data.size()},
+                    data.data());
+  return false;
+}
+
+}  // namespace mpid::ops

@@ -1,0 +1,133 @@
+#include "ops/p2p/receive.h"
+
+#include "ops/p2p/credit.h"
+#include "ops/p2p/deliver.h"
+
+namespace mpid::ops {
+namespace {
+
+inline void Match(Actor& actor, Operation& receive, const MatchKey& key, uint64_t message_bytes) {
+  actor.Count(Work::kMatches);
+  receive.phase = Phase::kMatched;
+  receive.key.source = key.source;
+  receive.key.tag = key.tag;
+  receive.message_bytes = message_bytes;
+  receive.bytes = message_bytes;
+  receive.moved = 0;
+  if (message_bytes > receive.buffer.bytes) [[unlikely]] {
+    receive.bytes = receive.buffer.bytes;
+    receive.fault = Fault::kTruncated;
+  } else if (receive.parent && message_bytes < receive.buffer.bytes) {
+    receive.fault = Fault::kShort;
+  }
+}
+
+inline void MatchEager(Actor& actor, Operation& receive, Link& link, const MatchKey& key,
+                       std::span<const std::byte> data) {
+  Match(actor, receive, key, data.size());
+  if (Deliver(actor, receive, 0, data.first(receive.bytes))) actor.Complete(receive);
+  RefundEager(actor, link, data.size());
+}
+
+void MatchEnvelope(Actor& actor, Operation& receive, Link& link, const MatchKey& key,
+                   const Offer& offer) {
+  Match(actor, receive, key, offer.bytes);
+  receive.link = shm::RefTo(&link);
+  receive.offer = offer;
+  // Not now: a nonblocking receive should return, and leave the copy to whoever has time.
+  receive.queued = false;
+  actor.MakeRunnable(receive);
+}
+
+void AnswerProbe(Actor& actor, Operation& probe, Message& message) {
+  probe.found = true;
+  probe.key = message.key;
+  probe.message_bytes = message.offer.bytes;
+  if (probe.probe.takes) {
+    actor.endpoint().unexpected.Remove(message);
+    probe.message = shm::RefTo(&message);
+  }
+  actor.Complete(probe);
+}
+
+void Keep(Actor& actor, Message& message) {
+  Endpoint& endpoint = actor.endpoint();
+  endpoint.unexpected.Add(actor.pool(), message);
+  while (Operation* probe = endpoint.probes.Take(
+             [&message](const Operation& waiting) { return Fits(waiting.key, message.key); })) {
+    const bool takes = probe->probe.takes;
+    AnswerProbe(actor, *probe, message);
+    if (takes) return;
+  }
+}
+
+}  // namespace
+
+void StartReceive(Actor& actor, Operation& receive) {
+  Endpoint& endpoint = actor.endpoint();
+  Message* message = receive.message ? receive.message.get() : nullptr;
+  if (message == nullptr) {
+    if (!endpoint.unexpected.empty()) message = endpoint.unexpected.Find(receive.key);
+    if (message == nullptr) return endpoint.posted.Add(actor.pool(), receive);
+    endpoint.unexpected.Remove(*message);
+  }
+  if (message->eager) {
+    MatchEager(actor, receive, *message->link, message->key,
+               {message->data(), message->offer.bytes});
+  } else {
+    MatchEnvelope(actor, receive, *message->link, message->key, message->offer);
+  }
+  actor.pool().Free(message, message->block_size());
+}
+
+void CancelReceive(Actor& actor, Operation& receive) {
+  if (receive.phase != Phase::kUnmatched || !actor.endpoint().posted.Remove(receive)) return;
+  receive.cancelled = true;
+  actor.Complete(receive);
+}
+
+void StartProbe(Actor& actor, Operation& probe) {
+  if (Message* message = actor.endpoint().unexpected.Find(probe.key)) {
+    AnswerProbe(actor, probe, *message);
+  } else if (probe.probe.waits) {
+    actor.endpoint().probes.Append(probe);
+  } else {
+    probe.found = false;
+    actor.Complete(probe);
+  }
+}
+
+void OnEager(Actor& actor, Link& link, const EagerRecord& record) {
+  const MatchKey key = record.key();
+  const std::span<const std::byte> data = Payload(record);
+  if (Operation* receive = actor.endpoint().posted.Take(key)) [[likely]] {
+    MatchEager(actor, *receive, link, key, data);
+    return;
+  }
+  auto* message = new (actor.pool().Allocate(sizeof(Message) + data.size()))
+      Message{.key = key, .link = shm::RefTo(&link), .offer = {.bytes = data.size()}, .eager = true};
+  CopyBytes(message->data(), data.data(), data.size());
+  Keep(actor, *message);
+}
+
+void OnEnvelope(Actor& actor, Link& link, const EnvelopeRecord& record) {
+  const MatchKey key = record.key();
+  if (Operation* receive = actor.endpoint().posted.Take(key)) {
+    MatchEnvelope(actor, *receive, link, key, record.offer);
+  } else {
+    Keep(actor, *actor.pool().New<Message>(key, shm::RefTo(&link), record.offer));
+  }
+}
+
+void OnCancel(Actor& actor, Link& link, const CancelRecord& record) {
+  Message* message =
+      actor.endpoint().unexpected.TakeEnvelope(record.key(), shm::RefTo(&link), record.send);
+  if (message == nullptr) return;  // Matched already, so the send completes as usual.
+  actor.pool().Delete(message);
+  auto& done = actor.Compose<DoneRecord>(link);
+  done.cancelled = true;
+  done.send = record.send;
+  actor.Send(link, done);
+}
+
+}  // namespace mpid::ops

@@ -1,0 +1,16 @@
+// The receiver's side of a message, up to the match. transfer.h goes on from there.
+#pragma once
+
+#include "ops/endpoint/actor.h"
+
+namespace mpid::ops {
+
+void StartReceive(Actor& actor, Operation& receive);
+void CancelReceive(Actor& actor, Operation& receive);
+void StartProbe(Actor& actor, Operation& probe);
+
+void OnEager(Actor& actor, Link& link, const EagerRecord& record);
+void OnEnvelope(Actor& actor, Link& link, const EnvelopeRecord& record);
+void OnCancel(Actor& actor, Link& link, const CancelRecord& record);
+
+}  // namespace mpid::ops

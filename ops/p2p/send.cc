@@ -1,0 +1,104 @@
+#include "ops/p2p/send.h"
+
+#include <algorithm>
+
+namespace mpid::ops {
+namespace {
+
+// The receiver copies one fragment while the sender copies the next, so on a node a message is cut
+// into several. A whole number of lines holds whole elements for a receive that reduces.
+uint64_t FragmentSize(const Link& link, uint64_t message_bytes) {
+  constexpr uint64_t kSmallest = 8 << 10;
+  const uint64_t largest = link.limits().fragment;
+  if (!link.endpoint) return largest;
+  return std::clamp(shm::RoundUp(message_bytes / 8, shm::kCacheLine), kSmallest, largest);
+}
+
+// Sends the send's next `bytes`, which are at `offset` in `from`.
+bool SendFragment(Actor& actor, Link& link, Operation& send, const Buffer& from, uint64_t offset,
+                  uint64_t bytes) {
+  auto& record = actor.Compose<DataRecord>(link, bytes);
+  if (!actor.Read(from, offset, {PayloadRoom(record), bytes})) return false;
+  record.receive = send.receive;
+  record.offset = send.moved;
+  actor.Send(link, record, bytes);
+  send.moved += bytes;
+  link.streamed += bytes;
+  return true;
+}
+
+}  // namespace
+
+void OfferSend(Actor& actor, Link& link, Operation& send) {
+  send.link = shm::RefTo(&link);
+  send.claimed.store(0, std::memory_order_relaxed);  // The envelope publishes it.
+  auto& record = actor.Compose<EnvelopeRecord>(link);
+  record.set_key(send.key);
+  record.offer = {.send = shm::RefTo(&send).offset(),
+                  .bytes = send.buffer.bytes,
+                  .address = send.buffer.address + send.skip,
+                  .contiguous = !send.buffer.layout,
+                  .space = send.buffer.space};
+  actor.Send(link, record);
+}
+
+void CancelSend(Actor& actor, Operation& send) {
+  if (send.phase != Phase::kUnmatched) return;
+  Link& link = *send.link;
+  auto& record = actor.Compose<CancelRecord>(link);
+  record.set_key(send.key);
+  record.send = shm::RefTo(&send).offset();
+  actor.Send(link, record);
+  // Waiting for a cancelled send is local (MPI 5.0, 3.8.4), so a receiver that is away must answer.
+  actor.site().Summon(*link.mailbox);
+}
+
+void OnPull(Actor& actor, Link& link, const PullRecord& record) {
+  Operation& send = *shm::Ref<Operation>(record.send);
+  send.phase = Phase::kStreaming;
+  send.receive = record.receive;
+  send.moved = record.offset;
+  send.bytes = record.end;
+  send.awaits_chore = false;
+  link.streams.Append(send);
+  Stream(actor, link);
+}
+
+void OnDone(Actor& actor, const DoneRecord& record) {
+  Operation& send = *shm::Ref<Operation>(record.send);
+  send.cancelled = record.cancelled;
+  actor.Complete(send);
+}
+
+void Stream(Actor& actor, Link& link) {
+  const uint64_t window = link.limits().window;
+  while (!link.streams.empty()) {
+    Operation& send = link.streams.front();
+    const uint64_t left = send.bytes - send.moved;
+    if (left == 0) {
+      actor.Complete(link.streams.PopFront());
+      continue;
+    }
+    if (send.awaits_chore || link.streamed >= window) return;
+    const uint64_t offset = send.skip + send.moved;
+    if (!SendFragment(actor, link, send, send.buffer, offset,
+                      std::min(left, FragmentSize(link, send.bytes)))) {
+      send.awaits_chore = true;
+      actor.AssignChore({.kind = ChoreKind::kLoad,
+                         .operation = shm::RefTo(&send),
+                         .buffer = send.buffer,
+                         .offset = offset,
+                         .bytes = std::min(left, kNearLimits.window / 2)});
+    }
+  }
+}
+
+void OnLoaded(Actor& actor, Chore& chore) {
+  Operation& send = *chore.operation;
+  Link& link = *send.link;
+  send.awaits_chore = false;
+  SendFragment(actor, link, send, Buffer::InSegment(chore.data(), chore.bytes), 0, chore.bytes);
+  Stream(actor, link);
+}
+
+}  // namespace mpid::ops

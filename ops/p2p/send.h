@@ -1,0 +1,37 @@
+// The sender's side of a message.
+#pragma once
+
+#include <cstdint>
+
+#include "ops/endpoint/actor.h"
+#include "ops/p2p/credit.h"
+
+namespace mpid::ops {
+
+// Sends the whole message now, if it is small, there is credit and the data is within reach.
+inline bool TrySendEager(Actor& actor, Link& link, const MatchKey& key, const Buffer& buffer,
+                         uint64_t skip = 0) {
+  const uint64_t bytes = buffer.bytes;
+  if (bytes > link.limits().eager || !HasEagerCredit(actor.endpoint(), link, bytes)) return false;
+  auto& record = actor.Compose<EagerRecord>(link, bytes);
+  if (!actor.Read(buffer, skip, {PayloadRoom(record), bytes})) return false;
+  // Last, since the receiver polls this line and would take it back between two stores.
+  record.set_key(key);
+  link.credit -= EagerCost(bytes);
+  actor.Send(link, record, bytes);
+  return true;
+}
+
+// Sends the envelope of a message that is not eager. The data moves when it has been matched.
+void OfferSend(Actor& actor, Link& link, Operation& send);
+void CancelSend(Actor& actor, Operation& send);
+
+void OnPull(Actor& actor, Link& link, const PullRecord& record);
+void OnDone(Actor& actor, const DoneRecord& record);
+
+// Streams what the link's window has room for.
+void Stream(Actor& actor, Link& link);
+// The rank has read the next bytes of a stream for the worker.
+void OnLoaded(Actor& actor, Chore& chore);
+
+}  // namespace mpid::ops

@@ -1,0 +1,191 @@
+#include "ops/p2p/transfer.h"
+
+#include <algorithm>
+#include <optional>
+
+#include "ops/p2p/credit.h"
+#include "ops/p2p/deliver.h"
+#include "shm/patience.h"
+#include "shm/segment.h"
+
+namespace mpid::ops {
+namespace {
+
+// Whether the bytes go into one run, unchanged.
+bool IsPlain(const Operation& receive) { return !receive.buffer.layout && !receive.step; }
+
+PathChooser& ChooserFor(Actor& actor, const Operation& receive) {
+  shm::Ref<PathChooser>& chooser = receive.link->choosers[IsPlain(receive) ? 0 : 1];
+  if (!chooser) chooser = shm::RefTo(actor.pool().New<PathChooser>());
+  return *chooser;
+}
+
+RankMemory MemoryOfPeer(const Link& link) {
+  // Relaxed: it was set before the peer could send anything.
+  return RankMemory::OfProcess(link.endpoint->pid.load(std::memory_order_relaxed));
+}
+
+Buffer OfferedBuffer(const Offer& offer) {
+  return {.address = offer.address, .bytes = offer.bytes, .space = offer.space};
+}
+
+void Finish(Actor& actor, Operation& receive) {
+  if (receive.phase == Phase::kCopying) {
+    auto& done = actor.Compose<DoneRecord>(*receive.link);
+    done.cancelled = false;
+    done.send = receive.offer.send;
+    actor.Send(*receive.link, done);
+  }
+  if (receive.phase != Phase::kMatched && receive.started_at != 0) {
+    ChooserFor(actor, receive)
+        .Report(receive.bytes, receive.phase == Phase::kCopying ? Path::kDirect : Path::kStream,
+                shm::MonotonicNanoseconds() - receive.started_at);
+  }
+  actor.Complete(receive);
+}
+
+// Asks for everything from `receive.moved` on.
+void Pull(Actor& actor, Operation& receive) {
+  receive.phase = Phase::kStreaming;
+  auto& record = actor.Compose<PullRecord>(*receive.link);
+  record.send = receive.offer.send;
+  record.receive = shm::RefTo(&receive).offset();
+  record.offset = receive.moved;
+  record.end = receive.bytes;
+  actor.Send(*receive.link, record);
+}
+
+// Copies shares of a message until none is left to claim. Returns how many bytes that were, or
+// nothing if the kernel refused.
+template <typename Copy>
+std::optional<uint64_t> CopyShares(Operation& send, uint64_t bytes, Copy copy) {
+  // Half each, but in pieces that a side that comes late can still take some of.
+  const uint64_t share = std::min(shm::RoundUp((bytes + 1) / 2, shm::kPageSize), uint64_t{1} << 20);
+  uint64_t copied = 0;
+  for (;;) {
+    // Relaxed: it only divides the work. The Copied and Done records order the data.
+    const uint64_t offset = send.claimed.fetch_add(share, std::memory_order_relaxed);
+    if (offset >= bytes) return copied;
+    const uint64_t length = std::min(share, bytes - offset);
+    if (!copy(offset, length)) {
+      send.claimed.store(bytes, std::memory_order_relaxed);
+      return std::nullopt;
+    }
+    copied += length;
+  }
+}
+
+void FallBackToStream(Actor& actor, Operation& receive) {
+  receive.started_at = 0;
+  // Shares may have left gaps. The sender streams only after it has ended its own copying.
+  if (IsPlain(receive)) receive.moved = 0;
+  Pull(actor, receive);
+}
+
+bool CopyTogether(Actor& actor, Operation& receive) {
+  Link& link = *receive.link;
+  std::byte* target = receive.buffer.origin() + receive.skip;
+  auto& share = actor.Compose<ShareRecord>(link);
+  share.send = receive.offer.send;
+  share.receive = shm::RefTo(&receive).offset();
+  share.address = reinterpret_cast<uintptr_t>(target);
+  share.bytes = receive.bytes;
+  actor.Send(link, share);
+  const RankMemory sender = MemoryOfPeer(link);
+  const std::optional<uint64_t> copied = CopyShares(
+      *shm::Ref<Operation>(receive.offer.send), receive.bytes, [&](uint64_t at, uint64_t bytes) {
+        return sender.Read(OfferedBuffer(receive.offer), at, {target + at, bytes});
+      });
+  receive.moved = copied.value_or(0);
+  return copied.has_value();
+}
+
+bool CopyThroughScratch(Actor& actor, Operation& receive) {
+  constexpr uint64_t kSlice = 128 << 10;
+  const RankMemory sender = MemoryOfPeer(*receive.link);
+  while (receive.moved < receive.bytes) {
+    const std::span<std::byte> slice = Scratch(0, std::min(kSlice, receive.bytes - receive.moved));
+    if (!sender.Read(OfferedBuffer(receive.offer), receive.moved, slice)) return false;
+    Deliver(actor, receive, receive.moved, slice);
+    receive.moved += slice.size();
+  }
+  return true;
+}
+
+Path ChoosePath(Actor& actor, Operation& receive) {
+  const Link& link = *receive.link;
+  if (!actor.knows_pids() || link.unreachable || receive.bytes <= kNearLimits.eager) {
+    return Path::kStream;
+  }
+  // A sender that has gone off to compute would need the worker to stream for it.
+  if (link.endpoint->mailbox.adopted.load(std::memory_order_relaxed) ||
+      !link.endpoint->baton.held()) {
+    return Path::kDirect;
+  }
+  receive.started_at = shm::MonotonicNanoseconds();
+  return ChooserFor(actor, receive).Choose(receive.bytes);
+}
+
+}  // namespace
+
+void StartTransfer(Actor& actor, Operation& receive) {
+  Link& link = *receive.link;
+  const Offer& offer = receive.offer;
+  receive.started_at = 0;
+  receive.phase = Phase::kCopying;
+  if (receive.bytes == 0) return Finish(actor, receive);
+  if (!actor.is_rank() || !link.endpoint || !offer.contiguous) return Pull(actor, receive);
+  if (offer.space == Space::kSegment || link.peer == actor.endpoint().self) {
+    Deliver(actor, receive, 0, {OfferedBuffer(offer).origin(), receive.bytes});
+    return Finish(actor, receive);
+  }
+  if (ChoosePath(actor, receive) == Path::kStream) return Pull(actor, receive);
+  if (IsPlain(receive) ? CopyTogether(actor, receive) : CopyThroughScratch(actor, receive)) {
+    OnDelivered(actor, receive, 0);
+  } else {
+    link.unreachable = true;
+    FallBackToStream(actor, receive);
+  }
+}
+
+void OnData(Actor& actor, const DataRecord& record) {
+  Operation& receive = *shm::Ref<Operation>(record.receive);
+  const std::span<const std::byte> data = Payload(record);
+  if (Deliver(actor, receive, record.offset, data)) OnDelivered(actor, receive, data.size());
+}
+
+void OnShare(Actor& actor, Link& link, const ShareRecord& record) {
+  if (!actor.is_rank() || !actor.knows_pids() || link.unreachable) return;
+  Operation& send = *shm::Ref<Operation>(record.send);
+  const std::byte* source = send.buffer.origin() + send.skip;
+  const RankMemory receiver = MemoryOfPeer(link);
+  const std::optional<uint64_t> copied =
+      CopyShares(send, record.bytes, [&](uint64_t at, uint64_t bytes) {
+        return receiver.Write({.address = record.address}, at, {source + at, bytes});
+      });
+  if (copied == 0U) return;
+  link.unreachable = !copied;
+  auto& report = actor.Compose<CopiedRecord>(link);
+  report.failed = !copied;
+  report.receive = record.receive;
+  report.bytes = copied.value_or(0);
+  actor.Send(link, report);
+}
+
+void OnCopied(Actor& actor, const CopiedRecord& record) {
+  Operation& receive = *shm::Ref<Operation>(record.receive);
+  if (receive.phase != Phase::kCopying) return;  // It has fallen back already.
+  if (record.failed) {
+    FallBackToStream(actor, receive);
+  } else {
+    OnDelivered(actor, receive, record.bytes);
+  }
+}
+
+void OnDelivered(Actor& actor, Operation& receive, uint64_t bytes) {
+  if (receive.phase == Phase::kStreaming) RefundStream(actor, *receive.link, bytes);
+  receive.moved += bytes;
+  if (receive.moved == receive.bytes) Finish(actor, receive);
+}
+
+}  // namespace mpid::ops

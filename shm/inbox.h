@@ -1,0 +1,85 @@
+// Many writers, one reader: a queue for each writer, and a way to find those that hold something.
+//
+// The reader polls a short list of lanes. A writer whose lane is not listed pushes it on a stack,
+// from which the reader takes all at once; that is also how a new lane becomes known. So a busy
+// pair shares nothing but its records, and polling does not grow with the number of writers. A
+// writer that stops at any point holds up its own lane only. Modelled in inbox.pml.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+#include "shm/fence.h"
+#include "shm/queue.h"
+#include "shm/ref.h"
+
+namespace mpid::shm {
+
+class Lane {
+ public:
+  Queue queue;
+
+ private:
+  friend class Inbox;
+  // On the stack or polled, or about to be.
+  alignas(kCacheLine) std::atomic<bool> listed_{false};
+  bool recently_used_ = false;
+  Ref<Lane> next_;
+};
+
+class Inbox {
+ public:
+  // Writer, after publishing in `lane`. A doorbell may be rung next, with no further fence.
+  void Announce(Lane& lane) {
+    FullFence();  // Pairs with those in Unlist and Doorbell::Arm.
+    if (!lane.listed_.load(std::memory_order_relaxed)) [[unlikely]] {
+      List(lane);
+    }
+  }
+
+  // Reader. Calls handle(lane, record) for the oldest record of each lane that has one, and says
+  // whether there was any. One at a time, since looking behind a record costs a cache miss that
+  // whoever waited for it should not pay.
+  template <typename Handle>
+  bool Poll(Handle&& handle) {
+    Collect();
+    bool found = false;
+    for (Ref<Lane> next = polled_; next;) {
+      Lane& lane = *next;
+      next = lane.next_;
+      if (const Record* record = lane.queue.Front()) {
+        handle(lane, *record);
+        lane.queue.Pop(*record);
+        found = true;
+        if (polled_count_ > kLanesPolled) lane.recently_used_ = true;
+      }
+    }
+    if (polled_count_ > kLanesPolled) [[unlikely]] {
+      UnlistIdleLanes();
+    }
+    return found;
+  }
+
+  // Reader.
+  bool Empty();
+
+ private:
+  static constexpr uint32_t kLanesPolled = 16;
+
+  void Collect() {
+    // Relaxed: TakeStack acquires.
+    if (stack_.load(std::memory_order_relaxed) != 0) [[unlikely]] {
+      TakeStack();
+    }
+  }
+  void List(Lane& lane);
+  void TakeStack();
+  void UnlistIdleLanes();
+  static bool Unlist(Lane& lane);
+
+  alignas(kCacheLine) std::atomic<uint64_t> stack_{0};
+  alignas(kCacheLine) Ref<Lane> polled_;
+  uint32_t polled_count_ = 0;
+};
+
+}  // namespace mpid::shm

@@ -1,0 +1,120 @@
+// A queue of records from one writer to one reader. It is never full: it is a chain of chunks from
+// the writer's pool, which takes each back once the reader has left it. Whoever writes bounds it.
+//
+//   oldest chunk                                newest chunk
+//   | head | read | read | record | jump |  ->  | head | record | record | 0 | ...     |
+//                        ^ reader                                        ^ writer
+//
+// A record starts on a cache line with one word, its kind and size, and becomes visible by the
+// store of that word. The word after the last record is always zero already, so the reader watches
+// the line that the next record will arrive in, and a small record costs it one miss.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+
+#include "shm/pool.h"
+#include "shm/ref.h"
+
+namespace mpid::shm {
+
+// The start of every record.
+class Record {
+ public:
+  static constexpr uint32_t kMaxSize = (1U << 24) - 1;
+
+  uint8_t kind() const { return static_cast<uint8_t>(word_.load(std::memory_order_relaxed)); }
+  // In bytes, with this word.
+  uint32_t size() const { return word_.load(std::memory_order_relaxed) >> 8; }
+
+ private:
+  friend class Queue;
+  std::atomic<uint32_t> word_;
+};
+
+class Queue {
+ public:
+  static constexpr uint64_t kSmallestChunk = 1024;
+  static constexpr uint64_t kUsualChunk = uint64_t{32} << 10;
+
+  // It must be made in the segment, and takes no memory until it is used.
+  Queue();
+  Queue(const Queue&) = delete;
+  Queue& operator=(const Queue&) = delete;
+
+  // Writer. Room for a record of `size` bytes, to fill in past its first word and then to Publish,
+  // or to abandon. Chunks grow with use up to `chunk_limit`, and as far as a record needs.
+  std::byte* Reserve(Pool& pool, uint64_t size, uint64_t chunk_limit = kUsualChunk) {
+    if (write_ + size > limit_) [[unlikely]] {
+      Extend(pool, size, chunk_limit);
+    }
+    return Ref<std::byte>(write_).get();
+  }
+
+  // Writer. `kind` is neither 0 nor 255, and `size` no more than was reserved.
+  void Publish(uint8_t kind, uint64_t size) {
+    const uint64_t record = write_;
+    write_ += RoundUp(size, kCacheLine);
+    if (write_ >= cleared_) {
+      Word(write_).store(0, std::memory_order_relaxed);
+      cleared_ = write_ + kCacheLine;
+    }
+    // Pairs with the load in Front.
+    Word(record).store(static_cast<uint32_t>(size << 8) | kind, std::memory_order_release);
+  }
+
+  // Writer. Does now, when nobody waits for it, what a next small record would have to do first.
+  void PrepareNext() {
+    if (cleared_ <= limit_ && cleared_ <= write_ + kCacheLine) {
+      Word(cleared_).store(0, std::memory_order_relaxed);
+      cleared_ += kCacheLine;
+    }
+  }
+
+  // Writer. Frees the chunks that the reader has left.
+  void Trim(Pool& pool);
+
+  // Reader. The oldest record, or null. It stays valid until Pop.
+  const Record* Front() {
+    // Pairs with the stores in Publish and Extend.
+    const uint32_t word = Word(read_).load(std::memory_order_acquire);
+    if (word == 0) return nullptr;
+    if (word == kJump) [[unlikely]] {
+      return FollowJump();
+    }
+    return Ref<const Record>(read_).get();
+  }
+  void Pop(const Record& front) { read_ += RoundUp(front.size(), kCacheLine); }
+
+ private:
+  static constexpr uint32_t kJump = 255;
+
+  struct alignas(kCacheLine) Chunk {
+    Ref<Chunk> next;
+    uint64_t size = 0;
+  };
+  struct Jump {
+    Record record;
+    uint64_t to;
+  };
+
+  static std::atomic<uint32_t>& Word(uint64_t offset) { return Ref<Record>(offset)->word_; }
+  void Extend(Pool& pool, uint64_t size, uint64_t chunk_limit);
+  const Record* FollowJump();
+
+  // The writer's.
+  alignas(kCacheLine) uint64_t write_;
+  uint64_t limit_;    // The newest chunk's last line, which is kept for the jump.
+  uint64_t cleared_;  // Every line from write_ to here starts with a zero word.
+  Ref<Chunk> oldest_;
+  Ref<Chunk> newest_;
+  uint64_t jumps_trimmed_ = 1;  // The first jump is from start_, and leaves no chunk.
+
+  // The reader's.
+  alignas(kCacheLine) uint64_t read_;
+  std::atomic<uint64_t> jumps_followed_{0};
+  Jump start_{};
+};
+
+}  // namespace mpid::shm
