@@ -38,12 +38,9 @@ class Mpid:
 
     def __init__(self):
         self.prefix = (BUILT / "install").resolve()
-        # Not pytest's tmp_path, whose name can be too long for a socket's.
         self._scratch = tempfile.TemporaryDirectory(prefix="mpid-test-")
         self.folder = Path(self._scratch.name, "work")
-        self.runtime_dir = Path(self._scratch.name, "run")
         self.folder.mkdir()
-        self.runtime_dir.mkdir(mode=0o700)
         inherited = {
             name: value
             for name, value in os.environ.items()
@@ -51,7 +48,7 @@ class Mpid:
         }
         self.env = inherited | {
             "PATH": f"{self.prefix}/bin:{os.environ['PATH']}",
-            "MPID_RUNTIME_DIR": str(self.runtime_dir),
+            "MPID_INSTANCE": self._scratch.name,
             "UCX_NET_DEVICES": "lo",
         }
         self._started = []

@@ -31,6 +31,10 @@ class Attachment {
   [[noreturn]] void Abort(int code, std::string_view reason);
 
  private:
+  void Join(std::string_view cookie);
+
+  shm::UniqueFd socket_;
+  bool singleton_ = false;
   int rank_ = 0;
   int size_ = 0;
   int app_number_ = 0;

@@ -1,0 +1,129 @@
+#include "clientlib/attach/attachment.h"
+
+#include <dlfcn.h>
+#include <stdio_ext.h>
+#include <sys/wait.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <stdexcept>
+
+#include "os/process.h"
+#include "os/unix_socket.h"
+#include "proto/attach.h"
+
+namespace mpid::lib {
+namespace {
+
+using proto::RankPacket;
+
+[[noreturn]] void ThrowErrno(const std::string& what, const std::string& advice = "") {
+  throw std::runtime_error(what + ": " + strerror(errno) + advice);
+}
+
+bool Send(int socket, RankPacket::Kind kind, int value, std::string_view text) {
+  RankPacket packet{.kind = kind, .value = value};
+  proto::SetText(packet.text, text);
+  return os::SendPacket(socket, std::as_bytes(std::span(&packet, 1)));
+}
+
+// Found as the library loads: its name may be relative to a folder that the program then leaves.
+const std::string worker_program = [] {
+  Dl_info library{};
+  dladdr(&worker_program, &library);
+  return os::InstalledPath(os::kWorkerPath, library.dli_fname);
+}();
+
+shm::UniqueFd StartOwnWorker() {
+  std::optional<os::FdPair> sockets = os::SocketPair(SOCK_SEQPACKET);
+  if (!sockets) ThrowErrno("cannot make a socket");
+  const pid_t starter = os::Spawn({
+      .arguments = {worker_program, proto::kSingletonFlag},
+      .descriptors = {sockets->second.get(), os::kNullDevice, STDERR_FILENO},
+  });
+  if (starter < 0) {
+    ThrowErrno("cannot start " + worker_program,
+               "; keep libmpi in its installation, or start the program with mpiexec");
+  }
+  // It forks the worker and exits.
+  TEMP_FAILURE_RETRY(waitpid(starter, nullptr, 0));
+  return std::move(sockets->first);
+}
+
+shm::UniqueFd ConnectToWorker(std::string_view name) {
+  shm::UniqueFd socket = os::Connect(name, SOCK_SEQPACKET);
+  if (!socket) {
+    ThrowErrno("cannot reach the job's worker",
+               std::string("; if that job is over, unset ") + proto::kAttachVariable);
+  }
+  if (!os::PeerIsThisUser(socket.get())) {
+    throw std::runtime_error("the job belongs to another user; run its ranks as that user");
+  }
+  return socket;
+}
+
+// A rank's output goes to a pipe, where the C library would hold it back until the program ends,
+// or lose it when the job is aborted.
+void PassOnEachLine() {
+  const bool unbuffered = __fbufsize(stdout) == 1;
+  const bool is_file = lseek(STDOUT_FILENO, 0, SEEK_CUR) >= 0;
+  if (unbuffered || is_file) return;
+  fflush(stdout);
+  setvbuf(stdout, nullptr, _IOLBF, 0);
+}
+
+}  // namespace
+
+std::unique_ptr<Attachment> Attachment::Open() {
+  auto attachment = std::make_unique<Attachment>();
+  const char* variable = getenv(proto::kAttachVariable);
+  const std::string_view ticket = variable == nullptr ? "" : variable;
+  const size_t separator = ticket.find('@');
+  attachment->singleton_ = ticket.empty();
+  attachment->socket_ =
+      ticket.empty() ? StartOwnWorker() : ConnectToWorker(ticket.substr(separator + 1));
+  attachment->Join(ticket.substr(0, separator));
+  if (!attachment->singleton_) PassOnEachLine();
+  return attachment;
+}
+
+void Attachment::Join(std::string_view cookie) {
+  proto::AttachReply reply;
+  Send(socket_.get(), RankPacket::Kind::kAttach, 0, cookie);
+  const ssize_t size =
+      os::ReceivePacket(socket_.get(), std::as_writable_bytes(std::span(&reply, 1)), descriptors_);
+  if (size < 0) ThrowErrno("cannot attach to the job's worker");
+  if (size == 0) throw std::runtime_error("the job's worker ended before this process attached");
+  if (const std::string_view refusal = proto::TextOf(reply.refusal); !refusal.empty()) {
+    throw std::runtime_error(std::string(refusal));
+  }
+  rank_ = reply.rank;
+  size_ = reply.size;
+  app_number_ = reply.app_number;
+  universe_size_ = reply.universe_size;
+  processor_name_ = proto::TextOf(reply.processor_name);
+}
+
+void Attachment::SetFinalized(bool finalized) {
+  Send(socket_.get(), RankPacket::Kind::kFinalized, finalized ? 1 : 0, "");
+}
+
+void Attachment::Abort(int code, std::string_view reason) {
+  // Not every stream: another thread may be waiting for input with that stream's lock.
+  fflush(stdout);
+  fflush(stderr);
+  if (!singleton_ && Send(socket_.get(), RankPacket::Kind::kAbort, code, reason)) {
+    // Until the worker has the cause, nobody else may see this rank end and report that instead.
+    char ignored = 0;
+    TEMP_FAILURE_RETRY(read(socket_.get(), &ignored, 1));
+  } else {
+    dprintf(STDERR_FILENO, "mpid: rank %d on %s aborted the job with code %d%s%.*s\n", rank_,
+            processor_name_.c_str(), code, reason.empty() ? "" : ": ",
+            static_cast<int>(reason.size()), reason.empty() ? "" : reason.data());
+  }
+  _exit(proto::ExitStatusOfAbort(code));
+}
+
+}  // namespace mpid::lib

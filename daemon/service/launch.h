@@ -1,0 +1,16 @@
+// mpid's part in starting a job on several nodes. Each worker asks its own mpid for the workers
+// below it; that mpid calls theirs, and each of those starts one.
+#pragma once
+
+#include "absl/status/status.h"
+#include "proto/v1/worker.pb.h"
+
+namespace mpid::daemon {
+
+// An error names the first node that failed.
+absl::Status StartOnOtherNodes(const v1::StartWorkers& request);
+
+// Returns once the new worker has reached the one above it.
+absl::Status StartOnThisNode(const v1::Assignment& assignment);
+
+}  // namespace mpid::daemon

@@ -1,0 +1,37 @@
+// Decides how a job goes on and how it ends. It runs in the first node's worker, and hears from
+// all.
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "proto/v1/worker.pb.h"
+
+namespace mpid::daemon {
+
+class Coordinator {
+ public:
+  // `give_order` reaches every worker of the job, this one too.
+  Coordinator(int nodes, std::function<void(const v1::Order&)> give_order);
+
+  // Returns false if `report` is for the launcher instead.
+  bool Hear(const v1::Report& report);
+
+  const v1::Outcome& outcome() const { return outcome_; }
+
+ private:
+  void OnAddress(const v1::DataAddress& address);
+  void OnFailure(const v1::Failure& failure);
+  void OnNodeIdle();
+
+  std::function<void(const v1::Order&)> give_order_;
+  v1::DataAddresses addresses_;
+  int missing_addresses_;
+  int busy_nodes_;
+  bool uses_mpi_ = false;
+  std::optional<v1::Failure> first_exit_without_mpi_;
+  bool ending_ = false;  // What fails from now on is a consequence.
+  v1::Outcome outcome_;
+};
+
+}  // namespace mpid::daemon

@@ -1,0 +1,27 @@
+// Chooses a core for each of a node's ranks.
+//
+// A core is claimed by binding an abstract socket that is named after it. So jobs avoid each other
+// whatever their user, build or daemon, and a claim ends with its worker, however that ends.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "proto/v1/job.pb.h"
+#include "shm/unique_fd.h"
+
+namespace mpid::daemon {
+
+struct Placement {
+  // For each rank on the node: its core's CPUs, or none if the ranks are not bound.
+  std::vector<std::vector<uint32_t>> cpus_of_rank;
+  // Whether ranks, this job's or with those of others, outnumber the CPUs that they may use.
+  bool oversubscribed = false;
+  uint32_t usable_cpus = 0;
+  std::vector<shm::UniqueFd> claims;
+};
+
+// Binds all of the node's ranks or none, within the CPUs that this process may use.
+Placement PlaceRanks(const v1::Assignment& job);
+
+}  // namespace mpid::daemon

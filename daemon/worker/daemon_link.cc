@@ -1,0 +1,85 @@
+#include "daemon/worker/daemon_link.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "proto/channel.h"
+#include "proto/daemon_address.h"
+
+namespace mpid::daemon {
+namespace {
+
+// The pause doubles from 1 ms, to get past an mpid that is just starting or exiting. After this
+// many failures, in about a second, the user is told.
+constexpr int kQuietFailures = 10;
+constexpr int kMostDoublings = 14;
+
+}  // namespace
+
+DaemonLink::DaemonLink(EventLoop& loop, const v1::Assignment& job, Events events)
+    : loop_(loop), job_(job), events_(std::move(events)), link_(loop) {}
+
+void DaemonLink::Open(v1::StartWorkers request) {
+  if (!request.nodes().empty()) unsent_request_ = std::move(request);
+  Connect();
+}
+
+void DaemonLink::Close() {
+  retry_timer_.reset();
+  link_.Close();
+}
+
+absl::StatusOr<shm::UniqueFd> DaemonLink::Reach() {
+  const std::string& address = job_.spec().nodes(static_cast<int>(job_.node())).daemon_address();
+  absl::StatusOr<shm::UniqueFd> socket = proto::ConnectToDaemon(proto::WorkerSocketOf(address));
+  if (!absl::IsNotFound(socket.status())) return socket;
+  const absl::StatusOr<pid_t> started = proto::StartUserDaemon(address);
+  if (started.ok()) started_daemon_ = *started;
+  socket = proto::ConnectToDaemon(proto::WorkerSocketOf(address));
+  if (!socket.ok() && !started.ok()) return started.status();
+  return socket;
+}
+
+void DaemonLink::Connect() {
+  absl::StatusOr<shm::UniqueFd> socket = Reach();
+  if (!socket.ok()) return Retry(socket.status());
+  link_.Open<v1::DaemonMessage>(*std::move(socket), std::bind_front(&DaemonLink::OnMessage, this),
+                                [this] { Retry(absl::UnavailableError("mpid has gone away")); });
+  v1::WorkerMessage message;
+  v1::Registration& registration = *message.mutable_registration();
+  registration.set_protocol_version(proto::kProtocolVersion);
+  *registration.mutable_spec() = job_.spec();
+  registration.set_node(job_.node());
+  link_.Send(message);
+}
+
+void DaemonLink::OnMessage(const v1::DaemonMessage& message) {
+  v1::WorkerMessage answer;
+  if (message.has_welcome()) {
+    failures_ = 0;
+    if (!unsent_request_) return;
+    *answer.mutable_start_workers() = *std::exchange(unsent_request_, std::nullopt);
+    awaiting_start_ = true;
+    link_.Send(answer);
+  } else if (message.has_inspect()) {
+    *answer.mutable_status() = events_.on_inspect();
+    link_.Send(answer);
+  } else if (message.has_workers_started()) {
+    awaiting_start_ = false;
+    const std::string& error = message.workers_started().error();
+    if (!error.empty()) events_.on_start_failed(error);
+  }
+}
+
+void DaemonLink::Retry(const absl::Status& cause) {
+  const bool lasting = ++failures_ == kQuietFailures;
+  if (std::exchange(awaiting_start_, false) || (lasting && unsent_request_)) {
+    events_.on_start_failed(absl::StrCat("cannot start the other nodes: ", cause.message()));
+  } else if (lasting) {
+    events_.on_warning(absl::StrCat("mpictl cannot see this job: ", cause.message()));
+  }
+  const std::chrono::milliseconds pause(1 << std::min(failures_ - 1, kMostDoublings));
+  retry_timer_ = loop_.After(pause, [this] { Connect(); });
+}
+
+}  // namespace mpid::daemon

@@ -1,0 +1,52 @@
+// A worker's link to its node's mpid. The job does not depend on it: when mpid is not there, or
+// goes away, the worker starts another and registers with that.
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "daemon/worker/link.h"
+#include "proto/v1/worker.pb.h"
+
+namespace mpid::daemon {
+
+class DaemonLink {
+ public:
+  struct Events {
+    std::function<v1::NodeStatus()> on_inspect;
+    std::function<void(const std::string&)> on_warning;
+    std::function<void(const std::string&)> on_start_failed;
+  };
+
+  DaemonLink(EventLoop& loop, const v1::Assignment& job, Events events);
+
+  // Registers the job. mpid is then asked to start the workers in `request`, if it names any.
+  void Open(v1::StartWorkers request);
+  // Takes the job off mpid's table, for good.
+  void Close();
+
+  // The last mpid that this worker started, which is no part of the job; or 0.
+  pid_t started_daemon() const { return started_daemon_; }
+
+ private:
+  absl::StatusOr<shm::UniqueFd> Reach();
+  void Connect();
+  void OnMessage(const v1::DaemonMessage& message);
+  void Retry(const absl::Status& cause);
+
+  EventLoop& loop_;
+  const v1::Assignment& job_;
+  Events events_;
+  Link link_;
+  pid_t started_daemon_ = 0;
+  int failures_ = 0;  // Since mpid last answered.
+  Subscription retry_timer_;
+  std::optional<v1::StartWorkers> unsent_request_;
+  bool awaiting_start_ = false;
+};
+
+}  // namespace mpid::daemon

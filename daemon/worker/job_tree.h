@@ -1,0 +1,79 @@
+// A worker's links to the worker or launcher above it and to the workers below it.
+//
+// Links are always read, so a report is never stuck behind output that nobody takes. Output is
+// held back where it is made instead: each link may have only so much of it that is not yet taken.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <list>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "daemon/worker/link.h"
+#include "proto/v1/worker.pb.h"
+
+namespace mpid::daemon {
+
+// Connects a new worker to the one above it.
+absl::StatusOr<shm::UniqueFd> ConnectToParent(const v1::Assignment& job);
+
+class JobTree {
+ public:
+  static constexpr uint32_t kFanOut = 8;
+
+  struct Events {
+    std::function<void(const v1::Order&)> on_order;
+    std::function<void(const v1::Report&)> on_report;
+    std::function<void()> on_parent_lost;
+    std::function<void(uint32_t node)> on_child_lost;
+    std::function<void(bool congested)> on_congestion;
+  };
+
+  // A singleton's worker has no `parent`.
+  JobTree(EventLoop& loop, const v1::Assignment& job, shm::UniqueFd parent, Events events);
+
+  // Listens for the workers below, and returns what starts them. It names no node in a leaf.
+  absl::StatusOr<v1::StartWorkers> ExpectChildren();
+  // Workers that have not called yet will fail to, and so start no rank.
+  void StopExpecting();
+  void DropChildren();
+  bool has_children() const;
+  bool has_parent() const { return parent_.is_open(); }
+
+  void SendUp(const v1::Report& report);
+  void SendDown(const v1::Order& order);
+
+ private:
+  struct Child {
+    explicit Child(EventLoop& loop) : link(loop) {}
+
+    Link link;
+    std::optional<uint32_t> node;  // Once it has shown the job's secret.
+    uint64_t output_owed = 0;      // Passed on, but not yet confirmed to it.
+  };
+
+  void Accept();
+  void OnOrder(const v1::Order& order);
+  void OnReport(Child& child, const v1::Report& report);
+  void Greet(Child& child, const v1::Hello& hello);
+  void ConfirmOutput(Child& child) const;
+  bool congested() const;
+
+  EventLoop& loop_;
+  const v1::Assignment& job_;
+  Events events_;
+  Link parent_;
+  uint64_t output_in_flight_ = 0;
+
+  shm::UniqueFd listener_;
+  Subscription listener_watch_;
+  std::set<uint32_t> expected_;
+  std::list<Child> children_;
+  std::vector<v1::Order> missed_orders_;  // For the workers that are still expected.
+};
+
+}  // namespace mpid::daemon

@@ -1,0 +1,174 @@
+#include "daemon/worker/local_ranks.h"
+
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <csignal>
+
+#include "absl/strings/str_format.h"
+#include "daemon/worker/rank_environment.h"
+#include "os/process.h"
+#include "proto/job_spec.h"
+
+namespace mpid::daemon {
+namespace {
+
+constexpr std::chrono::milliseconds kTimeToCleanUp(1000);
+// For what ranks leave running behind them with their output, such as tee.
+constexpr std::chrono::milliseconds kOutputPatience(1000);
+
+// Two for output, two for a kill switch, a socket and a core, and three more behind a wrapper.
+constexpr uint64_t kDescriptorsPerRank = 9;
+constexpr uint64_t kOtherDescriptors = 64;
+
+absl::Status MakeRoomForDescriptors(uint32_t ranks) {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+  const uint64_t needed = kOtherDescriptors + kDescriptorsPerRank * ranks;
+  if (needed <= limit.rlim_max) return absl::OkStatus();
+  return absl::ResourceExhaustedError(
+      absl::StrFormat("%d ranks need %d open files, but the hard limit is %d; raise ulimit -Hn",
+                      ranks, needed, limit.rlim_max));
+}
+
+}  // namespace
+
+LocalRanks::LocalRanks(EventLoop& loop, const v1::Assignment& job,
+                       const std::function<void(const v1::Report&)>& report)
+    : job_(job),
+      node_(job.spec().nodes(static_cast<int>(job.node()))),
+      host_{loop, proto::Printable(node_.name()), report},
+      placement_(PlaceRanks(job)),
+      output_(loop, job.context().show_partial_lines(), report),
+      attach_server_(loop, {
+                               .on_caller = std::bind_front(&LocalRanks::OnCaller, this),
+                               .on_failure =
+                                   [this](const absl::Status& status) {
+                                     host_.report(WorkerFailure(job_, status.message()));
+                                   },
+                           }) {}
+
+absl::Status LocalRanks::Start() {
+  if (absl::Status room = MakeRoomForDescriptors(node_.ranks()); !room.ok()) return room;
+  const v1::JobContext& context = job_.context();
+  // The first node's worker is in the launcher's folder already, even if that has no name.
+  if (job_.node() != 0 && chdir(context.directory().c_str()) != 0) {
+    return absl::ErrnoToStatus(errno,
+                               "cannot enter '" + proto::Printable(context.directory()) + "'");
+  }
+  umask(context.umask());
+  if (absl::Status listening = attach_server_.Listen(); !listening.ok()) return listening;
+  const shm::UniqueFd no_input(open("/dev/null", O_RDONLY | O_CLOEXEC));
+  const shm::UniqueFd input(job_.has_input_descriptor() ? job_.input_descriptor() : -1);
+  if (input) fcntl(input.get(), F_SETFD, FD_CLOEXEC);
+
+  for (uint32_t index = 0; index < node_.ranks(); ++index) {
+    const uint32_t number = node_.first_rank() + index;
+    const shm::UniqueFd out = output_.Open(number, STDOUT_FILENO);
+    const shm::UniqueFd errors = output_.Open(number, STDERR_FILENO);
+    if (!out || !errors) return absl::ErrnoToStatus(errno, "cannot make a pipe");
+    const auto& words = job_.spec().programs(proto::ProgramOf(job_.spec(), number)).arguments();
+    const std::vector<std::string> arguments(words.begin(), words.end());
+    const std::vector<std::string> environment =
+        RankEnvironment(job_, number, attach_server_.IssueTicket(number));
+    const RankCommand command{
+        .program = FindProgram(arguments[0]),
+        .arguments = os::NullTerminated(arguments),
+        .environment = os::NullTerminated(environment),
+        .standard_streams = {(number == 0 && input ? input : no_input).get(), out.get(),
+                             errors.get()},
+        .cpus = placement_.cpus_of_rank[index],
+    };
+    Rank& rank = ranks_.emplace_back(host_, number);
+    const bool started = rank.Start(command, context);
+    if (rank.running()) rank_of_child_[rank.child()] = &rank;
+    if (!started) break;
+  }
+  return absl::OkStatus();
+}
+
+void LocalRanks::Adopt(shm::UniqueFd socket) {
+  ranks_.emplace_back(host_, 0);
+  attach_server_.Trust(0, std::move(socket));
+}
+
+void LocalRanks::OnCaller(uint32_t number, shm::UniqueFd socket) {
+  const uint32_t size = proto::JobSize(job_.spec());
+  proto::AttachReply reply{
+      .rank = static_cast<int32_t>(number),
+      .size = static_cast<int32_t>(size),
+      .app_number = proto::ProgramOf(job_.spec(), number),
+      .universe_size = static_cast<int32_t>(std::max(size, placement_.usable_cpus)),
+  };
+  proto::SetText(reply.processor_name, node_.name());
+  Rank& rank = ranks_[number - node_.first_rank()];
+  rank.Attach(std::move(socket), reply);
+  if (!rank.attached() || std::exchange(any_attached_, true)) return;
+  v1::Report report;
+  report.set_initialized(number);
+  host_.report(report);
+}
+
+void LocalRanks::ReapChildren() {
+  for (;;) {
+    // A pid is kept from reuse until the data plane has let go of it.
+    siginfo_t how{};
+    if (waitid(P_ALL, 0, &how, WEXITED | WNOHANG | WNOWAIT) != 0 || how.si_pid == 0) return;
+    if (const auto entry = rank_of_child_.extract(how.si_pid)) entry.mapped()->OnChildEnded(how);
+    waitpid(how.si_pid, nullptr, 0);
+  }
+}
+
+void LocalRanks::Signal(int signal) {
+  if (signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT) {
+    asked_to_end_ = true;
+  }
+  for (const Rank& rank : ranks_) rank.Signal(signal);
+}
+
+void LocalRanks::Stop(bool at_once) {
+  const bool was_stopping = std::exchange(stopping_, true);
+  if (at_once) return Signal(SIGKILL);
+  if (was_stopping) return;
+  // A second signal would cut short the handlers of the first.
+  if (!asked_to_end_) Signal(SIGTERM);
+  Signal(SIGCONT);
+  kill_timer_ = host_.loop.After(kTimeToCleanUp, [this] { Signal(SIGKILL); });
+}
+
+bool LocalRanks::Settle() {
+  if (!rank_of_child_.empty() || attach_server_.awaits_trusted_caller() ||
+      std::any_of(ranks_.begin(), ranks_.end(), std::mem_fn(&Rank::running))) {
+    return false;
+  }
+  if (stopping_) output_.CloseAll();
+  if (output_.all_closed()) return true;
+  if (output_.paused()) {
+    output_patience_.reset();
+  } else if (!output_patience_) {
+    output_patience_ = host_.loop.After(kOutputPatience, [this] { output_.CloseAll(); });
+  }
+  return false;
+}
+
+void LocalRanks::AddStatus(v1::NodeStatus& status) const {
+  for (size_t index = 0; index < ranks_.size(); ++index) {
+    v1::RankStatus& rank = *status.add_ranks() = ranks_[index].Status();
+    for (const uint32_t cpu : placement_.cpus_of_rank[index]) rank.add_cpus(cpu);
+  }
+}
+
+v1::Report WorkerFailure(const v1::Assignment& job, absl::string_view cause) {
+  v1::Report report;
+  report.mutable_failure()->set_exit_status(1);
+  report.mutable_failure()->set_cause(absl::StrFormat(
+      "on %s: %s", proto::Printable(job.spec().nodes(static_cast<int>(job.node())).name()), cause));
+  return report;
+}
+
+}  // namespace mpid::daemon

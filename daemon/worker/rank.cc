@@ -1,0 +1,183 @@
+#include "daemon/worker/rank.h"
+
+#include <sys/syscall.h>
+
+#include <cerrno>
+#include <csignal>
+#include <cstring>
+
+#include "absl/strings/str_format.h"
+#include "daemon/worker/attach_server.h"
+#include "proto/job_spec.h"
+
+namespace mpid::daemon {
+namespace {
+
+// How long a wrapper has to pass on the status of a member that ended without finalizing.
+constexpr std::chrono::milliseconds kWrapperPatience(500);
+
+// As in the shell.
+constexpr int kStatusCannotRun = 126;
+constexpr int kStatusNotFound = 127;
+constexpr int kStatusOfSignals = 128;
+
+std::string DescribeSignal(int signal) {
+  const char* name = sigabbrev_np(signal);
+  if (name == nullptr) return absl::StrFormat("signal %d", signal);
+  return absl::StrFormat("signal %d (SIG%s, %s)", signal, name, sigdescr_np(signal));
+}
+
+}  // namespace
+
+bool Rank::Start(const RankCommand& command, const v1::JobContext& context) {
+  if (const pid_t pid = StartRank(command, context); pid > 0) {
+    child_ = pid;
+    child_running_ = true;
+    group_switch_ = KillSwitch::Arm(-pid);
+    if (group_switch_) return true;
+  }
+  const int error = errno;
+  const bool lacks_interpreter = error == ENOENT && access(command.program.c_str(), F_OK) == 0;
+  Fail(error == ENOENT ? kStatusNotFound : kStatusCannotRun,
+       absl::StrFormat(
+           "cannot run '%s': %s", proto::Printable(command.arguments[0]),
+           lacks_interpreter ? "its interpreter or loader is missing" : strerror(error)));
+  return false;
+}
+
+void Rank::Attach(shm::UniqueFd socket, const proto::AttachReply& reply) {
+  if (attached()) {
+    return RefuseAttach(
+        socket.get(),
+        absl::StrFormat("process %d has already been rank %d of this job; start each MPI program "
+                        "with an mpiexec of its own, or unset %s to run this one alone",
+                        member_, number_, proto::kAttachVariable));
+  }
+  if (host_.data_plane == nullptr || (child_ != 0 && !child_running_)) {
+    return RefuseAttach(socket.get(), absl::StrFormat("rank %d has already ended", number_));
+  }
+  const pid_t pid = os::PeerOf(socket.get()).pid;
+  absl::StatusOr<std::vector<int>> descriptors = host_.data_plane->Attach(number_, pid);
+  if (!descriptors.ok())
+    return RefuseAttach(socket.get(), std::string(descriptors.status().message()));
+  if (const absl::Status watched = pid == child_ ? absl::OkStatus() : WatchMember(pid);
+      !watched.ok()) {
+    host_.data_plane->Detach(number_);
+    return RefuseAttach(socket.get(), std::string(watched.message()));
+  }
+  member_ = pid;
+  member_running_ = true;
+  socket_ = std::move(socket);
+  os::SendPacket(socket_.get(), std::as_bytes(std::span(&reply, 1)), *descriptors);
+  socket_watch_ = host_.loop.Watch(socket_.get(), [this] { ReadPackets(); });
+}
+
+absl::Status Rank::WatchMember(pid_t pid) {
+  // The socket would not do: processes that the member forks keep it open.
+  member_pidfd_.reset(static_cast<int>(syscall(SYS_pidfd_open, pid, 0)));
+  if (member_pidfd_) member_switch_ = KillSwitch::Arm(pid);
+  if (!member_switch_) return absl::ErrnoToStatus(errno, "the worker cannot watch this process");
+  member_watch_ = host_.loop.Watch(member_pidfd_.get(), [this] {
+    OnMemberEnded();
+    if (finalized_ || child_ == 0) return;  // A singleton's status is its own.
+    if (!child_running_) return FailUnfinalized();
+    wrapper_patience_ = host_.loop.After(kWrapperPatience, [this] { FailUnfinalized(); });
+  });
+  return absl::OkStatus();
+}
+
+void Rank::ReadPackets() {
+  while (socket_) {
+    proto::RankPacket packet;
+    const ssize_t size = recv(socket_.get(), &packet, sizeof packet, MSG_DONTWAIT);
+    if (size < 0 && errno == EAGAIN) return;
+    if (size > 0 && packet.kind == proto::RankPacket::Kind::kFinalized) {
+      finalized_ = packet.value != 0;
+      continue;
+    }
+    if (size > 0 && packet.kind == proto::RankPacket::Kind::kAbort) {
+      const std::string reason(proto::TextOf(packet.text));
+      Fail(proto::ExitStatusOfAbort(packet.value),
+           absl::StrFormat("aborted the job with code %d%s%s", packet.value,
+                           reason.empty() ? "" : ": ", proto::Printable(reason)));
+    }
+    socket_watch_.reset();
+    socket_.reset();
+  }
+}
+
+void Rank::OnMemberEnded() {
+  ReadPackets();
+  host_.data_plane->Detach(number_);
+  member_running_ = false;
+  member_watch_.reset();
+}
+
+void Rank::OnChildEnded(const siginfo_t& how) {
+  child_running_ = false;
+  wrapper_patience_.reset();
+  ReadPackets();
+  if (member_ == child_) OnMemberEnded();
+  if (how.si_code != CLD_EXITED) {
+    Fail(kStatusOfSignals + how.si_status,
+         absl::StrFormat("was killed by %s%s", DescribeSignal(how.si_status),
+                         how.si_code == CLD_DUMPED ? " and dumped core" : ""));
+  } else if (how.si_status != 0) {
+    Fail(how.si_status,
+         absl::StrFormat("exited with status %d%s", how.si_status,
+                         attached() && !finalized_ ? " without calling MPI_Finalize" : ""),
+         /*others_may_finish=*/finalized_);
+  } else if (!attached()) {
+    v1::Report report;
+    report.mutable_exited_without_mpi()->set_exit_status(1);
+    report.mutable_exited_without_mpi()->set_cause(absl::StrFormat(
+        "rank %d on %s exited without calling MPI_Init or MPI_Finalize, but other ranks use MPI",
+        number_, host_.name));
+    host_.report(report);
+  } else if (!member_running_ && !finalized_) {
+    FailUnfinalized();
+  }
+}
+
+void Rank::Signal(int signal) const {
+  if (child_running_) kill(-child_, signal);
+  if (member_running_ && !(child_running_ && getpgid(member_) == child_)) kill(member_, signal);
+}
+
+v1::RankStatus Rank::Status() const {
+  v1::RankStatus status;
+  status.set_rank(number_);
+  status.set_pid(attached() ? member_ : child_);
+  status.set_state(!running()    ? v1::RANK_STATE_EXITED
+                   : !attached() ? v1::RANK_STATE_STARTED
+                   : finalized_  ? v1::RANK_STATE_FINALIZED
+                                 : v1::RANK_STATE_INITIALIZED);
+  if (host_.data_plane != nullptr) {
+    RankSnapshot snapshot = host_.data_plane->Snapshot(number_);
+    if (member_running_) status.set_call(std::move(snapshot.call));
+    AddCounters(snapshot.counters, *status.mutable_counters());
+  }
+  return status;
+}
+
+void Rank::Fail(int exit_status, const std::string& what, bool others_may_finish) {
+  v1::Report report;
+  v1::Failure& failure = *report.mutable_failure();
+  failure.set_exit_status(exit_status);
+  failure.set_cause(absl::StrFormat("rank %d on %s %s", number_, host_.name, what));
+  failure.set_others_may_finish(others_may_finish);
+  host_.report(report);
+}
+
+void Rank::FailUnfinalized() { Fail(1, "exited without calling MPI_Finalize"); }
+
+void AddCounters(const NamedCounters& counters,
+                 google::protobuf::RepeatedPtrField<v1::Counter>& field) {
+  for (const auto& [name, value] : counters) {
+    v1::Counter& counter = *field.Add();
+    counter.set_name(name);
+    counter.set_value(value);
+  }
+}
+
+}  // namespace mpid::daemon

@@ -1,0 +1,78 @@
+// One rank, from its start to its end, and the verdict on how it ended.
+//
+// A rank is up to two processes: the child that the worker started, and the member, which attached.
+// They differ when a wrapper such as a shell script is in between. A singleton has no child.
+#pragma once
+
+#include <sys/types.h>
+#include <sys/wait.h>
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "daemon/data_plane/data_plane.h"
+#include "daemon/worker/event_loop.h"
+#include "daemon/worker/rank_process.h"
+#include "proto/attach.h"
+#include "proto/v1/worker.pb.h"
+
+namespace mpid::daemon {
+
+// What the ranks of one node share.
+struct RankHost {
+  EventLoop& loop;
+  std::string name;
+  std::function<void(const v1::Report&)> report;
+  DataPlane* data_plane = nullptr;  // Made while the ranks load.
+};
+
+class Rank {
+ public:
+  Rank(RankHost& host, uint32_t number) : host_(host), number_(number) {}
+
+  // Returns false, and reports why, if the program does not start.
+  bool Start(const RankCommand& command, const v1::JobContext& context);
+  // Makes the caller on `socket` the member and sends it `reply`, or tells it why not.
+  void Attach(shm::UniqueFd socket, const proto::AttachReply& reply);
+  // The child has ended, and is not yet reaped.
+  void OnChildEnded(const siginfo_t& how);
+  void Signal(int signal) const;
+
+  pid_t child() const { return child_; }
+  bool running() const { return child_running_ || member_running_; }
+  bool attached() const { return member_ != 0; }
+  v1::RankStatus Status() const;
+
+ private:
+  absl::Status WatchMember(pid_t pid);
+  void ReadPackets();
+  void OnMemberEnded();
+  void Fail(int exit_status, const std::string& what, bool others_may_finish = false);
+  void FailUnfinalized();
+
+  RankHost& host_;
+  uint32_t number_;
+
+  pid_t child_ = 0;
+  bool child_running_ = false;
+  std::optional<KillSwitch> group_switch_;
+
+  pid_t member_ = 0;
+  bool member_running_ = false;
+  bool finalized_ = false;
+  shm::UniqueFd socket_;
+  Subscription socket_watch_;
+  // These are for a member that is not the child.
+  std::optional<KillSwitch> member_switch_;
+  shm::UniqueFd member_pidfd_;
+  Subscription member_watch_;
+  Subscription wrapper_patience_;
+};
+
+void AddCounters(const NamedCounters& counters,
+                 google::protobuf::RepeatedPtrField<v1::Counter>& field);
+
+}  // namespace mpid::daemon

@@ -1,0 +1,49 @@
+// Starts a rank's process, and makes sure that nothing it starts outlives the worker.
+#pragma once
+
+#include <sys/types.h>
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "os/unix_socket.h"
+#include "proto/v1/job.pb.h"
+
+namespace mpid::daemon {
+
+struct RankCommand {
+  std::string program;  // From FindProgram.
+  std::vector<char*> arguments;
+  std::vector<char*> environment;
+  std::array<int, 3> standard_streams;
+  std::span<const uint32_t> cpus;  // Empty to leave it unbound.
+};
+
+// The file that a shell would run for `name`, or else one of that name in the current folder.
+std::string FindProgram(const std::string& name);
+
+// Starts the process in a group of its own, with the limits in `context`. Returns -1 and sets errno
+// if it cannot, also when the program cannot be run.
+pid_t StartRank(const RankCommand& command, const v1::JobContext& context);
+
+// Sends SIGKILL when it is destroyed, and also when the worker dies in any way: the kernel does
+// it, so the target needs no thread or handler, and a pid that has been reused is never hit.
+class KillSwitch {
+ public:
+  // `target` is as for kill(2). Sets errno if it fails.
+  static std::optional<KillSwitch> Arm(pid_t target);
+
+ private:
+  explicit KillSwitch(os::FdPair pipe) : pipe_(std::move(pipe)) {}
+
+  os::FdPair pipe_;
+};
+
+// Kills and reaps every child of this process but `spared`, and the orphans that come to it.
+void KillChildren(pid_t spared);
+
+}  // namespace mpid::daemon

@@ -1,0 +1,206 @@
+#include "daemon/worker/supervisor.h"
+
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+
+#include <csignal>
+#include <cstdio>
+
+#include "absl/strings/str_format.h"
+#include "proto/job_spec.h"
+
+namespace mpid::daemon {
+namespace {
+
+// How long the workers below may take to stop, before the job ends without them.
+constexpr std::chrono::milliseconds kChildrenPatience(5000);
+
+v1::Order StopAtOnce() {
+  v1::Order order;
+  order.mutable_stop()->set_at_once(true);
+  return order;
+}
+
+v1::Report Warning(const std::string& text) {
+  v1::Report report;
+  report.set_warning(text);
+  return report;
+}
+
+}  // namespace
+
+Supervisor::Supervisor(v1::Assignment job, shm::UniqueFd socket, bool singleton)
+    : job_(std::move(job)),
+      singleton_(singleton),
+      ranks_(loop_, job_, std::bind_front(&Supervisor::Report, this)),
+      tree_(loop_, job_, singleton ? shm::UniqueFd() : std::exchange(socket, {}),
+            {
+                .on_order = std::bind_front(&Supervisor::Obey, this),
+                .on_report = std::bind_front(&Supervisor::Report, this),
+                .on_parent_lost = [this] { Obey(StopAtOnce()); },
+                .on_child_lost = std::bind_front(&Supervisor::OnChildLost, this),
+                .on_congestion = [this](bool congested) { ranks_.output().SetPaused(congested); },
+            }),
+      daemon_(loop_, job_,
+              {
+                  .on_inspect = [this] { return Status(); },
+                  .on_warning = [this](const std::string& text) { Report(Warning(text)); },
+                  .on_start_failed =
+                      [this](const std::string& cause) { Report(WorkerFailure(job_, cause)); },
+              }) {
+  if (singleton) ranks_.Adopt(std::move(socket));
+  if (job_.node() != 0) return;
+  // Posted, because reports come from deep inside the parts that orders act on.
+  coordinator_.emplace(job_.spec().nodes_size(), [this](const v1::Order& order) {
+    loop_.Post([this, order] { Obey(order); });
+  });
+}
+
+void Supervisor::Run() {
+  WatchSignals();
+  if (const absl::Status started = Start(); !started.ok()) {
+    Report(WorkerFailure(job_, started.message()));
+  }
+  for (Advance(); phase_ != Phase::kSaidGoodbye || tree_.has_parent(); Advance()) loop_.RunOnce();
+}
+
+void Supervisor::WatchSignals() {
+  // What ranks leave behind then comes to this process, which can end it.
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
+  // Before any thread exists, so that all of them inherit the mask.
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int signal : {SIGCHLD, SIGHUP, SIGINT, SIGTERM}) sigaddset(&signals, signal);
+  signals_.reset(signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK));
+  sigaddset(&signals, SIGPIPE);
+  sigprocmask(SIG_BLOCK, &signals, nullptr);
+  signal_watch_ = loop_.Watch(signals_.get(), [this] { OnSignal(); });
+}
+
+// Nothing here waits for another process: mpid, the ranks and the data plane start side by side.
+absl::Status Supervisor::Start() {
+  absl::StatusOr<v1::StartWorkers> children = tree_.ExpectChildren();
+  if (!children.ok()) return children.status();
+  daemon_.Open(*std::move(children));
+  if (!singleton_) {
+    if (absl::Status started = ranks_.Start(); !started.ok()) return started;
+  }
+  return StartDataPlane();
+}
+
+absl::Status Supervisor::StartDataPlane() {
+  const v1::JobSpec& spec = job_.spec();
+  DataPlaneOptions options{
+      .world = spec.id(),
+      .node = job_.node(),
+      .secret = job_.context().secret(),
+      .network_devices = spec.virtual_nodes() ? "lo" : "",
+      .daemon_progress = spec.settings().progress() == v1::PROGRESS_DAEMON,
+      .progress_threads = static_cast<int>(spec.settings().progress_threads()),
+      .segment_bytes = spec.settings().segment_mib() << 20,
+      .oversubscribed = ranks_.placement().oversubscribed,
+      .on_failure =
+          [this](const std::string& cause) {
+            loop_.Post([this, cause] { Report(WorkerFailure(job_, cause)); });
+          },
+  };
+  for (int node = 0; node < spec.nodes_size(); ++node) {
+    options.node_of_rank.insert(options.node_of_rank.end(), spec.nodes(node).ranks(), node);
+  }
+  absl::StatusOr<std::unique_ptr<DataPlane>> created = DataPlane::Create(std::move(options));
+  if (!created.ok()) return created.status();
+  data_plane_ = *std::move(created);
+  ranks_.Serve(data_plane_.get());
+  if (spec.nodes_size() > 1) {
+    v1::Report report;
+    report.mutable_data_address()->set_node(job_.node());
+    report.mutable_data_address()->set_address(data_plane_->address());
+    Report(report);
+  }
+  return absl::OkStatus();
+}
+
+void Supervisor::Report(const v1::Report& report) {
+  // With no launcher to say it.
+  if (singleton_ && (report.has_warning() || (report.has_failure() && !stopping_))) {
+    absl::FPrintF(stderr, "mpid: %s%s\n", report.warning(), report.failure().cause());
+  }
+  if (!coordinator_ || !coordinator_->Hear(report)) tree_.SendUp(report);
+}
+
+void Supervisor::Obey(const v1::Order& order) {
+  tree_.SendDown(order);
+  if (order.has_data_addresses() && data_plane_) {
+    const auto& addresses = order.data_addresses().of_node();
+    data_plane_->SetAddresses({addresses.begin(), addresses.end()});
+  } else if (order.has_signal()) {
+    ranks_.Signal(order.signal());
+  } else if (order.has_stop()) {
+    Stop(order.stop().at_once());
+  } else if (order.has_finish()) {
+    finishing_ = true;
+  }
+}
+
+void Supervisor::Stop(bool at_once) {
+  ranks_.Stop(at_once);
+  if (std::exchange(stopping_, true)) return;
+  tree_.StopExpecting();
+  children_patience_ = loop_.After(kChildrenPatience, [this] { tree_.DropChildren(); });
+}
+
+void Supervisor::OnSignal() {
+  signalfd_siginfo info{};
+  if (read(signals_.get(), &info, sizeof info) != sizeof info) return;
+  if (info.ssi_signo == SIGCHLD) return ranks_.ReapChildren();
+  Report(WorkerFailure(job_, absl::StrFormat("the job's worker got signal %d", info.ssi_signo)));
+}
+
+void Supervisor::OnChildLost(uint32_t node) {
+  v1::Report report;
+  report.mutable_failure()->set_exit_status(1);
+  report.mutable_failure()->set_cause(
+      absl::StrFormat("lost the job's worker on %s, and the ranks there",
+                      proto::Printable(job_.spec().nodes(static_cast<int>(node)).name())));
+  Report(report);
+}
+
+void Supervisor::Advance() {
+  if (phase_ == Phase::kRunning && ranks_.Settle()) {
+    phase_ = Phase::kIdle;
+    KillChildren(daemon_.started_daemon());
+    v1::Report report;
+    report.set_node_idle(job_.node());
+    Report(report);
+  }
+  if (phase_ == Phase::kIdle && (finishing_ || stopping_)) {
+    phase_ = Phase::kDone;
+    daemon_.Close();
+    v1::Report report;
+    *report.mutable_final_status() = Status();
+    Report(report);
+    ranks_.Serve(nullptr);
+    if (finishing_) data_plane_.reset();
+  }
+  if (phase_ == Phase::kDone && !tree_.has_children()) {
+    phase_ = Phase::kSaidGoodbye;
+    v1::Report report;
+    if (coordinator_) {
+      *report.mutable_outcome() = coordinator_->outcome();
+    } else {
+      report.mutable_goodbye();
+    }
+    tree_.SendUp(report);
+  }
+}
+
+v1::NodeStatus Supervisor::Status() const {
+  v1::NodeStatus status;
+  status.set_node(job_.node());
+  status.set_worker_pid(getpid());
+  if (data_plane_) AddCounters(data_plane_->NodeCounters(), *status.mutable_counters());
+  ranks_.AddStatus(status);
+  return status;
+}
+
+}  // namespace mpid::daemon

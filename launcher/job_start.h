@@ -1,0 +1,24 @@
+// Turns mpiexec's options into a job, and starts its first processes.
+#pragma once
+
+#include <sys/types.h>
+
+#include "absl/status/statusor.h"
+#include "launcher/options.h"
+#include "shm/unique_fd.h"
+
+namespace mpid::launcher {
+
+absl::StatusOr<v1::Assignment> PlanJob(const Options& options);
+
+struct StartedJob {
+  pid_t worker = 0;    // This node's, which starts everything else.
+  shm::UniqueFd link;  // To that worker. Closing it kills the job.
+  // The daemons of virtual nodes stay for as long as this is open.
+  shm::UniqueFd daemons_lifeline;
+};
+
+// The worker is this process's child, so the ranks here inherit all that a child would.
+absl::StatusOr<StartedJob> StartJob(v1::Assignment job);
+
+}  // namespace mpid::launcher

@@ -1,0 +1,90 @@
+#include "launcher/signals.h"
+
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/signalfd.h>
+
+#include <array>
+#include <chrono>
+#include <optional>
+
+#include "proto/v1/worker.pb.h"
+
+namespace mpid::launcher {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+// timeout(1) and shells signal both a process and its group, which is not the user insisting.
+constexpr std::chrono::milliseconds kEcho(250);
+// Once asked to end, mpiexec waits no longer than this for a reader that takes none of its output.
+constexpr std::chrono::milliseconds kReaderPatience(1000);
+
+[[noreturn]] void ExitAsIfKilled(int signal) { _exit(128 + signal); }
+
+}  // namespace
+
+sigset_t BlockSignals() {
+  sigset_t forwarded;
+  sigemptyset(&forwarded);
+  for (const int signal :
+       {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGTSTP, SIGCONT}) {
+    struct sigaction action {};
+    sigaction(signal, nullptr, &action);
+    if (action.sa_handler != SIG_IGN) sigaddset(&forwarded, signal);
+  }
+  sigset_t blocked = forwarded;
+  sigaddset(&blocked, SIGPIPE);
+  sigprocmask(SIG_BLOCK, &blocked, nullptr);
+  return forwarded;
+}
+
+SignalForwarder::SignalForwarder(const sigset_t& signals, proto::Channel& worker,
+                                 const OutputWriter& writer)
+    : worker_(worker),
+      writer_(writer),
+      signals_(signalfd(-1, &signals, SFD_CLOEXEC)),
+      quit_(eventfd(0, EFD_CLOEXEC)),
+      thread_(&SignalForwarder::Run, this) {}
+
+SignalForwarder::~SignalForwarder() {
+  eventfd_write(quit_.get(), 1);
+  thread_.join();
+}
+
+void SignalForwarder::Run() {
+  std::array<pollfd, 2> watched = {{
+      {.fd = signals_.get(), .events = POLLIN},
+      {.fd = quit_.get(), .events = POLLIN},
+  }};
+  std::optional<Clock::time_point> asked_to_end;
+  int ending_signal = 0;
+  for (;;) {
+    const int ready =
+        poll(watched.data(), watched.size(), asked_to_end ? kReaderPatience.count() : -1);
+    if (watched[1].revents != 0) return;
+    if (ready == 0 && writer_.StuckFor(kReaderPatience)) {
+      ExitAsIfKilled(ending_signal);
+    }
+    signalfd_siginfo info{};
+    if (ready <= 0 || read(signals_.get(), &info, sizeof info) != sizeof info) continue;
+    const int signal = static_cast<int>(info.ssi_signo);
+    if (signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT) {
+      if (signal == ending_signal && Clock::now() - *asked_to_end < kEcho) continue;
+      // The worker kills the ranks when its link closes.
+      if (signal == ending_signal && signal != SIGHUP) ExitAsIfKilled(signal);
+      asked_to_end = Clock::now();
+      ending_signal = signal;
+    }
+    Forward(signal);
+  }
+}
+
+void SignalForwarder::Forward(int signal) {
+  v1::Order order;
+  order.set_signal(signal);
+  worker_.Send(order);
+  if (signal == SIGTSTP) raise(SIGSTOP);
+}
+
+}  // namespace mpid::launcher

@@ -1,0 +1,60 @@
+// How a rank joins its job: fixed-size packets on a SOCK_SEQPACKET socket to the worker. They are
+// plain structs because libmpi links no Protocol Buffers.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+namespace mpid::proto {
+
+// Changes with anything in this file. Both sides send it first, in every version.
+inline constexpr uint32_t kAttachVersion = 1;
+
+// Set for each rank to "COOKIE@SOCKET". The cookie tells the worker which rank is calling.
+inline constexpr char kAttachVariable[] = "MPID_ATTACH";
+// Makes a worker serve the one process at the other end of its standard input, with no cookie.
+inline constexpr char kSingletonFlag[] = "--singleton";
+
+struct RankPacket {
+  enum class Kind : uint32_t {
+    kAttach,     // `text` is the cookie. Answered by an AttachReply.
+    kFinalized,  // `value` says whether an exit is in order from now on.
+    kAbort,      // `value` is the code and `text` the reason. Answered by closing the socket.
+  };
+
+  uint32_t version = kAttachVersion;
+  Kind kind = Kind::kAttach;
+  int32_t value = 0;
+  std::array<char, 2048> text{};
+};
+
+// Comes with the data plane's descriptors.
+struct AttachReply {
+  uint32_t version = kAttachVersion;
+  std::array<char, 1024> refusal{};  // Empty if the rank is attached.
+  int32_t rank = 0;
+  int32_t size = 0;
+  int32_t app_number = 0;
+  int32_t universe_size = 0;
+  std::array<char, 128> processor_name{};
+};
+
+template <size_t Size>
+void SetText(std::array<char, Size>& field, std::string_view text) {
+  field[text.copy(field.data(), Size - 1)] = '\0';
+}
+
+template <size_t Size>
+std::string_view TextOf(const std::array<char, Size>& field) {
+  const std::string_view all(field.data(), Size);
+  return all.substr(0, all.find('\0'));
+}
+
+// An exit status has eight bits. Losing the others must not turn a failure into a success.
+constexpr int ExitStatusOfAbort(int code) {
+  return code != 0 && (code & 0xff) == 0 ? 1 : code & 0xff;
+}
+
+}  // namespace mpid::proto
