@@ -65,6 +65,18 @@ void Datatype::Commit() {
   committed_ = true;
 }
 
+const Recipe& Datatype::Envelope(bool large) const {
+  if (!large && !recipe_.large_counts.empty()) {
+    Fail(ErrorClass::kType, "datatype was made with large counts; use the _c form of this call");
+  }
+  return recipe_;
+}
+
+const Recipe& Datatype::Contents(bool large) const {
+  if (predefined()) Fail(ErrorClass::kType, "datatype is a named type, which has no contents");
+  return Envelope(large);
+}
+
 void Datatype::FailBuffer(int64_t count, bool null) const {
   if (null) {
     Fail(ErrorClass::kBuffer,

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <string>
+#include <string_view>
 
 #include "clientlib/core/attributes.h"
 #include "clientlib/core/constants.h"
@@ -75,9 +76,15 @@ class Datatype final : public Object {
   void Commit();
 
   const Recipe& recipe() const { return recipe_; }
+  // Throws if a `_c` constructor made the type and the caller has no room for large counts.
+  const Recipe& Envelope(bool large) const;
+  // Also throws for a named type, which has none.
+  const Recipe& Contents(bool large) const;
+
   Attributes& attributes() { return attributes_; }
   const std::string& name() const { return name_; }
-  void set_name(std::string name) { name_ = std::move(name); }
+  // Trailing spaces are no part of a name.
+  void set_name(std::string_view name) { name_ = name.substr(0, name.find_last_not_of(' ') + 1); }
 
  private:
   Datatype(Name name, ops::TypeMap map);

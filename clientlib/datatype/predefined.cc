@@ -173,11 +173,12 @@ constexpr std::pair<int, NamedType> kIntegerKinds[] = {
     {2, kInteger1}, {4, kInteger2}, {9, kInteger4}, {18, kInteger8}, {38, kInteger16}};
 
 // Equal arguments give the same type, which lasts as long as the process.
-Datatype& FortranKind(Combiner combiner, std::vector<int> arguments, NamedType same) {
+Datatype& FortranKind(Combiner combiner, const std::vector<int>& arguments, NamedType same) {
   static auto& made = *new std::map<std::pair<Combiner, std::vector<int>>, RefPtr<Datatype>>;
   RefPtr<Datatype>& type = made[{combiner, arguments}];
   if (!type) {
-    type = MakeRef<Datatype>(*Datatype::Named(same), Recipe{combiner, std::move(arguments)});
+    type = MakeRef<Datatype>(*Datatype::Named(same),
+                             Recipe{combiner, {arguments.begin(), arguments.end()}});
   }
   return *type;
 }

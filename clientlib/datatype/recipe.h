@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <variant>
 #include <vector>
 
 #include "clientlib/core/constants.h"
@@ -11,9 +12,13 @@ namespace mpid::lib {
 
 class Datatype;
 
+// Some integers are constants, whose values each ABI chooses.
+struct DefaultDarg {};
+using RecipeInteger = std::variant<int, Order, Distribution, DefaultDarg>;
+
 struct Recipe {
   Combiner combiner = Combiner::kNamed;
-  std::vector<int> integers;
+  std::vector<RecipeInteger> integers;
   std::vector<int64_t> addresses;
   std::vector<int64_t> large_counts;
   std::vector<RefPtr<Datatype>> types;

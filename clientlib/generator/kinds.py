@@ -89,6 +89,12 @@ KINDS: dict[str, Kind] = {
     "mpi_count": _integer("MPI_Count"),
     "large_count": _integer("MPI_Count", read=_call("ReadCount")),
     "darg": _int("abi::ReadDarg({value})", "abi::WriteDarg({value})"),
+    "recipe_integer": Kind(
+        "int",
+        "RecipeInteger",
+        write="abi::WriteRecipeInteger({value})",
+        header="clientlib/abi/recipe_integer.h",
+    ),
     # Ranks and tags. `rank` and `any_tag` are not checked.
     "rank": _int("abi::ReadRank({value})", _WRITE_RANK),
     "dest": _int(_call("ReadDest", "comm.peer_count()")),

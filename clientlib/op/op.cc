@@ -17,23 +17,6 @@ void* Advanced(const void* address, int64_t bytes) {
   return reinterpret_cast<void*>(reinterpret_cast<uintptr_t>(address) + bytes);
 }
 
-// The program may have freed a type while a reduction is pending. Its function may still use the
-// handle that it is given.
-class LentHandle {
- public:
-  explicit LentHandle(Datatype& type) : type_(type) {
-    if (!type_.predefined()) type_.AddHandle(Datatype::kKind);
-  }
-  LentHandle(const LentHandle&) = delete;
-  LentHandle& operator=(const LentHandle&) = delete;
-  ~LentHandle() {
-    if (!type_.predefined()) type_.DropHandle(Datatype::kKind);
-  }
-
- private:
-  Datatype& type_;
-};
-
 }  // namespace
 
 Op* Op::MakeNamed(Name name) { return named_[static_cast<size_t>(name)] = new Op(name); }
@@ -53,7 +36,6 @@ void Op::FailOnType(const Datatype& type) const {
 }
 
 void Op::Call(const void* in, void* inout, int64_t count, Datatype& type) const {
-  const LentHandle handle(type);
   const UserFunction function = function_;  // The function may free this operation.
   for (int64_t done = 0; done < count;) {
     const int64_t slice = std::min(count - done, function.largest_count);

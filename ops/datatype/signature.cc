@@ -20,13 +20,14 @@ std::optional<uint64_t> Signature::ScalarsIn(uint64_t bytes) const {
   }
 }
 
-uint64_t Signature::BytesOf(uint64_t scalars) const {
+std::optional<int64_t> Signature::BytesOf(uint64_t scalars) const {
   if (size() == 0) return 0;
-  uint64_t bytes = 0;
+  Int128 bytes = 0;
   for (const Signature* level = this;;) {
-    bytes += scalars / level->item_scalars * level->item_bytes;
+    bytes += Int128{scalars / level->item_scalars} * level->item_bytes;
     scalars %= level->item_scalars;
-    if (scalars == 0) return bytes;
+    if (bytes > INT64_MAX) return std::nullopt;
+    if (scalars == 0) return static_cast<int64_t>(bytes);
     for (level = level->parts->data(); scalars >= level->scalars(); ++level) {
       bytes += level->size();
       scalars -= level->scalars();

@@ -30,8 +30,8 @@ struct Signature {
 
   // How many scalars the first `bytes` of an endless repetition hold; none if that cuts one.
   std::optional<uint64_t> ScalarsIn(uint64_t bytes) const;
-  // How many bytes the first `scalars` of an endless repetition take.
-  uint64_t BytesOf(uint64_t scalars) const;
+  // How many bytes the first `scalars` of an endless repetition take; none past 63 bits.
+  std::optional<int64_t> BytesOf(uint64_t scalars) const;
 
   uint64_t count = 0;
   uint64_t item_bytes = 0;
