@@ -6,9 +6,8 @@
 #include <memory>
 #include <string>
 #include <utility>
-#include <vector>
 
-#include "clientlib/comm/context_range.h"
+#include "clientlib/comm/context_digest.h"
 #include "clientlib/comm/group.h"
 #include "clientlib/comm/topology.h"
 #include "clientlib/core/attributes.h"
@@ -37,10 +36,8 @@ class Comm final : public ErrorSource {
   static void CreateNamed();
   static void WithdrawNamed() { named_ = {}; }
 
-  // An intercommunicator if there is a `remote` group. With no contexts it is unusable until
-  // SetContexts.
-  Comm(ContextRange contexts, RefPtr<Group> group, RefPtr<Group> remote = {});
-  void SetContexts(ContextRange contexts);
+  // An intercommunicator if there is a `remote` group.
+  Comm(ops::Context context, RefPtr<Group> group, RefPtr<Group> remote = {});
 
   // On the point-to-point plane.
   ops::Context context() const { return context_; }
@@ -82,19 +79,20 @@ class Comm final : public ErrorSource {
   void set_topology(RefPtr<const Topology> topology) { topology_ = std::move(topology); }
 
   // The session that it comes from, or null for the world model.
-  ErrorSource* session() const { return session_.get(); }
-  void set_session(RefPtr<ErrorSource> session) { session_ = std::move(session); }
+  ErrorSource* session() const { return group_->session(); }
 
   const std::string& name() const { return name_; }
   void set_name(std::string name) { name_ = std::move(name); }
   Attributes& attributes() { return attributes_; }
-  ContextRange& spare_contexts() { return spare_contexts_; }
+
+  // For a constructor that all members call: the start of its new context, different each time.
+  ContextDigest NextChild() { return ContextDigest(context_).Add(++children_); }
 
   // What MPI_Comm_free does before the handle goes: deletes the attributes and tells the states.
   void Close();
 
  private:
-  Comm(Name name, ContextRange contexts, RefPtr<Group> group);
+  Comm(Name name, ops::Context context, RefPtr<Group> group);
 
   static inline std::array<Comm*, 2> named_{};
 
@@ -104,9 +102,8 @@ class Comm final : public ErrorSource {
   RefPtr<Group> group_;
   RefPtr<Group> peers_;
   RefPtr<Comm> local_;
-  ContextRange spare_contexts_;
+  uint64_t children_ = 0;
   RefPtr<const Topology> topology_;
-  RefPtr<ErrorSource> session_;
   Attributes attributes_{kKind};
   std::string name_;
   // Last, so that their destructors can use the rest.

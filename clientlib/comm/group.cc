@@ -13,29 +13,35 @@ Group* Group::Named(Name name) {
   return empty;
 }
 
-RefPtr<Group> Group::Of(std::vector<ops::ProcessId> members) {
+RefPtr<Group> Group::Of(std::vector<ops::ProcessId> members, ErrorSource* session) {
   if (members.empty()) return Named(Name::kEmpty);
   const uint32_t stride = members.size() > 1 ? members[1].rank - members[0].rank : 1;
   for (size_t rank = 1; rank < members.size(); ++rank) {
     if (members[rank] != ops::ProcessId{members[0].world, members[rank - 1].rank + stride}) {
-      return new Group(std::move(members));
+      return new Group(std::move(members), session);
     }
   }
-  return Spaced(members[0], static_cast<int>(stride), static_cast<int>(members.size()));
+  return Spaced(members[0], static_cast<int>(stride), static_cast<int>(members.size()), session);
 }
 
-RefPtr<Group> Group::Spaced(ops::ProcessId first, int stride, int size) {
-  return size == 0 ? Named(Name::kEmpty) : new Group(first, stride, size);
+RefPtr<Group> Group::Spaced(ops::ProcessId first, int stride, int size, ErrorSource* session) {
+  return size == 0 ? Named(Name::kEmpty) : new Group(first, stride, size, session);
 }
 
-Group::Group(std::vector<ops::ProcessId> members)
-    : size_(static_cast<int>(members.size())), members_(std::move(members)) {
+RefPtr<Group> Group::World(ErrorSource* session) {
+  return Spaced({Self().world, 0}, 1, Job().size(), session);
+}
+
+RefPtr<Group> Group::OnlySelf(ErrorSource* session) { return Spaced(Self(), 1, 1, session); }
+
+Group::Group(std::vector<ops::ProcessId> members, ErrorSource* session)
+    : size_(static_cast<int>(members.size())), members_(std::move(members)), session_(session) {
   const auto self = std::find(members_.begin(), members_.end(), Self());
   if (self != members_.end()) rank_ = static_cast<int>(self - members_.begin());
 }
 
-Group::Group(ops::ProcessId first, int stride, int size)
-    : size_(size), stride_(stride), first_(first) {
+Group::Group(ops::ProcessId first, int stride, int size, ErrorSource* session)
+    : size_(size), stride_(stride), first_(first), session_(session) {
   rank_ = RankOf(Self());
 }
 

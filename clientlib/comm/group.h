@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "clientlib/core/errhandler.h"
 #include "clientlib/core/object.h"
 #include "ops/names.h"
 
@@ -17,8 +18,10 @@ class Group final : public Object {
   static Group* Named(Name name);
 
   // These give MPI_GROUP_EMPTY for no members.
-  static RefPtr<Group> Of(std::vector<ops::ProcessId> members);
-  static RefPtr<Group> Spaced(ops::ProcessId first, int stride, int size);
+  static RefPtr<Group> Of(std::vector<ops::ProcessId> members, ErrorSource* session);
+  static RefPtr<Group> Spaced(ops::ProcessId first, int stride, int size, ErrorSource* session);
+  static RefPtr<Group> World(ErrorSource* session);
+  static RefPtr<Group> OnlySelf(ErrorSource* session);
 
   int size() const { return size_; }
   // This process's, or kUndefined.
@@ -29,11 +32,13 @@ class Group final : public Object {
   }
   // kUndefined for a process that is not a member.
   int RankOf(ops::ProcessId process) const;
+  // The session that it comes from, or null for the world model.
+  ErrorSource* session() const { return session_.get(); }
 
  private:
   explicit Group(Name name) : Object(name) {}
-  explicit Group(std::vector<ops::ProcessId> members);
-  Group(ops::ProcessId first, int stride, int size);
+  Group(std::vector<ops::ProcessId> members, ErrorSource* session);
+  Group(ops::ProcessId first, int stride, int size, ErrorSource* session);
 
   int size_ = 0;
   int rank_ = kUndefined;
@@ -41,6 +46,7 @@ class Group final : public Object {
   ops::ProcessId first_;
   std::vector<ops::ProcessId> members_;    // Empty if they are evenly spaced.
   mutable std::vector<int> sorted_ranks_;  // By process; made by the first RankOf.
+  RefPtr<ErrorSource> session_;
 };
 
 }  // namespace mpid::lib

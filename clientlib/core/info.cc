@@ -1,5 +1,7 @@
 #include "clientlib/core/info.h"
 
+#include <algorithm>
+
 #include "clientlib/core/error.h"
 
 namespace mpid::lib {
@@ -51,6 +53,18 @@ size_t Info::PlaceOf(std::string_view key) const {
   size_t place = 0;
   while (place < entries_.size() && entries_[place].key != key) ++place;
   return place;
+}
+
+std::string SupportedMemoryKinds(std::string_view kinds) {
+  std::string supported;
+  while (!kinds.empty()) {
+    const std::string_view kind = kinds.substr(0, kinds.find(','));
+    kinds.remove_prefix(std::min(kind.size() + 1, kinds.size()));
+    const std::string_view family = kind.substr(0, kind.find(':'));
+    if (family == "mpi" || family == "system")
+      supported.append(supported.empty() ? "" : ",") += kind;
+  }
+  return supported;
 }
 
 }  // namespace mpid::lib

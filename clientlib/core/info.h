@@ -50,4 +50,10 @@ inline std::optional<std::string_view> Hint(const Info* info, std::string_view k
   return info != nullptr ? info->Get(key) : std::nullopt;
 }
 
+// The kinds of memory that buffers may be in: the host's, however it was allocated.
+inline constexpr std::string_view kMemoryKindsKey = "mpi_memory_alloc_kinds";
+inline constexpr std::string_view kMemoryKinds = "mpi,system";
+// Those in a list with commas that are among them, or restrictions of them.
+std::string SupportedMemoryKinds(std::string_view kinds);
+
 }  // namespace mpid::lib

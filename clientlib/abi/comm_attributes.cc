@@ -1,0 +1,31 @@
+#include "clientlib/abi/comm_attributes.h"
+
+#include <array>
+#include <optional>
+
+#include "clientlib/abi/values.h"
+#include "clientlib/env/error_codes.h"
+#include "clientlib/env/inquiry.h"
+
+namespace mpid::lib::abi {
+namespace {
+
+int* PredefinedValue(NamedKeyval key) {
+  if (key == NamedKeyval::kLastUsedCode) return &LastUsedCode();
+  const std::optional<int> value = PredefinedAttribute(key);
+  if (!value) return nullptr;
+  static std::array<int, kNamedKeyvalCount> values;
+  const bool is_rank = key == NamedKeyval::kHost || key == NamedKeyval::kIo;
+  return &(values[static_cast<size_t>(key)] = is_rank ? WriteRank(*value) : *value);
+}
+
+}  // namespace
+
+bool GetAttribute(Comm& comm, const Keyval& key, void*& value) {
+  const std::optional<void*> cached = comm.attributes().Get(key);
+  value = key.predefined() ? PredefinedValue(key.predefined_name<NamedKeyval>())
+                           : cached.value_or(nullptr);
+  return cached || value != nullptr;
+}
+
+}  // namespace mpid::lib::abi

@@ -1,0 +1,79 @@
+#include "clientlib/env/lifetime.h"
+
+#include <pthread.h>
+
+#include "clientlib/coll/plain.h"
+#include "clientlib/comm/comm.h"
+#include "clientlib/core/error.h"
+#include "clientlib/core/info.h"
+#include "clientlib/env/inquiry.h"
+#include "clientlib/env/phase.h"
+#include "clientlib/runtime/runtime.h"
+
+namespace mpid::lib {
+namespace {
+
+// Set by the first model to start, and again by MPI_Init.
+ThreadLevel thread_level;
+pthread_t main_thread;
+
+void AdoptThreadLevel(ThreadLevel level) {
+  thread_level = level;
+  main_thread = pthread_self();
+  Info::Named(NamedInfo::kEnv)->Set("thread_level", NameOf(level));
+}
+
+}  // namespace
+
+void Init(ThreadLevel level) {
+  const WorldPhase phase = world_phase.load(std::memory_order_acquire);
+  if (phase == WorldPhase::kFinalized) FailInactive();
+  if (phase == WorldPhase::kRunning) Fail(ErrorClass::kOther, "MPI is already initialized");
+  BeginModel(level);
+  AdoptThreadLevel(level);
+  Comm::CreateNamed();
+  world_phase.store(WorldPhase::kRunning, std::memory_order_release);
+}
+
+void Finalize() {
+  if (world_phase.load(std::memory_order_acquire) != WorldPhase::kRunning) FailInactive();
+  Comm& self = *Comm::Named(NamedComm::kSelf);
+  Comm& world = *Comm::Named(NamedComm::kWorld);
+  // First, while everything still works: libraries clean up in these callbacks.
+  self.attributes().DeleteAll(self);
+  world.attributes().DeleteAll(world);
+  self.Close();
+  world.Close();
+  Barrier(world);
+  Comm::WithdrawNamed();
+  world_phase.store(WorldPhase::kFinalized, std::memory_order_release);
+  EndModel();
+}
+
+ThreadLevel QueryThread() {
+  RequireActive();
+  return thread_level;
+}
+
+bool IsThreadMain() {
+  RequireActive();
+  return pthread_equal(main_thread, pthread_self()) != 0;
+}
+
+void BeginModel(ThreadLevel level) {
+  if (RuntimeStarted()) {
+    if (active_models == 0) Job().SetFinalized(false);
+  } else {
+    StartRuntime();
+    DescribeEnvironment(*Info::Named(NamedInfo::kEnv));
+    AdoptThreadLevel(level);
+  }
+  if (level == ThreadLevel::kMultiple) AllowConcurrentCalls();
+  ++active_models;
+}
+
+void EndModel() {
+  if (--active_models == 0) Job().SetFinalized(true);
+}
+
+}  // namespace mpid::lib
