@@ -67,13 +67,16 @@ void AllgatherByRing(Builder& builder, const Team& team, const Row& row, int com
 void AllgatherAcross(Builder& builder, const Buffer& own, const Blocks& all) {
   const Cohort& cohort = builder.cohort();
   const LinedUp result(builder, all, LinedUp::Group::kRemote);
-  builder.Send(cohort.Remote(0), own);
-  if (cohort.rank() == 0) {
-    for (int rank = 0; rank < cohort.remote_size(); ++rank) {
+  if (all.regular()) {
+    GatherToRemote(builder, own, cohort.Remote(0));
+    if (cohort.rank() == 0) GatherFromRemote(builder, all);
+  } else {
+    builder.Send(cohort.Remote(0), own);
+    for (int rank = 0; cohort.rank() == 0 && rank < cohort.remote_size(); ++rank) {
       builder.Receive(cohort.Remote(rank), result.row()[rank]);
     }
-    builder.WaitForReceives();
   }
+  builder.WaitForReceives();
   BcastLocally(builder, 0, result.all());
   result.Store();
 }
@@ -110,6 +113,7 @@ void Allgather(Builder& builder, const Buffer& own, const Blocks& all) {
   }
   const Team everyone = cohort.Everyone();
   if (AllgathersDirectly(everyone, TotalBytes(all, everyone.size))) {
+    builder.AllowShortMessages();
     AllgatherDirectly(builder, everyone, own, all);
     return;
   }

@@ -100,7 +100,8 @@ bool AlltoallTogether(Builder& builder, const Blocks& sent, const Blocks& receiv
   const Cohort& cohort = builder.cohort();
   const Tuning& tuning = builder.tuning();
   if (!received.regular() || received[0].bytes > tuning.small_alltoall_bytes) return false;
-  if (received[0].bytes == 0) return true;
+  // Counts that disagree are the program's error, which direct messages report.
+  if (received[0].bytes == 0 || sent[0].bytes != received[0].bytes) return false;
 
   const bool leaders_help = cohort.one_node() ? cohort.Everyone().limits->prefers_tree
                                               : cohort.consecutive() && cohort.largest_node() > 1;
@@ -125,6 +126,7 @@ void AlltoallDirectly(Builder& builder, const Blocks& sent, const Blocks& receiv
   const int first_peer = cohort.inter() ? cohort.Remote(0) : 0;
   const Team ring{.size = std::max(peers, cohort.size()), .self = cohort.rank()};
   const int window = builder.tuning().alltoall_window;
+  builder.AllowShortMessages();
 
   for (int begin = cohort.inter() ? 0 : 1; begin < ring.size; begin += window) {
     if (begin > 1) builder.Wait();

@@ -6,6 +6,13 @@
 
 namespace mpid::ops::coll {
 
+// The program's counts disagree. As a message, the copy fails in the way that any other would,
+// while the rest of the collective goes on.
+void Builder::CopyMismatched(const Buffer& source, const Buffer& target) {
+  AppendMessage(StepKind::kSend, cohort_.rank()).source = source;
+  AppendMessage(StepKind::kReceive, cohort_.rank()).target = target;
+}
+
 void Builder::Grow() {
   constexpr uint64_t kFirstCapacity = 8;
   const uint64_t used = plan_.capacity_;

@@ -34,11 +34,18 @@ class Builder {
   void ReceiveSignal(int peer) { AppendMessage(StepKind::kReceive, peer); }
 
   void Copy(const Buffer& source, const Buffer& target) {
+    if (source.bytes != target.bytes) [[unlikely]] {
+      CopyMismatched(source, target);
+      return;
+    }
     if (source.bytes == 0 || SameMemory(source, target)) return;
     Step& step = Append(StepKind::kCopy);
     step.source = source;
     step.target = target;
   }
+
+  // Says that each message goes straight into the program's block for it.
+  void AllowShortMessages() { plan_.allows_short_ = true; }
 
   // Holds back the next step, if there is one.
   void Wait() { waits_ = true; }
@@ -48,10 +55,12 @@ class Builder {
   Step& Append(StepKind kind) {
     Schedule& schedule = plan_.schedule_;
     if (schedule.step_count == plan_.capacity_) Grow();
-    return *new (schedule.steps.get() + schedule.step_count++)
-        Step{.kind = kind,
-             .waits = std::exchange(waits_, false),
-             .waits_for_receives = std::exchange(waits_for_receives_, false)};
+    // Not an aggregate's initializer, for which GCC clears the whole step with a slow `rep stos`.
+    Step& step = *new (schedule.steps.get() + schedule.step_count++) Step;
+    step.kind = kind;
+    step.waits = std::exchange(waits_, false);
+    step.waits_for_receives = std::exchange(waits_for_receives_, false);
+    return step;
   }
   Step& AppendMessage(StepKind kind, int peer) {
     const ProcessId process = cohort_.Process(peer);
@@ -95,6 +104,7 @@ class Builder {
   }
 
  private:
+  void CopyMismatched(const Buffer& source, const Buffer& target);
   void Grow();
   void* Allocate(uint64_t bytes);
 

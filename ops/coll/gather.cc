@@ -15,12 +15,18 @@ void GatherByLevels(Builder& builder, const Levels& levels, const Buffer& own, c
            node_row.Run(0, levels.node.size), row.By(levels.leaders));
 }
 
-}  // namespace
-
-bool GathersDirectly(const Cohort& cohort, uint64_t bytes) {
-  return bytes >= cohort.tuning().direct_gather_bytes ||
-         cohort.size() <= cohort.Everyone().limits->direct_members;
+void GatherByTree(Builder& builder, const Buffer& own, const Blocks& all, int root) {
+  const Levels levels = builder.cohort().LevelsFor(root);
+  if (root == builder.cohort().rank()) {
+    const LinedUp result(builder, all, LinedUp::Group::kLocal);
+    GatherByLevels(builder, levels, own, result.row());
+    result.Store();
+  } else {
+    GatherByLevels(builder, levels, own, RelayRow(builder, levels, own.bytes));
+  }
 }
+
+}  // namespace
 
 Row RelayRow(Builder& builder, const Levels& levels, uint64_t bytes) {
   const Team& team = levels.leads() ? levels.leaders : levels.node;
@@ -49,6 +55,7 @@ void GatherIn(Builder& builder, const Team& team, const Tree& tree, const Buffer
 
 void Gatherv(Builder& builder, const Buffer& own, const Blocks& all, int root) {
   const Cohort& cohort = builder.cohort();
+  builder.AllowShortMessages();
   if (root != cohort.rank()) {
     builder.Send(root, own);
   } else if (cohort.inter()) {
@@ -63,21 +70,40 @@ void Gatherv(Builder& builder, const Buffer& own, const Blocks& all, int root) {
   }
 }
 
+void GatherToRemote(Builder& builder, const Buffer& own, int root) {
+  const Cohort& cohort = builder.cohort();
+  if (GathersDirectly(builder, cohort.size(), own.bytes)) {
+    builder.Send(root, own);
+    return;
+  }
+  const Buffer all =
+      builder.Scratch(cohort.rank() == 0 ? own.bytes * static_cast<uint64_t>(cohort.size()) : 0);
+  GatherByTree(builder, own, {Items::Of(all, own.bytes), 1}, 0);
+  builder.WaitForReceives();
+  builder.Send(root, all);
+}
+
+void GatherFromRemote(Builder& builder, const Blocks& all) {
+  const Cohort& cohort = builder.cohort();
+  if (GathersDirectly(builder, cohort.remote_size(), all[0].bytes)) {
+    for (int rank = 0; rank < cohort.remote_size(); ++rank)
+      builder.Receive(cohort.Remote(rank), all[rank]);
+  } else {
+    builder.Receive(cohort.Remote(0), all.Run(0, cohort.remote_size()));
+  }
+}
+
 void Gather(Builder& builder, const Buffer& own, const Blocks& all, int root) {
   const Cohort& cohort = builder.cohort();
   const bool is_root = root == cohort.rank();
-  // The root of an intercommunicator does not know where the other group runs.
-  if (cohort.inter() || GathersDirectly(cohort, is_root ? all[0].bytes : own.bytes)) {
+  if (cohort.inter() && is_root) {
+    GatherFromRemote(builder, all);
+  } else if (cohort.inter()) {
+    GatherToRemote(builder, own, root);
+  } else if (GathersDirectly(builder, cohort.size(), is_root ? all[0].bytes : own.bytes)) {
     Gatherv(builder, own, all, root);
-    return;
-  }
-  const Levels levels = cohort.LevelsFor(root);
-  if (is_root) {
-    const LinedUp result(builder, all, LinedUp::Group::kLocal);
-    GatherByLevels(builder, levels, own, result.row());
-    result.Store();
   } else {
-    GatherByLevels(builder, levels, own, RelayRow(builder, levels, own.bytes));
+    GatherByTree(builder, own, all, root);
   }
 }
 

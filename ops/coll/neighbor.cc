@@ -7,6 +7,7 @@ namespace {
 
 template <typename Sent>
 void Exchange(Builder& builder, const Neighbors& neighbors, Sent sent, const Blocks& received) {
+  builder.AllowShortMessages();
   int index = 0;
   for (const int destination : neighbors.destinations) {
     if (destination >= 0) builder.Send(destination, sent(index));

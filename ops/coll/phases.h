@@ -26,8 +26,16 @@ void ScatterIn(Builder& builder, const Team& team, const Tree& tree, const Row& 
 // The scratch row in which a rank other than the root passes on equal blocks of `bytes`, by
 // position, in a gather or scatter in two levels.
 Row RelayRow(Builder& builder, const Levels& levels, uint64_t bytes);
-// Whether equal blocks of `bytes` go between the root and each rank, instead of along a tree.
-bool GathersDirectly(const Cohort& cohort, uint64_t bytes);
+// Whether `blocks` equal blocks of `bytes` go between the root and each rank, not along a tree.
+inline bool GathersDirectly(const Builder& builder, int blocks, uint64_t bytes) {
+  const Cohort& cohort = builder.cohort();
+  // One group of an intercommunicator does not know where the other runs.
+  const Limits& limits = cohort.inter() ? builder.tuning().network : *cohort.Everyone().limits;
+  return blocks <= limits.direct_members || bytes >= builder.tuning().direct_gather_bytes;
+}
+// On an intercommunicator: the two sides of a gather of equal blocks. `root` is a remote peer.
+void GatherToRemote(Builder& builder, const Buffer& own, int root);
+void GatherFromRemote(Builder& builder, const Blocks& all);
 
 // The member `complete`, if any, has the whole row already, and its memory is only read.
 void AllgatherIn(Builder& builder, const Team& team, const Buffer& own, const Row& row,

@@ -51,7 +51,8 @@ class Plan {
       : pool_(other.pool_),
         schedule_(other.schedule_),
         capacity_(std::exchange(other.capacity_, 0)),
-        scratch_(std::exchange(other.scratch_, nullptr)) {}
+        scratch_(std::exchange(other.scratch_, nullptr)),
+        allows_short_(other.allows_short_) {}
   Plan& operator=(Plan&&) = delete;
   ~Plan() {
     if (capacity_ != 0) pool_->Free(schedule_.steps.get(), capacity_ * sizeof(Step));
@@ -63,6 +64,9 @@ class Plan {
   }
 
   const Schedule& schedule() const { return schedule_; }
+  // Whether a message that is shorter than its receive leaves the result intact. The standard
+  // forbids one, but programs do gather into larger counts.
+  bool allows_short() const { return allows_short_; }
   uint64_t scratch_bytes() const {
     uint64_t bytes = 0;
     for (const Scratch* block = scratch_; block != nullptr; block = block->next) {
@@ -85,6 +89,7 @@ class Plan {
   Schedule schedule_;
   uint64_t capacity_ = 0;
   Scratch* scratch_ = nullptr;
+  bool allows_short_ = false;
 };
 
 }  // namespace mpid::ops::coll

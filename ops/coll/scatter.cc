@@ -16,6 +16,21 @@ void ScatterByLevels(Builder& builder, const Levels& levels, const Row& row, con
   ScatterIn(builder, levels.node, Tree(levels.node, levels.leader), node_row, own);
 }
 
+void ScatterByTree(Builder& builder, const Blocks& all, const Buffer& own, int root) {
+  const Cohort& cohort = builder.cohort();
+  const Levels levels = cohort.LevelsFor(root);
+  if (root != cohort.rank()) {
+    ScatterByLevels(builder, levels, RelayRow(builder, levels, own.bytes), own);
+    return;
+  }
+  const LinedUp source(builder, all, LinedUp::Group::kLocal);
+  source.Load();
+  // In place, the root's buffer is only read.
+  const bool in_place = SameMemory(own, all[root]);
+  ScatterByLevels(builder, levels, source.row(),
+                  in_place ? source.row()[cohort.PositionOf(root)] : own);
+}
+
 }  // namespace
 
 void ScatterIn(Builder& builder, const Team& team, const Tree& tree, const Row& row,
@@ -37,6 +52,7 @@ void ScatterIn(Builder& builder, const Team& team, const Tree& tree, const Row& 
 
 void Scatterv(Builder& builder, const Blocks& all, const Buffer& own, int root) {
   const Cohort& cohort = builder.cohort();
+  builder.AllowShortMessages();
   if (root != cohort.rank()) {
     builder.Receive(root, own);
   } else if (cohort.inter()) {
@@ -54,20 +70,19 @@ void Scatterv(Builder& builder, const Blocks& all, const Buffer& own, int root) 
 void Scatter(Builder& builder, const Blocks& all, const Buffer& own, int root) {
   const Cohort& cohort = builder.cohort();
   const bool is_root = root == cohort.rank();
-  if (cohort.inter() || GathersDirectly(cohort, is_root ? all[0].bytes : own.bytes)) {
+  const int blocks = cohort.inter() && is_root ? cohort.remote_size() : cohort.size();
+  if (GathersDirectly(builder, blocks, is_root ? all[0].bytes : own.bytes)) {
     Scatterv(builder, all, own, root);
-    return;
-  }
-  const Levels levels = cohort.LevelsFor(root);
-  if (is_root) {
-    const LinedUp source(builder, all, LinedUp::Group::kLocal);
-    source.Load();
-    // In place, the root's buffer is only read.
-    const bool in_place = SameMemory(own, all[root]);
-    ScatterByLevels(builder, levels, source.row(),
-                    in_place ? source.row()[cohort.PositionOf(root)] : own);
+  } else if (!cohort.inter()) {
+    ScatterByTree(builder, all, own, root);
+  } else if (is_root) {
+    builder.Send(cohort.Remote(0), all.Run(0, blocks));
   } else {
-    ScatterByLevels(builder, levels, RelayRow(builder, levels, own.bytes), own);
+    const Buffer arrived =
+        builder.Scratch(cohort.rank() == 0 ? own.bytes * static_cast<uint64_t>(blocks) : 0);
+    builder.Receive(root, arrived);
+    builder.WaitForReceives();
+    ScatterByTree(builder, {Items::Of(arrived, own.bytes), 1}, own, 0);
   }
 }
 
