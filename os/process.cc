@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <spawn.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <climits>
 #include <csignal>
@@ -14,11 +15,11 @@ namespace mpid::os {
 
 std::string InstalledPath(std::string_view relative, const char* file) {
   char resolved[PATH_MAX];
-  // Unlike realpath, readlink still answers after an upgrade has replaced the running program.
-  const ssize_t size = readlink(file, resolved, sizeof resolved);
-  std::string path = size > 0 && resolved[0] == '/' ? std::string(resolved, size)
-                     : realpath(file, resolved)     ? resolved
-                                                    : file;
+  if (realpath(file, resolved) == nullptr) {
+    // /proc/self/exe still tells the folder after an upgrade has replaced the running program.
+    resolved[std::max<ssize_t>(0, readlink(file, resolved, sizeof resolved - 1))] = '\0';
+  }
+  std::string path = resolved;
   for (int level = 0; level < 2; ++level) path = path.substr(0, path.rfind('/'));
   return path.append("/").append(relative);
 }

@@ -20,7 +20,7 @@ DaemonLink::DaemonLink(EventLoop& loop, const v1::Assignment& job, Events events
     : loop_(loop), job_(job), events_(std::move(events)), link_(loop) {}
 
 void DaemonLink::Open(v1::StartWorkers request) {
-  if (!request.nodes().empty()) unsent_request_ = std::move(request);
+  if (!request.nodes().empty()) unheard_request_ = std::move(request);
   Connect();
 }
 
@@ -51,17 +51,19 @@ void DaemonLink::Connect() {
   *registration.mutable_spec() = job_.spec();
   registration.set_node(job_.node());
   link_.Send(message);
+  if (!unheard_request_) return;
+  // It is sent again if no welcome comes: mpid welcomes a worker before it acts for it.
+  *message.mutable_start_workers() = *unheard_request_;
+  link_.Send(message);
 }
 
 void DaemonLink::OnMessage(const v1::DaemonMessage& message) {
-  v1::WorkerMessage answer;
   if (message.has_welcome()) {
     failures_ = 0;
-    if (!unsent_request_) return;
-    *answer.mutable_start_workers() = *std::exchange(unsent_request_, std::nullopt);
-    awaiting_start_ = true;
-    link_.Send(answer);
+    awaiting_start_ = unheard_request_.has_value();
+    unheard_request_.reset();
   } else if (message.has_inspect()) {
+    v1::WorkerMessage answer;
     *answer.mutable_status() = events_.on_inspect();
     link_.Send(answer);
   } else if (message.has_workers_started()) {
@@ -73,7 +75,7 @@ void DaemonLink::OnMessage(const v1::DaemonMessage& message) {
 
 void DaemonLink::Retry(const absl::Status& cause) {
   const bool lasting = ++failures_ == kQuietFailures;
-  if (std::exchange(awaiting_start_, false) || (lasting && unsent_request_)) {
+  if (std::exchange(awaiting_start_, false) || (lasting && unheard_request_)) {
     events_.on_start_failed(absl::StrCat("cannot start the other nodes: ", cause.message()));
   } else if (lasting) {
     events_.on_warning(absl::StrCat("mpictl cannot see this job: ", cause.message()));

@@ -45,7 +45,7 @@ class DaemonLink {
   pid_t started_daemon_ = 0;
   int failures_ = 0;  // Since mpid last answered.
   Subscription retry_timer_;
-  std::optional<v1::StartWorkers> unsent_request_;
+  std::optional<v1::StartWorkers> unheard_request_;
   bool awaiting_start_ = false;
 };
 

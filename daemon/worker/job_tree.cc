@@ -77,7 +77,7 @@ void JobTree::SendUp(const v1::Report& report) {
   parent_.Send(report);
   if (!report.has_output() || !has_parent()) return;
   output_in_flight_ += report.output().data().size();
-  events_.on_congestion(congested());
+  if (output_in_flight_ > kOutputWindow) SetCongested(true);
 }
 
 void JobTree::SendDown(const v1::Order& order) {
@@ -106,8 +106,7 @@ void JobTree::Accept() {
 void JobTree::OnOrder(const v1::Order& order) {
   if (!order.has_output_taken()) return events_.on_order(order);
   output_in_flight_ -= std::min(output_in_flight_, order.output_taken());
-  for (Child& child : children_) ConfirmOutput(child);
-  events_.on_congestion(congested());
+  if (output_in_flight_ <= kOutputWindow / 2) SetCongested(false);
 }
 
 void JobTree::OnReport(Child& child, const v1::Report& report) {
@@ -128,12 +127,16 @@ void JobTree::Greet(Child& child, const v1::Hello& hello) {
 }
 
 void JobTree::ConfirmOutput(Child& child) const {
-  if (child.output_owed == 0 || congested()) return;
+  if (child.output_owed == 0 || congested_) return;
   v1::Order order;
   order.set_output_taken(std::exchange(child.output_owed, 0));
   child.link.Send(order);
 }
 
-bool JobTree::congested() const { return output_in_flight_ > kOutputWindow; }
+void JobTree::SetCongested(bool congested) {
+  if (std::exchange(congested_, congested) == congested) return;
+  for (Child& child : children_) ConfirmOutput(child);
+  events_.on_congestion(congested);
+}
 
 }  // namespace mpid::daemon

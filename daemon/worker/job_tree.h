@@ -61,13 +61,14 @@ class JobTree {
   void OnReport(Child& child, const v1::Report& report);
   void Greet(Child& child, const v1::Hello& hello);
   void ConfirmOutput(Child& child) const;
-  bool congested() const;
+  void SetCongested(bool congested);
 
   EventLoop& loop_;
   const v1::Assignment& job_;
   Events events_;
   Link parent_;
   uint64_t output_in_flight_ = 0;
+  bool congested_ = false;
 
   shm::UniqueFd listener_;
   Subscription listener_watch_;

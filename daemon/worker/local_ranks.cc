@@ -20,8 +20,8 @@ constexpr std::chrono::milliseconds kTimeToCleanUp(1000);
 // For what ranks leave running behind them with their output, such as tee.
 constexpr std::chrono::milliseconds kOutputPatience(1000);
 
-// Two for output, two for a kill switch, a socket and a core, and three more behind a wrapper.
-constexpr uint64_t kDescriptorsPerRank = 9;
+// Two for output, two for a kill switch, and a socket. A core or a wrapper takes a few more.
+constexpr uint64_t kDescriptorsPerRank = 5;
 constexpr uint64_t kOtherDescriptors = 64;
 
 absl::Status MakeRoomForDescriptors(uint32_t ranks) {

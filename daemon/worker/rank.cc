@@ -53,7 +53,8 @@ void Rank::Attach(shm::UniqueFd socket, const proto::AttachReply& reply) {
                         "with an mpiexec of its own, or unset %s to run this one alone",
                         member_, number_, proto::kAttachVariable));
   }
-  if (host_.data_plane == nullptr || (child_ != 0 && !child_running_)) {
+  if (host_.data_plane == nullptr) return RefuseAttach(socket.get(), "the job is ending");
+  if (child_ != 0 && !child_running_) {
     return RefuseAttach(socket.get(), absl::StrFormat("rank %d has already ended", number_));
   }
   const pid_t pid = os::PeerOf(socket.get()).pid;

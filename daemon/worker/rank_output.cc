@@ -24,7 +24,7 @@ shm::UniqueFd RankOutput::Open(uint32_t rank, int descriptor) {
 }
 
 void RankOutput::SetPaused(bool paused) {
-  if (std::exchange(paused_, paused) == paused) return;
+  paused_ = paused;
   // A different stream comes first each time, or the first could keep the others out for ever.
   if (!paused && !streams_.empty()) streams_.splice(streams_.end(), streams_, streams_.begin());
   for (auto stream = streams_.begin(); stream != streams_.end(); ++stream) Watch(stream);
