@@ -41,8 +41,8 @@ class HandleArray {
  public:
   // A handle wider than 32 bits has its value in its first four bytes.
   template <typename Handle>
-  HandleArray(Handle* data, size_t size, uint32_t null, const char* name)
-      : data_(reinterpret_cast<std::byte*>(data)),
+  HandleArray(const Handle* data, size_t size, uint32_t null, const char* name)
+      : data_(reinterpret_cast<std::byte*>(const_cast<Handle*>(data))),
         size_(size),
         stride_(sizeof(Handle)),
         null_(null),

@@ -8,6 +8,8 @@
 #include "clientlib/core/info.h"
 #include "clientlib/env/inquiry.h"
 #include "clientlib/env/phase.h"
+#include "clientlib/p2p/buffered_send.h"
+#include "clientlib/request/request.h"
 #include "clientlib/runtime/runtime.h"
 
 namespace mpid::lib {
@@ -44,6 +46,8 @@ void Finalize() {
   world.attributes().DeleteAll(world);
   self.Close();
   world.Close();
+  DetachProcessBuffer();
+  FinishPendingRequests();
   Barrier(world);
   Comm::WithdrawNamed();
   world_phase.store(WorldPhase::kFinalized, std::memory_order_release);
@@ -73,7 +77,11 @@ void BeginModel(ThreadLevel level) {
 }
 
 void EndModel() {
-  if (--active_models == 0) Job().SetFinalized(true);
+  if (--active_models != 0) return;
+  DetachProcessBuffer();
+  FinishPendingRequests();
+  CancelAbandonedReceives();
+  Job().SetFinalized(true);
 }
 
 }  // namespace mpid::lib

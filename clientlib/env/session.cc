@@ -5,6 +5,7 @@
 #include "clientlib/core/error.h"
 #include "clientlib/env/inquiry.h"
 #include "clientlib/env/lifetime.h"
+#include "clientlib/p2p/buffered_send.h"
 
 namespace mpid::lib {
 namespace {
@@ -36,7 +37,7 @@ RefPtr<Session> Session::Open(const Info* info, Errhandler* handler) {
 }
 
 void Session::Close() {
-  if (send_buffer_) send_buffer_->OnFree();
+  DetachSessionBuffer(*this);
   EndModel();
 }
 

@@ -29,15 +29,11 @@ class Session final : public ErrorSource {
   RefPtr<Group> PsetGroup(std::string_view name);
   RefPtr<Info> PsetInfo(std::string_view name);
 
-  // The place for a buffer that the program attaches to the session.
-  std::unique_ptr<CommState>& send_buffer() { return send_buffer_; }
-
  private:
   Session() = default;
 
   // The default, because threads may use sessions without knowing of each other.
   ThreadLevel thread_level_ = ThreadLevel::kMultiple;
-  std::unique_ptr<CommState> send_buffer_;
 };
 
 }  // namespace mpid::lib

@@ -74,12 +74,16 @@ def _entry(function: Function, number: str) -> list[str]:
     if function.result:
         body += [*(p.before for p in passages), f"return {_statement(function)};"]
     else:
+        stores = [passage(p, function.wide).after for p in function.parameters]
+        statement = f"{_statement(function)};"
+        if "reports" in function.flags:
+            statement = f"try {{ {statement} }} catch (...) {{ {' '.join(stores)} throw; }}"
         attempt = [
             "" if function.flags & {"anytime", "starts", "pure"} else "RequireActive();",
             *(p.before for p in passages),
             *(p.last for p in passages),
-            f"{_statement(function)};",
-            *(passage(p, function.wide).after for p in function.parameters),
+            statement,
+            *stores,
             "return MPI_SUCCESS;",
         ]
         body += [

@@ -37,7 +37,7 @@ unsigned CallScope::UnlockAll() {
 }
 
 void CallScope::Relock(unsigned depth) {
-  library_lock.lock();
+  if (depth != 0) library_lock.lock();
   lock_depth = depth;
 }
 

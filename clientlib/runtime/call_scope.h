@@ -46,12 +46,13 @@ class CallScope {
   // Call it inside a scope.
   static void BecomeConcurrent();
   static void ShowIn(std::atomic<uint16_t>& place);
+  // What Released does, for callers that need it in two halves.
+  static unsigned UnlockAll();
+  static void Relock(unsigned depth);
 
  private:
   static void Lock();
   static void Unlock();
-  static unsigned UnlockAll();
-  static void Relock(unsigned depth);
 
   static inline bool concurrent_ = false;
   static inline std::atomic<uint16_t> unshown_{0};

@@ -26,6 +26,8 @@ ops::ProcessId Self();
 uint32_t NodeOf(ops::ProcessId process);
 // Whether the worker does all of the engine's work: MPID_PROGRESS=daemon.
 bool DaemonProgress();
+// Whether processes outnumber cores here. The same in all ranks of a node, but not of the job.
+bool NodeIsCrowded();
 
 // Shared memory that belongs to this rank: layouts, schedules, MPI_Alloc_mem.
 shm::Pool& RankPool();

@@ -89,7 +89,8 @@ void ProgressThread::Sleep() {
   if (!driver_.HasSummons() && !(parks && driver_.HasMarks()) &&
       (duties_.gateway == nullptr || duties_.gateway->PrepareToSleep())) {
     std::array<pollfd, 2> events{
-        {{duties_.wake_fd, POLLIN}, {duties_.gateway != nullptr ? duties_.gateway->fd() : -1, POLLIN}}};
+        {{duties_.wake_fd, POLLIN},
+         {duties_.gateway != nullptr ? duties_.gateway->fd() : -1, POLLIN}}};
     const timespec timer{0, static_cast<long>(std::max(next_look_, now) - now)};
     ppoll(events.data(), events.size(), parks ? nullptr : &timer, nullptr);
     eventfd_t rings = 0;

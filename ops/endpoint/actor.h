@@ -41,8 +41,8 @@ class Actor {
     if (!link.channel) [[unlikely]] {
       OpenChannel(link);
     }
-    return *reinterpret_cast<T*>(
-        link.channel->queue.Reserve(pool(), sizeof(T) + payload, ChunkLimit(endpoint_.links.size())));
+    return *reinterpret_cast<T*>(link.channel->queue.Reserve(pool(), sizeof(T) + payload,
+                                                             ChunkLimit(endpoint_.links.size())));
   }
   template <typename T>
   void Send(Link& link, T& /*composed*/, uint64_t payload = 0) {

@@ -45,7 +45,7 @@ struct ProbeOptions {
 
 // Where a large message's data is, as its sender says in the envelope.
 struct Offer {
-  uint64_t send = 0;     // The sender's operation; meaningful on its node only.
+  uint64_t send = 0;  // The sender's operation; meaningful on its node only.
   uint64_t bytes = 0;
   uint64_t address = 0;  // As Buffer::address, if the data is one run.
   bool contiguous = false;

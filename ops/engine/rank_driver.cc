@@ -15,23 +15,35 @@ constexpr uint64_t kHurryAfterNanoseconds = 100'000;
 
 }  // namespace
 
-RankDriver::RankDriver(const Site& site, Endpoint& endpoint, shm::Pool& rank_pool)
+RankDriver::RankDriver(const Site& site, Endpoint& endpoint, shm::Pool& rank_pool, Fatal fatal)
     : endpoint_(endpoint),
       actor_(Actor::Rank(site, endpoint)),
       rank_pool_(rank_pool),
+      fatal_(fatal),
       daemon_(site.node().options.daemon_progress),
       crowded_(site.node().options.crowded) {}
 
 void RankDriver::Cancel(Operation& operation) {
   if (!daemon_) {
     const Visit visit(*this);
-    ops::Cancel(actor_, operation);
+    RunEngine([&] { ops::Cancel(actor_, operation); });
     return WakeOtherThreads();
   }
   SendCommand(CommandKind::kCancel, &operation);
   // The operation may complete by itself, but must not be reused before the worker has read this.
+  Settle();
+}
+
+void RankDriver::CatchUp() {
+  const Visit visit(*this);
+  int rounds = 0;
+  while (rounds < kMostRounds && Step()) ++rounds;
+}
+
+void RankDriver::Settle() {
+  // A probe looks at everything that has arrived before it gives up, and this one fits nothing.
   Operation& behind = *rank_pool_.New<Operation>();
-  behind.PrepareProbe({}, {});
+  behind.PrepareProbe({.tag = INT64_MIN}, {});
   Post(behind);
   while (!behind.IsDone()) sched_yield();
   rank_pool_.Delete(&behind);
@@ -103,7 +115,7 @@ bool RankDriver::RunOneChore() {
   if (daemon_) {
     SendCommand(CommandKind::kFinishChore, &chore);
   } else {
-    FinishChore(actor_, chore);
+    RunEngine([&] { FinishChore(actor_, chore); });
     WakeOtherThreads();
   }
   return true;

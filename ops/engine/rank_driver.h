@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <exception>
 
 #include "ops/endpoint/actor.h"
 #include "ops/engine/command.h"
@@ -20,7 +21,10 @@ struct ThreadLock {
 
 class RankDriver {
  public:
-  RankDriver(const Site& site, Endpoint& endpoint, shm::Pool& rank_pool);
+  // Called when the engine fails half way, as when memory runs out. It must not return.
+  using Fatal = void (*)(const char* cause);
+
+  RankDriver(const Site& site, Endpoint& endpoint, shm::Pool& rank_pool, Fatal fatal);
 
   // Keeps the baton over several calls. Visits nest.
   class Visit {
@@ -51,7 +55,7 @@ class RankDriver {
     }
     if (daemon_) return PostCommand(operation);
     const Visit visit(*this);
-    Start(actor_, operation);
+    RunEngine([&] { Start(actor_, operation); });
   }
   // Of a send or receive. It still has to complete.
   void Cancel(Operation& operation);
@@ -59,7 +63,6 @@ class RankDriver {
   // Does what can be done without waiting, until `done`; returns done().
   template <typename Done>
   bool Test(Done done) {
-    constexpr int kMostRounds = 256;
     if (done()) return true;
     {
       const Visit visit(*this);
@@ -86,8 +89,10 @@ class RankDriver {
     }
   }
 
-  // For a program that polls and has found nothing.
-  void YieldIfCrowded();
+  // Handles what has arrived, unless that is the worker's job.
+  void CatchUp();
+  // Returns when that and all commands so far have been handled, by whomever.
+  void Settle();
 
   void ShareBetweenThreads(ThreadLock lock) { lock_ = lock; }
   // For when a thread has itself brought about what another may be waiting for.
@@ -97,6 +102,8 @@ class RankDriver {
   Endpoint& endpoint() const { return endpoint_; }
 
  private:
+  static constexpr int kMostRounds = 256;  // Senders may never stop.
+
   struct Wait {
     shm::Patience patience;
     bool hurried = false;
@@ -119,8 +126,18 @@ class RankDriver {
     endpoint_.baton.Release();
   }
 
+  template <typename Function>
+  void RunEngine(Function function) {
+    try {
+      function();
+    } catch (const std::exception& failure) {
+      fatal_(failure.what());
+    }
+  }
+
   bool Step() {
-    const bool advanced = !daemon_ && Progress(actor_);
+    bool advanced = false;
+    if (!daemon_) RunEngine([&] { advanced = Progress(actor_); });
     return endpoint_.chores.Front() != nullptr ? RunOneChore() : advanced;
   }
   // True when it is time to sleep.
@@ -129,6 +146,7 @@ class RankDriver {
   template <typename Function>
   void WhileOthersRun(Function function);
 
+  void YieldIfCrowded();
   void MarkUnfinished();
   bool RunOneChore();
   static void PreferSegment(Operation& operation);
@@ -138,6 +156,7 @@ class RankDriver {
   Endpoint& endpoint_;
   Actor actor_;
   shm::Pool& rank_pool_;
+  const Fatal fatal_;
   const bool daemon_;
   const bool crowded_;
   unsigned depth_ = 0;

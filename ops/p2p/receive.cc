@@ -104,8 +104,8 @@ void OnEager(Actor& actor, Link& link, const EagerRecord& record) {
     MatchEager(actor, *receive, link, key, data);
     return;
   }
-  auto* message = new (actor.pool().Allocate(sizeof(Message) + data.size()))
-      Message{.key = key, .link = shm::RefTo(&link), .offer = {.bytes = data.size()}, .eager = true};
+  auto* message = new (actor.pool().Allocate(sizeof(Message) + data.size())) Message{
+      .key = key, .link = shm::RefTo(&link), .offer = {.bytes = data.size()}, .eager = true};
   CopyBytes(message->data(), data.data(), data.size());
   Keep(actor, *message);
 }

@@ -1,0 +1,61 @@
+// Requests for one send or one receive.
+#pragma once
+
+#include <cstddef>
+#include <utility>
+
+#include "clientlib/datatype/datatype.h"
+#include "clientlib/p2p/transfer.h"
+#include "clientlib/request/request.h"
+#include "clientlib/runtime/driver.h"
+
+namespace mpid::lib {
+
+class OperationRequest : public Request {
+ public:
+  // `type` is held for its layout.
+  OperationRequest(RefPtr<ErrorSource> comm, RefPtr<const Datatype> type, bool persistent = false)
+      : Request(std::move(comm), persistent), type_(std::move(type)) {}
+
+  // Programs make and free these by the million, in batches too large for malloc's quick lists.
+  static void* operator new(size_t size) {
+    if (size != sizeof(OperationRequest) || spare_ == nullptr) return ::operator new(size);
+    return std::exchange(spare_, spare_->next);
+  }
+  static void operator delete(void* memory, size_t size) {
+    if (size != sizeof(OperationRequest)) return ::operator delete(memory);
+    spare_ = new (memory) Spare{spare_};
+  }
+
+  // Prepare the operation, then post it.
+  ops::Operation& operation() const { return *operation_; }
+  void Post() {
+    CompleteWith(&*operation_);
+    Driver().Post(*operation_);
+  }
+
+  void Describe(Status& status) override {
+    if (IsReceive()) return DescribeReceive(*operation_, status, source());
+    status.cancelled = operation_->cancelled;
+  }
+  void Cancel() override {
+    if (active() && !IsComplete()) Driver().Cancel(*operation_);
+  }
+  bool IsReceive() const override { return operation_->kind == ops::OperationKind::kReceive; }
+
+ private:
+  struct Spare {
+    Spare* next;
+  };
+  static inline Spare* spare_ = nullptr;
+
+  OwnedOperation operation_;
+  RefPtr<const Datatype> type_;
+};
+
+// For a send that is over before its call returns. All of them share one.
+RefPtr<Request> FinishedSend();
+// For a send to or a receive from MPI_PROC_NULL.
+RefPtr<Request> NoProcessRequest(RefPtr<ErrorSource> comm, bool persistent);
+
+}  // namespace mpid::lib

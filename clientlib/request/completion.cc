@@ -1,0 +1,170 @@
+#include "clientlib/request/completion.h"
+
+#include <optional>
+
+#include "clientlib/core/error.h"
+#include "clientlib/runtime/driver.h"
+
+namespace mpid::lib {
+namespace {
+
+template <typename Done>
+bool Drive(Completion how, Done done) {
+  if (how != Completion::kWait) return Driver().Test(done);
+  Driver().WaitUntil(done);
+  return true;
+}
+
+Request* Active(Request* request) {
+  return request != nullptr && request->active() ? request : nullptr;
+}
+
+// Hands a complete request's outcome to the program. One that failed is concluded all the same.
+template <typename Clear>
+void Collect(Completion how, Request& request, Status& status, Clear clear) {
+  if (how == Completion::kLook) return request.Describe(status);
+  const RefPtr<Request> held = &request;
+  const auto conclude = [&] {
+    if (!request.persistent()) clear();
+    request.Conclude();
+  };
+  try {
+    request.Describe(status);
+  } catch (const Error&) {
+    conclude();
+    throw;
+  }
+  conclude();
+}
+
+// Collects several requests, and reports their errors in their statuses.
+class Collector {
+ public:
+  Collector(Completion how, Requests requests, StatusArray statuses)
+      : how_(how), requests_(requests), statuses_(statuses) {}
+
+  void Add(size_t index, size_t status_index) {
+    Status status = Status::Empty();
+    if (Request* request = Active(requests_[index])) {
+      try {
+        Collect(how_, *request, status, [&] { requests_.Clear(index); });
+      } catch (const Error& error) {
+        status.error = error.code();
+        if (!first_error_) {
+          first_error_ = error;
+          first_failed_ = index;
+        }
+      }
+    }
+    statuses_.Set(status_index, status);
+  }
+
+  void Finish() const {
+    if (first_error_) {
+      FailOn(first_error_->source(), ErrorClass::kInStatus, "array_of_requests[%zu]: %s",
+             first_failed_, first_error_->what());
+    }
+  }
+
+ private:
+  Completion how_;
+  Requests requests_;
+  StatusArray statuses_;
+  std::optional<Error> first_error_;
+  size_t first_failed_ = 0;
+};
+
+bool AnyActive(Requests requests) {
+  for (size_t i = 0; i < requests.size(); ++i) {
+    if (Active(requests[i]) != nullptr) return true;
+  }
+  return false;
+}
+
+bool IsReady(Request* request) { return Active(request) != nullptr && request->IsComplete(); }
+
+std::optional<size_t> FindReady(Completion how, Requests requests) {
+  std::optional<size_t> ready;
+  Drive(how, [&] {
+    for (size_t i = 0; !ready && i < requests.size(); ++i) {
+      if (IsReady(requests[i])) ready = i;
+    }
+    return ready.has_value();
+  });
+  return ready;
+}
+
+}  // namespace
+
+bool CompleteOne(Completion how, HandleVariable<Request> request, Status& status) {
+  if (Active(request.get()) == nullptr) {
+    status = Status::Empty();
+    return true;
+  }
+  if (!Drive(how, [&request] { return request->IsComplete(); })) return false;
+  Collect(how, *request, status, [&request] { request.Clear(); });
+  return true;
+}
+
+bool RequestGetStatus(Request* request, Status& status) {
+  return CompleteOne(Completion::kLook, {request, nullptr, 0}, status);
+}
+
+bool CompleteAll(Completion how, Requests requests, StatusArray statuses) {
+  size_t pending = 0;
+  if (!Drive(how, [&] {
+        for (; pending < requests.size(); ++pending) {
+          Request* request = Active(requests[pending]);
+          if (request != nullptr && !request->IsComplete()) return false;
+        }
+        return true;
+      })) {
+    return false;
+  }
+  Collector collector(how, requests, statuses);
+  for (size_t i = 0; i < requests.size(); ++i) collector.Add(i, i);
+  collector.Finish();
+  return true;
+}
+
+bool CompleteAny(Completion how, Requests requests, int& index, Status& status) {
+  index = kUndefined;
+  if (!AnyActive(requests)) {
+    status = Status::Empty();
+    return true;
+  }
+  const std::optional<size_t> ready = FindReady(how, requests);
+  if (!ready) return false;
+  index = static_cast<int>(*ready);
+  Collect(how, *requests[*ready], status, [&] { requests.Clear(*ready); });
+  return true;
+}
+
+void CompleteSome(Completion how, Requests requests, int& count, std::span<int> indices,
+                  StatusArray statuses) {
+  count = kUndefined;
+  if (!AnyActive(requests)) return;
+  count = 0;
+  // What has arrived for the others counts too, or a busy first request would starve them.
+  Driver().CatchUp();
+  const std::optional<size_t> first = FindReady(how, requests);
+  Collector collector(how, requests, statuses);
+  for (size_t i = first.value_or(requests.size()); i < requests.size(); ++i) {
+    if (!IsReady(requests[i])) continue;
+    const auto place = static_cast<size_t>(count++);
+    indices[place] = static_cast<int>(i);
+    collector.Add(i, place);
+  }
+  collector.Finish();
+}
+
+void Startall(Requests requests) {
+  for (size_t i = 0; i < requests.size(); ++i) {
+    if (requests[i] == nullptr) {
+      Fail(ErrorClass::kRequest, "array_of_requests[%zu] is MPI_REQUEST_NULL", i);
+    }
+  }
+  for (size_t i = 0; i < requests.size(); ++i) requests[i]->Start();
+}
+
+}  // namespace mpid::lib

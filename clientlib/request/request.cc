@@ -1,0 +1,76 @@
+#include "clientlib/request/request.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "clientlib/core/error.h"
+#include "clientlib/runtime/driver.h"
+
+namespace mpid::lib {
+namespace {
+
+std::vector<RefPtr<Request>>& Abandoned() {
+  static auto& requests = *new std::vector<RefPtr<Request>>;
+  return requests;
+}
+
+void DropComplete() {
+  std::erase_if(Abandoned(), [](const RefPtr<Request>& request) { return request->IsComplete(); });
+}
+
+void AwaitAbandoned(bool receives) {
+  // A copy, since other threads may add to the list during a wait.
+  for (const RefPtr<Request>& request : std::vector(Abandoned())) {
+    if (request->IsReceive() != receives) continue;
+    if (receives && !request->IsComplete()) request->Cancel();
+    Driver().WaitUntil([&request] { return request->IsComplete(); });
+  }
+  DropComplete();
+}
+
+}  // namespace
+
+void Request::Start() {
+  if (!persistent_ || active_) {
+    FailOn(source(), ErrorClass::kRequest, "request is %s; it must be persistent and inactive",
+           persistent_ ? "active already" : "not persistent");
+  }
+  OnStart();
+  active_ = true;
+}
+
+void Request::Cancel() {
+  FailOn(source(), ErrorClass::kRequest,
+         "request is not a send, a receive or a generalized request, so it cannot be cancelled");
+}
+
+void Request::OnFree() {
+  if (active_ && !IsComplete()) Abandon(this);
+}
+
+void Await(Request& request, Status& status) {
+  Driver().WaitUntil([&request] { return request.IsComplete(); });
+  request.Describe(status);
+  request.Conclude();
+}
+
+void Abandon(RefPtr<Request> request) {
+  std::vector<RefPtr<Request>>& abandoned = Abandoned();
+  if (abandoned.size() == abandoned.capacity()) {
+    // A program that frees all its requests never waits, so nothing else would advance them.
+    Driver().CatchUp();
+    DropComplete();
+    abandoned.reserve(std::max<size_t>(16, 2 * abandoned.size()));
+  }
+  abandoned.push_back(std::move(request));
+}
+
+void FinishPendingRequests() { AwaitAbandoned(false); }
+void CancelAbandonedReceives() { AwaitAbandoned(true); }
+
+Message* Message::Named(Name name) {
+  static auto* const no_process = new Message(name);
+  return no_process;
+}
+
+}  // namespace mpid::lib

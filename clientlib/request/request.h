@@ -1,0 +1,97 @@
+// The object behind an MPI_Request. Each chapter derives its own kinds.
+#pragma once
+
+#include <utility>
+
+#include "clientlib/core/errhandler.h"
+#include "clientlib/core/object.h"
+#include "clientlib/core/status.h"
+#include "ops/endpoint/operation.h"
+
+namespace mpid::lib {
+
+class Request : public Object {
+ public:
+  static constexpr HandleKind kKind = HandleKind::kRequest;
+
+  bool persistent() const { return persistent_; }
+  // Only a persistent request is ever inactive.
+  bool active() const { return active_; }
+  // Whose handler hears of its errors; may be null.
+  ErrorSource* source() const { return source_.get(); }
+
+  // Of an active request. It drives nothing: waiting does.
+  bool IsComplete() { return awaited_ != nullptr ? awaited_->IsDone() : PollComplete(); }
+
+  // Of a complete request: fills in the status, and throws if the operation has failed. It may be
+  // called more than once.
+  virtual void Describe(Status& /*status*/) {}
+  // Once, when the program learns that the request is complete.
+  void Conclude() {
+    active_ = !persistent_;
+    OnConclude();
+  }
+
+  void Start();
+  virtual void Cancel();
+  // The program is freeing its handle. An operation that is under way must outlive that.
+  virtual void OnFree();
+  // Whether it waits for a message that may never be sent.
+  virtual bool IsReceive() const { return false; }
+
+ protected:
+  // One that is not persistent is active from the start.
+  explicit Request(RefPtr<ErrorSource> source, bool persistent = false)
+      : source_(std::move(source)), persistent_(persistent), active_(!persistent) {}
+
+  // Either the request is complete when `operation` is, or PollComplete says when. That runs inside
+  // waits, so it may post operations but not wait, or run the program's code.
+  void CompleteWith(const ops::Operation* operation) { awaited_ = operation; }
+  virtual bool PollComplete() { return true; }
+
+  virtual void OnStart() {}
+  virtual void OnConclude() {}
+
+ private:
+  const ops::Operation* awaited_ = nullptr;
+  RefPtr<ErrorSource> source_;
+  const bool persistent_;
+  bool active_;
+};
+
+// Waits, and concludes it. For the library's own requests.
+void Await(Request& request, Status& status);
+inline void Await(Request& request) {
+  Status ignored;
+  Await(request, ignored);
+}
+
+// Keeps a request alive until it is complete, although nobody will wait for it.
+void Abandon(RefPtr<Request> request);
+// For finalizing. The first waits for abandoned requests other than receives. The second comes when
+// no more messages can: it cancels the receives that are left, so that none writes later.
+void FinishPendingRequests();
+void CancelAbandonedReceives();
+
+// What a matched probe gives.
+class Message final : public Object {
+ public:
+  static constexpr HandleKind kKind = HandleKind::kMessage;
+  using Name = NamedMessage;
+  static Message* Named(Name name);
+
+  Message(RefPtr<ErrorSource> comm, shm::Ref<ops::Message> held)
+      : comm_(std::move(comm)), held_(held) {}
+
+  ErrorSource* comm() const { return comm_.get(); }
+  // Null for MPI_MESSAGE_NO_PROC.
+  shm::Ref<ops::Message> held() const { return held_; }
+
+ private:
+  explicit Message(Name name) : Object(name) {}
+
+  RefPtr<ErrorSource> comm_;
+  shm::Ref<ops::Message> held_;
+};
+
+}  // namespace mpid::lib

@@ -1,0 +1,42 @@
+// This rank's way into the engine, once the runtime has started.
+#pragma once
+
+#include <new>
+
+#include "ops/endpoint/operation.h"
+#include "ops/engine/rank_driver.h"
+#include "shm/pool.h"
+
+namespace mpid::lib {
+
+namespace internal {
+inline ops::RankDriver* driver = nullptr;
+inline shm::Pool rank_pool;
+}  // namespace internal
+
+inline ops::RankDriver& Driver() { return *internal::driver; }
+
+// Owns an operation in the segment, which must not be in the engine's hands when this ends.
+class OwnedOperation {
+ public:
+  OwnedOperation()
+      : operation_(new(internal::rank_pool.Allocate(sizeof(ops::Operation))) ops::Operation) {}
+  OwnedOperation(const OwnedOperation&) = delete;
+  OwnedOperation& operator=(const OwnedOperation&) = delete;
+  ~OwnedOperation() { internal::rank_pool.Delete(operation_); }
+
+  ops::Operation& operator*() const { return *operation_; }
+  ops::Operation* operator->() const { return operation_; }
+
+ private:
+  ops::Operation* operation_;
+};
+
+inline void PostAndWait(ops::Operation& operation) {
+  ops::RankDriver& driver = Driver();
+  const ops::RankDriver::Visit visit(driver);
+  driver.Post(operation);
+  driver.WaitUntil([&operation] { return operation.IsDone(); });
+}
+
+}  // namespace mpid::lib

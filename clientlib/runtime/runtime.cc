@@ -1,0 +1,86 @@
+#include "clientlib/runtime/runtime.h"
+
+#include <sys/prctl.h>
+
+#include <cstring>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "clientlib/runtime/call_scope.h"
+#include "clientlib/runtime/driver.h"
+#include "ops/endpoint/node.h"
+#include "shm/segment.h"
+
+namespace mpid::lib {
+namespace {
+
+// DataPlane::Attach gives the segment first, and then an eventfd for each progress thread.
+shm::UniqueFd TakeFirst(std::vector<shm::UniqueFd>& descriptors) {
+  shm::UniqueFd first = std::move(descriptors.at(0));
+  descriptors.erase(descriptors.begin());
+  return first;
+}
+
+void EndJob(const char* cause) {
+  Job().Abort(1, "rank " + std::to_string(Job().rank()) + " cannot go on: " + cause);
+}
+
+// Never destroyed: the program may call MPI from its own destructors and exit handlers.
+struct Runtime {
+  std::unique_ptr<Attachment> attachment = Attachment::Open();
+  std::vector<shm::UniqueFd> descriptors = attachment->TakeDescriptors();
+  std::unique_ptr<shm::Segment> segment = shm::Segment::Map(TakeFirst(descriptors));
+  ops::Node& node = segment->root<ops::Node>();
+  ops::ProcessId self{node.options.world, static_cast<uint32_t>(attachment->rank())};
+  ops::Site site{node, shm::Numbers(descriptors)};
+  ops::RankDriver driver{site, *node.EndpointOf(self), RankPool(), EndJob};
+  uint64_t next_context = kFirstFreeContext;
+};
+
+Runtime* runtime = nullptr;
+
+// The node needs one copy, which the first rank to start makes.
+void PublishFunctionNames(ops::Node& node) {
+  if (node.function_names.load(std::memory_order_relaxed) != 0) return;
+  const char* end = kFunctionNames;
+  while (*end != '\0') end += std::strlen(end) + 1;
+  const auto size = static_cast<size_t>(end - kFunctionNames) + 1;
+  auto* copy = static_cast<char*>(RankPool().Allocate(size));
+  std::memcpy(copy, kFunctionNames, size);
+  // Pairs with the worker's load.
+  node.function_names.store(shm::RefTo(copy).offset(), std::memory_order_release);
+}
+
+void ShareDriver() { Driver().ShareBetweenThreads({CallScope::UnlockAll, CallScope::Relock}); }
+
+}  // namespace
+
+void StartRuntime() {
+  if (runtime != nullptr) return;
+  // Under Yama, only this lets the worker and the other ranks copy to and from this process. It
+  // fails where there is no Yama, and then is not needed.
+  prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY, 0, 0, 0);
+  runtime = new Runtime;
+  internal::driver = &runtime->driver;
+  PublishFunctionNames(runtime->node);
+  CallScope::ShowIn(Driver().endpoint().call);
+  if (CallScope::concurrent()) ShareDriver();
+}
+
+bool RuntimeStarted() { return runtime != nullptr; }
+
+void AllowConcurrentCalls() {
+  CallScope::BecomeConcurrent();
+  if (runtime != nullptr) ShareDriver();
+}
+
+Attachment& Job() { return *runtime->attachment; }
+ops::ProcessId Self() { return runtime->self; }
+uint32_t NodeOf(ops::ProcessId process) { return runtime->node.NodeOf(process); }
+bool DaemonProgress() { return runtime->node.options.daemon_progress; }
+bool NodeIsCrowded() { return runtime->node.options.crowded; }
+shm::Pool& RankPool() { return internal::rank_pool; }
+ops::Context NewContext() { return ops::Context::Make(Self(), runtime->next_context++); }
+
+}  // namespace mpid::lib
