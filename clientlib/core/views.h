@@ -22,6 +22,8 @@ class IntArray {
 
   size_t size() const { return size_; }
   bool empty() const { return size_ == 0; }
+  const void* data() const { return data_; }
+  bool wide() const { return wide_; }
   int64_t operator[](size_t index) const {
     if (!wide_) return static_cast<const int32_t*>(data_)[index];
     int64_t value = 0;  // Copied, because it may be a long or a long long.

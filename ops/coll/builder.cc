@@ -6,23 +6,12 @@
 
 namespace mpid::ops::coll {
 
-// The program's counts disagree. As a message, the copy fails in the way that any other would,
-// while the rest of the collective goes on.
-void Builder::CopyMismatched(const Buffer& source, const Buffer& target) {
-  AppendMessage(StepKind::kSend, cohort_.rank()).source = source;
-  AppendMessage(StepKind::kReceive, cohort_.rank()).target = target;
-}
-
 void Builder::Grow() {
-  constexpr uint64_t kFirstCapacity = 8;
-  const uint64_t used = plan_.capacity_;
-  const uint64_t capacity = std::max(kFirstCapacity, 2 * used);
+  const uint64_t capacity = 2 * plan_.capacity_;
   auto* steps = static_cast<Step*>(plan_.pool_->Allocate(capacity * sizeof(Step)));
-  if (used != 0) {
-    std::copy_n(plan_.schedule_.steps.get(), used, steps);
-    plan_.pool_->Free(plan_.schedule_.steps.get(), used * sizeof(Step));
-  }
-  plan_.schedule_.steps = shm::RefTo(steps);
+  std::copy_n(plan_.schedule_->steps.get(), plan_.capacity_, steps);
+  plan_.FreeGrownSteps();
+  plan_.schedule_->steps = shm::RefTo(steps);
   plan_.capacity_ = capacity;
 }
 

@@ -16,7 +16,7 @@ class Builder {
   // `plan` is empty, and does not move while the builder is in use.
   Builder(Plan& plan, const Cohort& cohort, Context context, int64_t tag)
       : plan_(plan), cohort_(cohort), next_scratch_(&plan.scratch_) {
-    plan.schedule_.key = {context.On(Plane::kCollective), tag, cohort.Number(cohort.rank())};
+    plan.schedule_->key = {context.On(Plane::kCollective), tag, cohort.Number(cohort.rank())};
   }
 
   const Cohort& cohort() const { return cohort_; }
@@ -34,10 +34,6 @@ class Builder {
   void ReceiveSignal(int peer) { AppendMessage(StepKind::kReceive, peer); }
 
   void Copy(const Buffer& source, const Buffer& target) {
-    if (source.bytes != target.bytes) [[unlikely]] {
-      CopyMismatched(source, target);
-      return;
-    }
     if (source.bytes == 0 || SameMemory(source, target)) return;
     Step& step = Append(StepKind::kCopy);
     step.source = source;
@@ -53,7 +49,7 @@ class Builder {
 
   // The step is valid until the next one is appended.
   Step& Append(StepKind kind) {
-    Schedule& schedule = plan_.schedule_;
+    Schedule& schedule = *plan_.schedule_;
     if (schedule.step_count == plan_.capacity_) Grow();
     // Not an aggregate's initializer, for which GCC clears the whole step with a slow `rep stos`.
     Step& step = *new (schedule.steps.get() + schedule.step_count++) Step;
@@ -70,8 +66,8 @@ class Builder {
     return step;
   }
   void SetReduction(Reduction reduction, UserReduction user) {
-    plan_.schedule_.reduction = reduction;
-    plan_.schedule_.user_reduction = user;
+    plan_.schedule_->reduction = reduction;
+    plan_.schedule_->user_reduction = user;
   }
 
   // Memory in the segment that lasts as long as the plan. It starts on a cache line.
@@ -104,7 +100,6 @@ class Builder {
   }
 
  private:
-  void CopyMismatched(const Buffer& source, const Buffer& target);
   void Grow();
   void* Allocate(uint64_t bytes);
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <new>
 #include <utility>
 
 #include "ops/coll/schedule.h"
@@ -46,16 +47,21 @@ constexpr int64_t CollectiveTag(Kind kind, int root, uint32_t sequence, bool per
 // Filled by a Builder. It must outlive every run of its schedule.
 class Plan {
  public:
-  explicit Plan(shm::Pool& pool) : pool_(&pool) {}
+  explicit Plan(shm::Pool& pool)
+      : pool_(&pool), schedule_(new(pool.Allocate(kFirstBlockBytes)) Schedule) {
+    schedule_->steps = shm::RefTo(reinterpret_cast<Step*>(schedule_ + 1));
+  }
   Plan(Plan&& other) noexcept
       : pool_(other.pool_),
-        schedule_(other.schedule_),
-        capacity_(std::exchange(other.capacity_, 0)),
-        scratch_(std::exchange(other.scratch_, nullptr)),
+        schedule_(std::exchange(other.schedule_, nullptr)),
+        capacity_(other.capacity_),
+        scratch_(other.scratch_),
         allows_short_(other.allows_short_) {}
   Plan& operator=(Plan&&) = delete;
   ~Plan() {
-    if (capacity_ != 0) pool_->Free(schedule_.steps.get(), capacity_ * sizeof(Step));
+    if (schedule_ == nullptr) return;
+    FreeGrownSteps();
+    pool_->Free(schedule_, kFirstBlockBytes);
     while (scratch_ != nullptr) {
       Scratch* block = std::exchange(scratch_, scratch_->next);
       if (block->memory != nullptr) pool_->Free(block->memory, block->bytes);
@@ -63,7 +69,8 @@ class Plan {
     }
   }
 
-  const Schedule& schedule() const { return schedule_; }
+  // It lies in the segment.
+  const Schedule& schedule() const { return *schedule_; }
   // Whether a message that is shorter than its receive leaves the result intact. The standard
   // forbids one, but programs do gather into larger counts.
   bool allows_short() const { return allows_short_; }
@@ -85,9 +92,17 @@ class Plan {
     uint64_t bytes;
   };
 
+  // The first steps follow the schedule in one block.
+  static constexpr uint64_t kFirstBlockBytes = 1024;
+  static constexpr uint64_t kFirstCapacity = (kFirstBlockBytes - sizeof(Schedule)) / sizeof(Step);
+
+  void FreeGrownSteps() {
+    if (capacity_ != kFirstCapacity) pool_->DeleteArray(schedule_->steps.get(), capacity_);
+  }
+
   shm::Pool* pool_;
-  Schedule schedule_;
-  uint64_t capacity_ = 0;
+  Schedule* schedule_;
+  uint64_t capacity_ = kFirstCapacity;
   Scratch* scratch_ = nullptr;
   bool allows_short_ = false;
 };
