@@ -11,7 +11,7 @@
 #include "clientlib/comm/derive.h"
 #include "clientlib/comm/group_algebra.h"
 #include "clientlib/core/error.h"
-#include "clientlib/p2p/plain.h"
+#include "clientlib/p2p/transfer.h"
 #include "clientlib/runtime/runtime.h"
 
 namespace mpid::lib {
@@ -24,13 +24,14 @@ ops::Context AgreeOnContext(const Group& group, ContextDigest place) {
   const int rank = group.rank();
   const int parent = rank - static_cast<int>(std::bit_floor(static_cast<unsigned>(rank)));
   ops::Context context;
+  const ops::Buffer bytes = ops::Buffer::InRank(&context, sizeof context);
   if (rank == 0) {
     context = NewContext();
   } else {
-    ReceiveBytes(&context, sizeof context, group[parent], {meeting, 0, parent});
+    ReceiveAndWait({meeting, 0, parent}, bytes);
   }
   for (int64_t step = std::bit_ceil(rank + 1U); rank + step < group.size(); step *= 2) {
-    SendBytes(&context, sizeof context, group[static_cast<int>(rank + step)], {meeting, 0, rank});
+    SendAndWait(group[static_cast<int>(rank + step)], {meeting, 0, rank}, bytes);
   }
   return context;
 }
@@ -44,9 +45,9 @@ struct Bridge {
   // One leader speaks first, so that neither depends on buffering.
   void Exchange(const void* own, uint64_t own_bytes, void* other, uint64_t other_bytes) const {
     const bool first = Self() < remote_leader;
-    if (first) SendBytes(own, own_bytes, remote_leader, outgoing);
-    ReceiveBytes(other, other_bytes, remote_leader, incoming);
-    if (!first) SendBytes(own, own_bytes, remote_leader, outgoing);
+    if (first) SendAndWait(remote_leader, outgoing, ops::Buffer::InRank(own, own_bytes));
+    ReceiveAndWait(incoming, ops::Buffer::InRank(other, other_bytes));
+    if (!first) SendAndWait(remote_leader, outgoing, ops::Buffer::InRank(own, own_bytes));
   }
 };
 
