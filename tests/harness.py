@@ -96,6 +96,13 @@ class Mpid:
         process = self.start(*command, **options)
         return self.finish(process, input=input, status=status, timeout=timeout)
 
+    def run_counted(self, *arguments, **options):
+        """Runs mpiexec. Returns its result, and the job's record with the final counters."""
+        __tracebackhide__ = True
+        record = self.folder / "counters.json"
+        result = self.run("mpiexec", "--counters", record, *arguments, **options)
+        return result, json.loads(record.read_text())
+
     def ps(self):
         """What `mpictl ps --json` says."""
         return json.loads(self.run("mpictl", "ps", "--json").stdout)

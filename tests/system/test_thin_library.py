@@ -1,0 +1,37 @@
+"""libmpi brings nothing into a user's process but the MPI interface."""
+
+import re
+
+from harness import program
+
+C_AND_CXX_RUNTIME = r"(ld-linux.*|libc|libm|libgcc_s|libstdc\+\+)\.so[.\d]*"
+
+
+def symbols(mpid, which):
+    """The library's dynamic symbols, each with nm's letter for its kind."""
+    listing = mpid.run("nm", "-D", "-P", which, mpid.prefix / "lib/libmpi.so.12").stdout
+    return dict(line.split()[:2] for line in listing.splitlines())
+
+
+def test_only_mpi_names_are_exported(mpid):
+    names = symbols(mpid, "--defined-only")
+
+    assert "MPI_Send" in names
+    # MPIR_Dup_fn is what MPICH's ABI calls MPI_DUP_FN.
+    assert [n for n in names if not re.fullmatch(r"P?MPI[XL]?_\w+|MPIR_Dup_fn", n)] == []
+
+
+def test_every_function_has_a_profiling_twin(mpid):
+    names = symbols(mpid, "--defined-only")
+    functions = [name for name, kind in names.items() if kind in "TW"]
+
+    assert [n for n in functions if re.match(r"MPI[XL]?_", n) and f"P{n}" not in names] == []
+
+
+def test_rank_has_no_other_library_thread_or_signal_handler(mpid, progress, nodes):
+    report = mpid.run("mpiexec", "-n", 2, program("footprint")).stdout
+
+    libraries = set(re.findall(r"/([^/\s]+\.so[.\d]*)$", report, re.M))
+    assert {n for n in libraries if not re.fullmatch(C_AND_CXX_RUNTIME, n)} == {"libmpi.so.12"}
+    assert re.search(r"^Threads:\s+1$", report, re.M)
+    assert re.search(r"^SigCgt:\s+0+$", report, re.M)

@@ -1,0 +1,73 @@
+"""Jobs stay right and quiet where a container restricts them, and within bounds under a flood."""
+
+import contextlib
+import os
+import re
+import time
+from pathlib import Path
+
+import pytest
+
+from harness import program, wait_until
+
+MIB = 1 << 20
+DENY = program("deny_process_vm")
+TRAFFIC = program("traffic")
+
+
+def test_dev_shm_of_one_mebibyte_is_enough(mpid, progress, nodes):
+    script = 'mount -t tmpfs -o size=1m tmpfs /dev/shm && exec "$@"'
+    confine = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, "sh"]
+    if refusal := mpid.run(*confine, "true", status=None).stderr:
+        pytest.skip(f"cannot mount a private /dev/shm: {refusal}")
+
+    result = mpid.run(*confine, "mpiexec", "-n", 4, TRAFFIC)
+
+    assert (result.stdout, result.stderr) == ("", "")
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        pytest.param([DENY, "mpiexec", "-n", 3, TRAFFIC], id="everywhere"),
+        pytest.param(["mpiexec", "-n", 1, DENY, TRAFFIC, ":", "-n", 2, TRAFFIC], id="in-one-rank"),
+    ],
+)
+def test_process_vm_readv_may_be_denied(mpid, progress, nodes, command):
+    result = mpid.run(*command)
+
+    assert (result.stdout, result.stderr) == ("", "")
+
+
+def memory_of(pids):
+    """The processes' own memory and their shared segments, touched by them or not."""
+    own, segments = 0, {}
+    for pid in pids:
+        status = Path(f"/proc/{pid}/status").read_text()
+        own += 1024 * sum(map(int, re.findall(r"^Rss(?:Anon|File):\s*(\d+)", status, re.M)))
+        for descriptor in Path(f"/proc/{pid}/fd").iterdir():
+            # A daemon may still be closing the connection that mpictl made.
+            with contextlib.suppress(FileNotFoundError):
+                if os.readlink(descriptor).startswith("/memfd:"):
+                    segments[descriptor.stat().st_ino] = 512 * descriptor.stat().st_blocks
+    assert segments
+    return own + sum(segments.values())
+
+
+@pytest.mark.parametrize("size", [8, 8192])
+def test_flooding_a_sleeping_receiver_takes_bounded_memory(mpid, progress, nodes, size):
+    words = mpid.folder / "flood"
+    words.write_bytes(bytes(16))
+    launcher = mpid.start("mpiexec", "-n", 2, program("flood"), size)
+
+    def sender_has_stalled():
+        before = words.read_bytes()
+        time.sleep(0.25)
+        return any(before) and before == words.read_bytes()
+
+    wait_until(sender_has_stalled)
+    (job,) = mpid.ps()["jobs"]
+    pids = [launcher.pid] + [rank["pid"] for rank in job["ranks"]]
+    pids += [node[key] for node in job["nodes"] for key in ("daemon_pid", "worker_pid")]
+    assert memory_of(pids) < 512 * MIB
+    assert mpid.finish(launcher, input="").stderr == ""
