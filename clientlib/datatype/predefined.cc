@@ -65,7 +65,7 @@ constexpr BasicType kBasicTypes[] = {
     {kUint32T, "MPI_UINT32_T", {Element::kUint32, 4}, kIntegerOps},
     {kUint64T, "MPI_UINT64_T", {Element::kUint64, 8}, kIntegerOps},
     {kCBool, "MPI_C_BOOL", {Element::kUint8, 1}, kLogicalOps},
-    {kCFloatComplex, "MPI_C_FLOAT_COMPLEX", {Element::kFloatComplex, 8}, kComplexOps},
+    {kCFloatComplex, "MPI_C_COMPLEX", {Element::kFloatComplex, 8}, kComplexOps},
     {kCDoubleComplex, "MPI_C_DOUBLE_COMPLEX", {Element::kDoubleComplex, 16}, kComplexOps},
     {kCLongDoubleComplex,
      "MPI_C_LONG_DOUBLE_COMPLEX",

@@ -131,6 +131,7 @@ TEST_F(RandomLayout, UnpackScattersAnyRangeAndLeavesTheHoles) {
     // A byte that the type names twice gets the same value both times.
     const std::vector<std::byte> values = Noise(window.size);
     std::vector<std::byte> packed;
+    packed.reserve(places.size());
     for (const int64_t place : places) {
       packed.push_back(expected[place - window.low] = values[place - window.low]);
     }

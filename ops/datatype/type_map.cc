@@ -71,12 +71,14 @@ TypeMap TypeMap::Resized(int64_t lower, int64_t extent) const {
 }
 
 // Section 5.1.6: markers decide where there are any. Otherwise the outermost entries do, and the
-// extent is rounded up to the strictest alignment.
+// extent is rounded up to the strictest alignment. Without data, a bound that has no marker is 0,
+// as programs that use MPI_LB and MPI_UB expect.
 void TypeMap::DeriveBounds() {
-  Range entries = data_;
-  entries.Cover(lower_markers_, 0, 0);
-  entries.Cover(upper_markers_, 0, 0);
-  if (entries.empty()) return;
+  Range entries{true_lower(), true_upper()};
+  if (!data_.empty()) {
+    entries.Cover(lower_markers_, 0, 0);
+    entries.Cover(upper_markers_, 0, 0);
+  }
   CheckedDifference(true_upper(), true_lower());
   lower_ = lower_markers_.empty() ? entries.low : lower_markers_.low;
   if (upper_markers_.empty()) {

@@ -139,6 +139,7 @@ std::string NameOf(MPI_Datatype type) {
 
 void TypesHaveNames() {
   CHECK(NameOf(MPI_LONG_DOUBLE_INT) == "MPI_LONG_DOUBLE_INT");
+  CHECK(NameOf(MPI_C_FLOAT_COMPLEX) == "MPI_C_COMPLEX");
   CHECK(NameOf(MPI_DATATYPE_NULL) == "MPI_DATATYPE_NULL");
   CHECK_OK(MPI_Type_set_name(MPI_WCHAR, " wide  "));
   CHECK(NameOf(MPI_WCHAR) == " wide");
@@ -269,6 +270,13 @@ void MarkersSetTheBounds() {
   CHECK(lower == -3 && upper == 15 && extent == 18);
   CHECK_OK(MPI_Type_free(&one));
   CHECK_OK(MPI_Type_free(&two));
+
+  for (const int marker : {0, 2}) {
+    CHECK_OK(MPI_Type_struct(1, lengths, &places[2], &types[marker], &one));
+    CHECK_OK(MPI_Type_extent(one, &extent));
+    CHECK_EQ(extent, types[marker] == MPI_LB ? -6 : 6);
+    CHECK_OK(MPI_Type_free(&one));
+  }
 }
 
 void HugeTypesAreCounted() {

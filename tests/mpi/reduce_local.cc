@@ -30,7 +30,7 @@ int Small() { return static_cast<int>(RandomBelow(&seed, 21)) - 10; }
 
 template <typename First, typename Second = First>
 struct Two {
-  bool operator==(const Two&) const = default;
+  bool operator==(const Two& other) const { return first == other.first && second == other.second; }
   First first;
   Second second;
 };

@@ -51,12 +51,16 @@ struct TypeModel {
     return most;
   }
 
-  MPI_Aint Lower() const { return Least(Entry::kLower).value_or(Least().value_or(0)); }
+  // Without data, a bound that has no marker is 0.
+  MPI_Aint Lower() const {
+    return Least(Entry::kLower).value_or(Least(Entry::kData) ? *Least() : 0);
+  }
   MPI_Aint Extent() const {
     if (const auto upper = Most(Entry::kUpper)) return *upper - Lower();
+    if (!Most(Entry::kData)) return -Lower();
     int alignment = 1;
     for (const Entry& entry : entries) alignment = std::max(alignment, entry.size);
-    return (Most().value_or(0) - Lower() + alignment - 1) / alignment * alignment;
+    return (*Most() - Lower() + alignment - 1) / alignment * alignment;
   }
 
   // The displacement of each packed byte of `count` elements.
