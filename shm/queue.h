@@ -49,6 +49,8 @@ class Queue {
     if (write_ + size > limit_) [[unlikely]] {
       Extend(pool, size, chunk_limit);
     }
+    // The record may be abandoned, with anything in the lines that it covers.
+    if (size > kCacheLine) cleared_ = write_ + kCacheLine;
     return Ref<std::byte>(write_).get();
   }
 
