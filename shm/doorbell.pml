@@ -20,10 +20,11 @@ end: atomic { buffered -> work = true; buffered = false }
 
 active [2] proctype sleeper() {
   byte me = _pid - 1;
-  byte ticket;
+  byte ticket, rounds;
   do
   :: work -> break
-  :: else ->
+  :: !work && rounds < 4 ->  /* Bounded, or this one-byte word would wrap. */
+     rounds++;
      atomic { word = (word + TURN) | ARMED; ticket = word };
 #ifndef NO_SECOND_LOOK
      if :: work -> break :: else fi;
