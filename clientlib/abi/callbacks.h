@@ -8,6 +8,7 @@
 #include "clientlib/abi/statuses.h"
 #include "clientlib/core/attributes.h"
 #include "clientlib/core/callback.h"
+#include "clientlib/runtime/call_scope.h"
 
 namespace mpid::lib::abi {
 
@@ -22,13 +23,19 @@ AnyFunction EraseRequired(Function* function, const char* name) {
   return Erase(function);
 }
 
+template <typename Pointer, typename... Args>
+auto Call(AnyFunction function, Args... args) {
+  const CallScope::Released released;
+  return reinterpret_cast<Pointer>(function)(args...);
+}
+
 template <typename Count, typename Type = Datatype>
 UserFunction ReadUserFunction(void (*function)(void*, void*, Count*, MPI_Datatype*),
                               const char* name) {
   const auto adapter = [](AnyFunction any, const void* in, void* inout, int64_t count, Type& type) {
-    LentHandle<MPI_Datatype, Type> handle(type);
+    LentHandle<MPI_Datatype, Type> handle(&type);
     auto length = static_cast<Count>(count);
-    reinterpret_cast<decltype(function)>(any)(const_cast<void*>(in), inout, &length, &handle.get());
+    Call<decltype(function)>(any, const_cast<void*>(in), inout, &length, &handle.get());
   };
   return {{EraseRequired(function, name), adapter}, std::numeric_limits<Count>::max()};
 }
@@ -38,10 +45,10 @@ CopyFunction ReadCopyFunction(int (*function)(C, int, void*, void*, void*, int*)
                               const char* /*name*/) {
   return {Erase(function), [](AnyFunction any, Object& owner, Keyval& key, void* extra_state,
                               void* value, void*& copy, bool& keep) {
-            LentHandle<C, Owner> handle(static_cast<Owner&>(owner));
+            LentHandle<C, Owner> handle(static_cast<Owner*>(&owner));
             int flag = 0;
-            const int code = reinterpret_cast<decltype(function)>(any)(
-                handle.get(), static_cast<int>(key.id()), extra_state, value, &copy, &flag);
+            const int code = Call<decltype(function)>(any, handle.get(), static_cast<int>(key.id()),
+                                                      extra_state, value, &copy, &flag);
             keep = flag != 0;
             return ReadError(code);
           }};
@@ -51,18 +58,18 @@ template <typename Owner, typename C>
 DeleteFunction ReadDeleteFunction(int (*function)(C, int, void*, void*), const char* /*name*/) {
   return {Erase(function),
           [](AnyFunction any, Object& owner, Keyval& key, void* value, void* extra_state) {
-            LentHandle<C, Owner> handle(static_cast<Owner&>(owner));
-            return ReadError(reinterpret_cast<decltype(function)>(any)(
-                handle.get(), static_cast<int>(key.id()), value, extra_state));
+            LentHandle<C, Owner> handle(static_cast<Owner*>(&owner));
+            return ReadError(Call<decltype(function)>(any, handle.get(), static_cast<int>(key.id()),
+                                                      value, extra_state));
           }};
 }
 
 template <typename Source, typename C>
 ErrorFunction ReadErrorFunction(void (*function)(C*, int*, ...), const char* name) {
-  return {EraseRequired(function, name), [](AnyFunction any, Object& source, ErrorClass error) {
-            LentHandle<C, Source> handle(static_cast<Source&>(source));
+  return {EraseRequired(function, name), [](AnyFunction any, Object* source, ErrorClass error) {
+            LentHandle<C, Source> handle(static_cast<Source*>(source));
             int code = WriteEnum(error);
-            reinterpret_cast<decltype(function)>(any)(&handle.get(), &code);
+            Call<decltype(function)>(any, &handle.get(), &code);
           }};
 }
 
@@ -71,7 +78,7 @@ inline GrequestQueryFunction ReadQueryFunction(MPI_Grequest_query_function* func
   return {EraseRequired(function, name), [](AnyFunction any, void* extra_state, Status& status) {
             MPI_Status c{};
             StoreStatus(c, status);
-            const int code = reinterpret_cast<MPI_Grequest_query_function*>(any)(extra_state, &c);
+            const int code = Call<MPI_Grequest_query_function*>(any, extra_state, &c);
             status = ReadStatus(&c, "status");
             return ReadError(code);
           }};
@@ -80,16 +87,16 @@ inline GrequestQueryFunction ReadQueryFunction(MPI_Grequest_query_function* func
 inline GrequestFreeFunction ReadFreeFunction(MPI_Grequest_free_function* function,
                                              const char* name) {
   return {EraseRequired(function, name), [](AnyFunction any, void* extra_state) {
-            return ReadError(reinterpret_cast<MPI_Grequest_free_function*>(any)(extra_state));
+            return ReadError(Call<MPI_Grequest_free_function*>(any, extra_state));
           }};
 }
 
 inline GrequestCancelFunction ReadCancelFunction(MPI_Grequest_cancel_function* function,
                                                  const char* name) {
-  return {EraseRequired(function, name), [](AnyFunction any, void* extra_state, bool complete) {
-            return ReadError(reinterpret_cast<MPI_Grequest_cancel_function*>(any)(
-                extra_state, complete ? 1 : 0));
-          }};
+  return {
+      EraseRequired(function, name), [](AnyFunction any, void* extra_state, bool complete) {
+        return ReadError(Call<MPI_Grequest_cancel_function*>(any, extra_state, complete ? 1 : 0));
+      }};
 }
 
 }  // namespace mpid::lib::abi

@@ -25,10 +25,9 @@ ErrorSource* FindSource(HandleKind kind, uint32_t handle) {
   return slot != nullptr && slot->handles != 0 ? static_cast<ErrorSource*>(slot->object) : nullptr;
 }
 
-void RunHandler(ErrorSource* source, ErrorClass code, const std::string& message) {
-  const RefPtr<Errhandler> handler =
-      source != nullptr ? &source->errhandler() : Errhandler::Named(NamedErrhandler::kAreFatal);
-  if (handler->function()) return handler->function()(*source, code);
+void Run(const RefPtr<Errhandler>& handler, ErrorSource* source, ErrorClass code,
+         const std::string& message) {
+  if (handler->function()) return handler->function()(source, code);
   if (handler->predefined_name<NamedErrhandler>() == NamedErrhandler::kReturn) return;
   const char* spelling = Spelling(code);
   const int number = WriteEnum(code);
@@ -67,13 +66,20 @@ int Raise(Error* error, const char* function, HandleKind kind, uint32_t handle) 
     message = "out of memory";  // Short enough to need none.
   }
   ErrorSource* source = error != nullptr ? error->source() : nullptr;
-  if (source == nullptr) source = FindSource(kind, handle);
-  RunHandler(source != nullptr ? source : DefaultSource(), code, message);
+  Errhandler* handler = kind == HandleKind::kErrhandler ? Find<Errhandler>(handle) : nullptr;
+  if (handler == nullptr) {
+    if (source == nullptr) source = FindSource(kind, handle);
+    if (source == nullptr) source = DefaultSource();
+    handler =
+        source != nullptr ? &source->errhandler() : Errhandler::Named(NamedErrhandler::kAreFatal);
+  }
+  Run(handler, source, code, message);
   return WriteEnum(code);
 }
 
 void CallErrhandler(ErrorSource& source, ErrorClass code) {
-  RunHandler(&source, code, Caller("the program") + " raised an error: " + Describe(code));
+  Run(&source.errhandler(), &source, code,
+      Caller("the program") + " raised an error: " + Describe(code));
 }
 
 }  // namespace mpid::lib::abi

@@ -19,6 +19,7 @@ namespace mpid::lib::abi {
 [[gnu::cold]] Error* Capture(const std::exception& exception) noexcept;
 
 // Takes `error`, runs the handler of its source or else of the object named, and gives the code.
+// A constructor with no parent names the handler itself.
 [[gnu::cold]] int Raise(Error* error, const char* function, HandleKind kind = HandleKind::kComm,
                         uint32_t handle = 0);
 

@@ -86,7 +86,7 @@ HandleArray<T> ReadHandles(C* handles, const char* name, int64_t length) {
 
 // Gives the program one more handle to free.
 template <typename C, typename T>
-C Write(T* object) {
+[[gnu::always_inline]] inline C Write(T* object) {
   if (object == nullptr) return Null<C>(T::kKind);
   if constexpr (HasPredefined<T>) {
     if (object->predefined()) {
@@ -96,7 +96,7 @@ C Write(T* object) {
   return static_cast<C>(object->AddHandle(T::kKind));
 }
 template <typename C, typename T>
-C Write(const RefPtr<T>& object) {
+[[gnu::always_inline]] inline C Write(const RefPtr<T>& object) {
   return Write<C>(object.get());
 }
 
@@ -104,11 +104,11 @@ C Write(const RefPtr<T>& object) {
 template <typename C, typename T>
 class LentHandle {
  public:
-  explicit LentHandle(T& object) : object_(&object), handle_(Write<C>(&object)) {}
+  explicit LentHandle(T* object) : object_(object), handle_(Write<C>(object)) {}
   LentHandle(const LentHandle&) = delete;
   LentHandle& operator=(const LentHandle&) = delete;
   ~LentHandle() {
-    if (!object_->predefined()) object_->DropHandle(T::kKind);
+    if (object_ && !object_->predefined()) object_->DropHandle(T::kKind);
   }
 
   C& get() { return handle_; }

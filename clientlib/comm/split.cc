@@ -56,9 +56,10 @@ int64_t ColorOf(std::optional<Resource> resource) {
 
 int64_t GuidedColor(SplitType type, const Info* info) {
   if (const auto name = Hint(info, kResourceKey)) return ColorOf(ResourceNamed(*name));
-  const auto set = type == SplitType::kResourceGuided ? Hint(info, "mpi_pset_name") : std::nullopt;
-  if (set == kWorldPset) return Self().world;
-  return set == kSelfPset ? int64_t{Self().world} << 31 | Self().rank : kNoColor;
+  if (type != SplitType::kResourceGuided) return kNoColor;
+  const std::string_view set = Hint(info, "mpi_pset_name").value_or("");
+  if (EqualIgnoringCase(set, kWorldPset)) return Self().world;
+  return EqualIgnoringCase(set, kSelfPset) ? int64_t{Self().world} << 31 | Self().rank : kNoColor;
 }
 
 // By the largest kind of resource of which the members do not all use the same one.

@@ -17,7 +17,8 @@ using AnyFunction = void (*)();
 template <typename Signature>
 struct Callback;
 
-// Calling one keeps the library's lock; CallScope::Released lets go of it.
+// The library's lock is let go during a call: the function may need a lock of the program's own,
+// such as an interpreter's, that a thread holds while it calls MPI.
 template <typename Result, typename... Args>
 struct Callback<Result(Args...)> {
   Result operator()(Args... args) const { return adapter(function, args...); }
@@ -36,7 +37,8 @@ using CopyFunction = Callback<ErrorClass(Object& owner, Keyval& key, void* extra
 using DeleteFunction =
     Callback<ErrorClass(Object& owner, Keyval& key, void* value, void* extra_state)>;
 
-using ErrorFunction = Callback<void(Object& source, ErrorClass code)>;
+// `source` is null in a call that failed to make it.
+using ErrorFunction = Callback<void(Object* source, ErrorClass code)>;
 
 using GrequestQueryFunction = Callback<ErrorClass(void* extra_state, Status& status)>;
 using GrequestFreeFunction = Callback<ErrorClass(void* extra_state)>;

@@ -1,5 +1,7 @@
 #include "clientlib/core/info.h"
 
+#include <strings.h>
+
 #include <algorithm>
 
 #include "clientlib/core/error.h"
@@ -53,6 +55,10 @@ size_t Info::PlaceOf(std::string_view key) const {
   size_t place = 0;
   while (place < entries_.size() && entries_[place].key != key) ++place;
   return place;
+}
+
+bool EqualIgnoringCase(std::string_view a, std::string_view b) {
+  return a.size() == b.size() && strncasecmp(a.data(), b.data(), a.size()) == 0;
 }
 
 std::string SupportedMemoryKinds(std::string_view kinds) {

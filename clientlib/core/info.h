@@ -50,6 +50,9 @@ inline std::optional<std::string_view> Hint(const Info* info, std::string_view k
   return info != nullptr ? info->Get(key) : std::nullopt;
 }
 
+// For names that are URIs, which programs write in either case.
+bool EqualIgnoringCase(std::string_view a, std::string_view b);
+
 // The kinds of memory that buffers may be in: the host's, however it was allocated.
 inline constexpr std::string_view kMemoryKindsKey = "mpi_memory_alloc_kinds";
 inline constexpr std::string_view kMemoryKinds = "mpi,system";

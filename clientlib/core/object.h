@@ -107,7 +107,7 @@ RefPtr<T> MakeRef(Args&&... args) {
 
 // Null unless the program holds `id` as a handle to a T. Predefined objects are not found here.
 template <typename T>
-T* FindObject(HandleId id) {
+[[gnu::always_inline]] inline T* FindObject(HandleId id) {
   const HandleTable::Slot* slot = HandleTable::Find(T::kKind, id);
   return slot != nullptr && slot->handles != 0 ? static_cast<T*>(slot->object) : nullptr;
 }

@@ -8,9 +8,8 @@
 namespace mpid::lib {
 
 void Abort(int code, const std::string& reason) {
-  // What the program printed last is often the explanation.
-  std::fflush(stdout);
   if (RuntimeStarted()) Job().Abort(code, reason);
+  std::fflush(stdout);
   if (!reason.empty()) std::fprintf(stderr, "mpid: %s\n", reason.c_str());
   std::_Exit(code);
 }

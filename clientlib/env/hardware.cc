@@ -2,7 +2,6 @@
 
 #include <glob.h>
 #include <sched.h>
-#include <strings.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -83,10 +82,6 @@ Cpus Sharing(Resource resource, int cpu) {
       break;
   }
   return {cpu};
-}
-
-bool EqualIgnoringCase(std::string_view a, std::string_view b) {
-  return a.size() == b.size() && strncasecmp(a.data(), b.data(), a.size()) == 0;
 }
 
 }  // namespace

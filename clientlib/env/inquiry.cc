@@ -54,7 +54,7 @@ std::optional<int> PredefinedAttribute(NamedKeyval key) {
   }
 }
 
-void DescribeEnvironment(Info& info) {
+void DescribeProcess(Info& info) {
   const auto set = [&](std::string_view key, std::string_view value) {
     if (!value.empty()) info.Set(key, value.substr(0, Info::kLongestValue));
   };
@@ -70,10 +70,6 @@ void DescribeEnvironment(Info& info) {
   if (utsname system{}; uname(&system) == 0) set("arch", system.machine);
   set("mpi_initial_errhandler", "mpi_errors_are_fatal");
   set(kMemoryKindsKey, kMemoryKinds);
-  if (RuntimeStarted()) {
-    set("maxprocs", std::to_string(Job().size()));
-    set("host", Job().processor_name());
-  }
 }
 
 std::string_view NameOf(ThreadLevel level) {

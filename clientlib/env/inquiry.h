@@ -16,8 +16,8 @@ double Wtick();
 // ranks.
 std::optional<int> PredefinedAttribute(NamedKeyval key);
 
-// What MPI_INFO_ENV holds, as far as it is known by now.
-void DescribeEnvironment(Info& info);
+// The part of MPI_INFO_ENV that is known without joining the job.
+void DescribeProcess(Info& info);
 
 // "MPI_THREAD_SINGLE" and the like.
 std::string_view NameOf(ThreadLevel level);

@@ -2,6 +2,8 @@
 
 #include <pthread.h>
 
+#include <string>
+
 #include "clientlib/coll/plain.h"
 #include "clientlib/comm/comm.h"
 #include "clientlib/core/error.h"
@@ -69,7 +71,10 @@ void BeginModel(ThreadLevel level) {
     if (active_models == 0) Job().SetFinalized(false);
   } else {
     StartRuntime();
-    DescribeEnvironment(*Info::Named(NamedInfo::kEnv));
+    Info& environment = *Info::Named(NamedInfo::kEnv);
+    DescribeProcess(environment);
+    environment.Set("maxprocs", std::to_string(Job().size()));
+    environment.Set("host", Job().processor_name());
     AdoptThreadLevel(level);
   }
   if (level == ThreadLevel::kMultiple) AllowConcurrentCalls();

@@ -1,7 +1,5 @@
 #include "clientlib/env/session.h"
 
-#include <stdexcept>
-
 #include "clientlib/core/error.h"
 #include "clientlib/env/inquiry.h"
 #include "clientlib/env/lifetime.h"
@@ -10,13 +8,13 @@
 namespace mpid::lib {
 namespace {
 
-ThreadLevel LevelNamed(Session& session, std::string_view name) {
+ThreadLevel LevelNamed(std::string_view name) {
   for (const ThreadLevel level : {ThreadLevel::kSingle, ThreadLevel::kFunneled,
                                   ThreadLevel::kSerialized, ThreadLevel::kMultiple}) {
     if (NameOf(level) == name) return level;
   }
-  FailOn(&session, ErrorClass::kArg, "thread_level is \"%s\", which is not a level's name",
-         std::string(name).c_str());
+  Fail(ErrorClass::kArg, "thread_level is \"%s\", which is not a level's name",
+       std::string(name).c_str());
 }
 
 }  // namespace
@@ -26,13 +24,9 @@ RefPtr<Session> Session::Open(const Info* info, Errhandler* handler) {
   RefPtr<Session> session = new Session;
   session->set_errhandler(handler);
   if (const auto level = Hint(info, "thread_level")) {
-    session->thread_level_ = LevelNamed(*session, *level);
+    session->thread_level_ = LevelNamed(*level);
   }
-  try {
-    BeginModel(session->thread_level_);
-  } catch (const std::runtime_error& error) {
-    FailOn(session.get(), ErrorClass::kOther, "%s", error.what());
-  }
+  BeginModel(session->thread_level_);
   return session;
 }
 
@@ -56,8 +50,8 @@ std::string_view Session::PsetName(int index) {
 }
 
 RefPtr<Group> Session::PsetGroup(std::string_view name) {
-  if (name == kWorldPset) return Group::World(this);
-  if (name == kSelfPset) return Group::OnlySelf(this);
+  if (EqualIgnoringCase(name, kWorldPset)) return Group::World(this);
+  if (EqualIgnoringCase(name, kSelfPset)) return Group::OnlySelf(this);
   Fail(ErrorClass::kArg, "pset_name is \"%s\", but the sets are mpi://WORLD and mpi://SELF",
        std::string(name).c_str());
 }

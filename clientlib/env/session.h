@@ -20,7 +20,7 @@ class Session final : public ErrorSource {
   static constexpr HandleKind kKind = HandleKind::kSession;
   static constexpr int kPsetCount = 2;
 
-  // MPI_Session_init. Its errors go to `handler`.
+  // MPI_Session_init.
   static RefPtr<Session> Open(const Info* info, Errhandler* handler);
   void Close();
 

@@ -52,7 +52,8 @@ def _stage(parameter: Parameter) -> int:
 
 def _error_source(function: Function) -> str:
     for p in function.parameters:
-        if p.kind_name in ERROR_SOURCES and p.direction != "out" and not p.condition:
+        freed_handler = p.kind_name == "errhandler" and p.direction == "free"
+        if p.kind_name in ERROR_SOURCES and p.direction != "out" and not freed_handler:
             bits = "Bits" if p.direction in ("in", "raw") else "BitsAt"
             return f", HandleKind::k{p.kind.typed}, abi::{bits}(c_{p.name})"
     return ""

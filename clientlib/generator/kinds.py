@@ -172,4 +172,4 @@ KINDS: dict[str, Kind] = {
 }
 
 # A call's errors go to the handler of its first parameter of one of these kinds.
-ERROR_SOURCES = ("comm", "session")
+ERROR_SOURCES = ("comm", "session", "errhandler")

@@ -101,9 +101,7 @@ class _Builder:
         arguments = f"{self.value}, {self.quoted}"
         if self.parameter.direction == "in":
             return self.given(f"abi::ReadStatus({arguments})")
-        initial = (
-            f", abi::ReadStatus({arguments})" if self.parameter.direction == "inout" else ""
-        )
+        initial = f", abi::ReadStatus({arguments})" if self.parameter.direction == "inout" else ""
         return Passage(
             f"abi::StatusOutput {self.name}_output({arguments}{initial});"
             f" Status& {self.name} = {self.name}_output.status();"

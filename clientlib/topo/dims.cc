@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "clientlib/core/error.h"
@@ -16,8 +17,8 @@ bool PowerReaches(int64_t base, int exponent, int64_t target) {
   return power >= target;
 }
 
-// Tries the lists of factors in lexicographic order, so that of equally good ones it keeps the most
-// even.
+// Tries the lists of factors in lexicographic order. Of those with the least spread it keeps the
+// one whose smallest factors are largest, which is the choice that programs know from MPICH.
 class FactorSearch {
  public:
   FactorSearch(int product, int count) {
@@ -34,20 +35,28 @@ class FactorSearch {
   const std::vector<int>& best() const { return best_; }
 
  private:
+  void Consider(int ones) {
+    const int spread = chosen_.front() - (ones == 0 ? chosen_.back() : 1);
+    if (spread > best_spread_) return;
+    std::vector<int> factors = chosen_;
+    factors.resize(factors.size() + ones, 1);
+    if (spread < best_spread_ || std::lexicographical_compare(best_.rbegin(), best_.rend(),
+                                                              factors.rbegin(), factors.rend())) {
+      best_spread_ = spread;
+      best_ = std::move(factors);
+    }
+  }
+
   void Extend(int rest, int places) {
     if (rest == 1) {
-      const int spread = chosen_.front() - (places == 0 ? chosen_.back() : 1);
-      if (spread < best_spread_) {
-        best_spread_ = spread;
-        best_ = chosen_;
-      }
+      Consider(places);
       return;
     }
     for (const int factor : divisors_) {
       if (factor > rest || (!chosen_.empty() && factor > chosen_.back())) break;
       if (rest % factor != 0 || !PowerReaches(factor, places, rest)) continue;
-      // To do better, every later factor must be at least this.
-      const int64_t least = int64_t{chosen_.empty() ? factor : chosen_.front()} - best_spread_ + 1;
+      // To do as well, every later factor must be at least this.
+      const int64_t least = int64_t{chosen_.empty() ? factor : chosen_.front()} - best_spread_;
       if (least > 1 && PowerReaches(least, places - 1, int64_t{rest / factor} + 1)) break;
       chosen_.push_back(factor);
       Extend(rest / factor, places - 1);
