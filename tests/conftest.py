@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from harness import NODE_COUNTS, PROGRESS_MODES, ROOT, Mpid
+from processes import Processes
 
 
 def pytest_collection_finish(session):
@@ -34,3 +35,10 @@ def nodes(request, mpid):
     """Runs the test on one node and on two virtual nodes."""
     mpid.use_nodes(request.param)
     return request.param
+
+
+@pytest.fixture
+def processes(mpid):
+    with contextlib.closing(Processes()) as started:
+        yield started
+        mpid.close()  # It waits for its own commands, so it goes first.

@@ -17,7 +17,7 @@ absl::Status StartOn(uint32_t index, v1::Assignment assignment) {
   assignment.set_node(index);
   if (absl::Status valid = proto::Validate(assignment); !valid.ok()) return valid;
   const v1::Node& node = assignment.spec().nodes(static_cast<int>(index));
-  const absl::Status started = proto::StartWorker(node.daemon_address(), assignment);
+  absl::Status started = proto::StartWorker(node.daemon_address(), assignment);
   if (started.ok()) return started;
   return {started.code(), absl::StrCat("cannot start the job on ", proto::Printable(node.name()),
                                        ": ", started.message())};
