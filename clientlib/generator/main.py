@@ -1,9 +1,9 @@
-"""Prints one generated file.
+"""Prints one generated file. Inputs are told apart by their suffixes, and may come in any order.
 
-header ABI TEMPLATE [CHAPTER...]   mpi.h, with the prototypes of those chapters
-conversions ABI                    the ABI's values to and from the typed layer's
-entries CHAPTER                    that chapter's entry points
-names CHAPTER...                   kFunctionNames
+header X.abi X.in [X.mpi...]   mpi.h, with the prototypes of those chapters
+conversions X.abi              the ABI's values to and from the typed layer's
+entries X.mpi                  that chapter's entry points
+names X.mpi...                 kFunctionNames
 """
 
 import sys
@@ -14,7 +14,7 @@ from clientlib.generator import abi, entries, table
 
 def generate(what: str, paths: list[Path]) -> str:
     if what == "header":
-        constants, template, *chapters = paths
+        constants, template, *chapters = sorted(paths, key=lambda path: path.suffix)
         return (
             template.read_text()
             .replace("@CONSTANTS@", abi.macros(abi.parse(constants.read_text())))
