@@ -53,7 +53,8 @@ def _hashed_decoder(enumeration: str, values: dict[str, int]) -> list[str]:
     # A slot that is not used holds a value that hashes elsewhere, and so never matches.
     rows = [slots.get(slot, next(iter(slots.values()))) for slot in range(256)]
     return [
-        f"inline constexpr struct {{ uint32_t value; {enumeration} meaning; }} k{enumeration}s[] = {{",
+        f"inline constexpr struct {{ uint32_t value; {enumeration} meaning; }}",
+        f"k{enumeration}s[] = {{",
         *(f"    {{{value:#x}, {name}}}," for value, name in rows),
         "};",
         f"constexpr bool Decode(uint32_t value, {enumeration}& meaning) {{",

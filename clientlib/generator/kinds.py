@@ -19,7 +19,7 @@ class Kind:
     c: str
     typed: str
     form: Form = Form.VALUE
-    # C++ that checks and converts {value}, whose name in messages is {name}; and the way back to {c}.
+    # C++ that checks and converts {value}, called {name} in messages; and the way back to {c}.
     read: str = "{value}"
     write: str = "{value}"
     # The C type in `_c` forms, if it differs.
