@@ -373,7 +373,7 @@ TEST(Collectives, ReduceScatterGivesEachRankItsPart) {
     for (int process = 0; !regular && process < scenario.processes();) {
       const Scenario::Group& group = scenario.GroupOf(process);
       for (int i = 0; i < total; ++i)
-        ++counts[static_cast<size_t>(process + scenario.Below(group.size))];
+        ++counts.data()[process + scenario.Below(group.size)];
       process += group.size;
     }
     const auto data =

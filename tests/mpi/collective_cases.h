@@ -175,6 +175,7 @@ class Case {
   Array& MakeResult(const Shape& shape, const std::vector<Values>& blocks, bool regular = true,
                     int kept = -1) {
     std::vector<Values> blank;
+    blank.reserve(blocks.size());
     for (const Values& block : blocks) {
       blank.push_back(std::cmp_equal(blank.size(), kept) ? block : Values(block.size()));
     }
