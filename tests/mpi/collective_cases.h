@@ -144,12 +144,12 @@ struct Side {
 // One call of a collective. All ranks make the same shared choices, and their own private ones.
 class Case {
  public:
-  // `most_items` bounds the size of a block.
-  Case(uint64_t seed, int most_items)
+  // A `large` block has nearly `most_items`. Others are mostly tiny.
+  Case(uint64_t seed, int most_items, bool large)
       : seed_(seed), shared_(Mix(seed)), private_(Mix(seed + Mix(RankIn(MPI_COMM_WORLD) + 1))) {
     form_ = Shared(3);
-    const int scale = Shared(8);
-    count_ = Shared(scale < 4 ? 5 : scale < 7 ? std::min(most_items, 3000) : most_items);
+    count_ = large ? most_items - Shared(most_items / 16 + 1)
+                   : Shared(Shared(3) != 0 ? 5 : std::min(most_items, 3000));
   }
 
   int Shared(int bound) { return static_cast<int>(RandomBelow(&shared_, bound)); }

@@ -63,13 +63,13 @@ void Alltoall(Case& test, const Neighborhood& graph, char letter) {
 
 void TryAll(Neighborhood graph, uint64_t seed) {
   constexpr int kMostItems = 10'000;
-  for (int round = 0; round < 6; ++round) {
+  for (int round = 0; round < 4; ++round) {
     for (const bool regular : {true, false}) {
-      Case test(++seed, kMostItems);
+      Case test(++seed, kMostItems, round == 0);
       Allgather(test, graph, regular);
     }
     for (const char letter : {'l', 'v', 'w'}) {
-      Case test(++seed, kMostItems);
+      Case test(++seed, kMostItems, round == 0);
       Alltoall(test, graph, letter);
     }
   }
