@@ -41,8 +41,8 @@ class Doorbell {
     if (armed()) WakeEventFd(fd);
   }
 
-  // Relaxed: the fences order it.
-  bool armed() const { return (word_.load(std::memory_order_relaxed) & kArmed) != 0; }
+  // Sequentially consistent, so that such a read-modify-write can serve a ringer as its fence.
+  bool armed() const { return (word_.load(std::memory_order_seq_cst) & kArmed) != 0; }
 
  private:
   static constexpr uint32_t kArmed = 1;

@@ -1,7 +1,9 @@
-// How a process waits: it spins, then yields, and then is told to sleep.
+// How a process waits: it spins, then yields, and then sleeps.
+//
+// Yielding to another waiter costs a microsecond. Yielding to a process that computes costs its
+// whole time slice, whereas a sleeper that is woken runs at once. So after a yield that took long,
+// waits do without yielding for a while, and for longer each time that this happens again.
 #pragma once
-
-#include <sched.h>
 
 #include <cstdint>
 #include <ctime>
@@ -16,35 +18,36 @@ inline uint64_t MonotonicNanoseconds() {
   return static_cast<uint64_t>(now.tv_sec) * 1'000'000'000 + static_cast<uint64_t>(now.tv_nsec);
 }
 
+// For one wait, or a series of them.
 class Patience {
  public:
+  static constexpr uint64_t kExhausted = UINT64_MAX;
+
   // `crowded`: other processes need this core, so spinning would only keep them from it.
   explicit Patience(bool crowded) : spins_allowed_(crowded ? 0 : kSpins) {}
 
   // Something happened: start again.
-  void Renew() { turns_ = 0; }
+  void Renew() {
+    spins_ = 0;
+    yielded_ = 0;
+  }
 
-  // Pauses, and returns for how many nanoseconds it has been yielding.
+  // Pauses. Returns for how many nanoseconds it has been yielding, or kExhausted if it should not.
   uint64_t Pause() {
-    if (turns_ < spins_allowed_) {
-      ++turns_;
-      Relax();
-      return 0;
-    }
-    sched_yield();
-    // The first yield is often the last, so it does without the clock.
-    if (++turns_ == spins_allowed_ + 1) return 0;
-    const uint64_t now = MonotonicNanoseconds();
-    if (turns_ == spins_allowed_ + 2) yielding_since_ = now;
-    return now - yielding_since_;
+    if (spins_ == spins_allowed_) return Yield();
+    ++spins_;
+    Relax();
+    return 0;
   }
 
  private:
   static constexpr uint32_t kSpins = 512;  // About 10 µs.
 
+  uint64_t Yield();
+
   uint32_t spins_allowed_;
-  uint32_t turns_ = 0;
-  uint64_t yielding_since_ = 0;
+  uint32_t spins_ = 0;
+  uint64_t yielded_ = 0;
 };
 
 }  // namespace mpid::shm

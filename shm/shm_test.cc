@@ -45,7 +45,8 @@ TEST_F(ShmTest, LiveBlocksAreAlignedAndNeverOverlap) {
     const auto [place, fresh] = live.emplace(block, bytes);
     ASSERT_TRUE(fresh);
     ASSERT_TRUE(std::next(place) == live.end() || block + bytes <= std::next(place)->first);
-    ASSERT_TRUE(place == live.begin() || std::prev(place)->first + std::prev(place)->second <= block);
+    ASSERT_TRUE(place == live.begin() ||
+                std::prev(place)->first + std::prev(place)->second <= block);
   }
 }
 

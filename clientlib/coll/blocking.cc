@@ -1,15 +1,30 @@
 // The blocking collectives that programs, and the library itself, call most often.
 #include "clientlib/coll/collectives.h"
+#include "clientlib/coll/meeting.h"
 
 namespace mpid::lib {
 
-void Barrier(Comm& comm) { Barrier(Form::kBlocking, comm); }
+void Barrier(Comm& comm) {
+  if (Meeting* meeting = Meeting::For(comm, 0)) return meeting->Barrier();
+  Barrier(Form::kBlocking, comm);
+}
 
 void Bcast(void* buffer, int64_t count, Datatype* type, int root, Comm& comm) {
   Bcast(Form::kBlocking, buffer, count, type, root, comm);
 }
 
 void Allreduce(const void* send, void* receive, int64_t count, Datatype& type, Op& op, Comm& comm) {
+  // Whatever is wrong with the arguments throws before this rank counts as having called.
+  if (op.predefined() && type.dense() && type.true_lower() == 0 && send != receive &&
+      !IsInPlace(receive) && !(IsInPlace(send) && comm.is_inter())) {
+    const ops::Reduction reduction = op.ReductionFor(type);
+    const void* own = IsInPlace(send) ? receive : send;
+    type.BufferAt(own, count);
+    const uint64_t bytes = type.BufferAt(receive, count).bytes;
+    if (Meeting* meeting = bytes != 0 ? Meeting::For(comm, bytes) : nullptr) {
+      return meeting->Allreduce(own, receive, bytes, reduction);
+    }
+  }
   Allreduce(Form::kBlocking, send, receive, count, type, op, comm);
 }
 

@@ -1,5 +1,7 @@
 #include "ops/engine/rank_driver.h"
 
+#include <sched.h>
+
 #include <tuple>
 #include <utility>
 

@@ -76,7 +76,8 @@ Pattern PatternFor(const Sent& message, uint64_t* seed) {
 void ReceiveSome(std::list<Sent>& left, uint64_t* seed) {
   std::vector<Pattern> patterns;
   for (int attempt = 0; attempt < 6; ++attempt) {
-    const Pattern pattern = PatternFor(*std::next(left.begin(), RandomBelow(seed, left.size())), seed);
+    const Pattern pattern =
+        PatternFor(*std::next(left.begin(), RandomBelow(seed, left.size())), seed);
     const auto fitting = std::count_if(left.begin(), left.end(),
                                        [&](const Sent& message) { return pattern.Fits(message); });
     if (fitting > std::ssize(patterns)) patterns.push_back(pattern);
@@ -91,7 +92,8 @@ void ReceiveSome(std::list<Sent>& left, uint64_t* seed) {
       CHECK_OK(MPI_Mprobe(source, tag, comms[comm], &message, MPI_STATUS_IGNORE));
       CHECK_OK(MPI_Imrecv(data[i].data(), kLargest, MPI_CHAR, &message, &requests[i]));
     } else {
-      CHECK_OK(MPI_Irecv(data[i].data(), kLargest, MPI_CHAR, source, tag, comms[comm], &requests[i]));
+      CHECK_OK(
+          MPI_Irecv(data[i].data(), kLargest, MPI_CHAR, source, tag, comms[comm], &requests[i]));
     }
   }
   CHECK_OK(MPI_Waitall(static_cast<int>(requests.size()), requests.data(), statuses.data()));

@@ -24,7 +24,8 @@ void TheWaitFamilyFindsWhatIsComplete() {
   std::array<MPI_Request, 4> requests{};
   std::array<MPI_Status, 4> statuses{};
   std::array<int, 4> indices{};
-  for (int i = 0; i < 4; ++i) CHECK_OK(MPI_Irecv(&values[i], 1, MPI_INT, rank, i, kWorld, &requests[i]));
+  for (int i = 0; i < 4; ++i)
+    CHECK_OK(MPI_Irecv(&values[i], 1, MPI_INT, rank, i, kWorld, &requests[i]));
   int flag = -1;
   int index = -1;
   int count = -1;
@@ -37,7 +38,8 @@ void TheWaitFamilyFindsWhatIsComplete() {
   for (flag = 0; flag == 0;) CHECK_OK(MPI_Request_get_status(requests[2], &flag, statuses.data()));
   CHECK_OK(MPI_Request_get_status_any(4, requests.data(), &index, &flag, statuses.data()));
   CHECK(flag == 1 && index == 2 && statuses[0].MPI_TAG == 2);
-  CHECK_OK(MPI_Request_get_status_some(4, requests.data(), &count, indices.data(), statuses.data()));
+  CHECK_OK(
+      MPI_Request_get_status_some(4, requests.data(), &count, indices.data(), statuses.data()));
   CHECK(count == 1 && indices[0] == 2);
   CHECK_OK(MPI_Request_get_status_all(4, requests.data(), &flag, statuses.data()));
   CHECK_EQ(flag, 0);
@@ -149,7 +151,9 @@ int Query(void* state, MPI_Status* status) {
   CHECK_OK(MPI_Status_set_elements(status, MPI_INT, 7));
   return MPI_Status_set_cancelled(status, static_cast<Calls*>(state)->cancels);
 }
-int Free(void* state) { return static_cast<Calls*>(state)->frees++ == 0 ? MPI_SUCCESS : MPI_ERR_IO; }
+int Free(void* state) {
+  return static_cast<Calls*>(state)->frees++ == 0 ? MPI_SUCCESS : MPI_ERR_IO;
+}
 int Cancel(void* state, int complete) {
   static_cast<Calls*>(state)->cancels += 1 - complete;
   return MPI_SUCCESS;

@@ -96,8 +96,8 @@ void SendrecvSwaps(int count) {
   CHECK_OK(MPI_Wait(&request, &status));
   CheckStatus(status, other, 6, count);
   CHECK(own == Numbers(count, rank));
-  CHECK_OK(MPI_Isendrecv(own.data(), count, MPI_INT, rank, 7, theirs.data(), count, MPI_INT, rank, 7,
-                         kWorld, &request));
+  CHECK_OK(MPI_Isendrecv(own.data(), count, MPI_INT, rank, 7, theirs.data(), count, MPI_INT, rank,
+                         7, kWorld, &request));
   CHECK_OK(MPI_Wait(&request, &status));
   CHECK(own == theirs);
 }

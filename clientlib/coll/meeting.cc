@@ -1,0 +1,84 @@
+#include "clientlib/coll/meeting.h"
+
+#include "clientlib/coll/plain.h"
+#include "clientlib/runtime/driver.h"
+#include "clientlib/runtime/runtime.h"
+#include "ops/reduce/reduce.h"
+
+namespace mpid::lib {
+namespace {
+
+// A board costs a broadcast and some memory, which a short-lived communicator would not repay.
+constexpr uint64_t kCallsBeforeBoard = 8;
+// Where each rank has a core, more of them queue for longer at the count than a tree takes.
+constexpr int kMostMembersWithCores = 32;
+constexpr int kMostMembers = 1024;
+
+bool SuitsABoard(const Comm& comm) {
+  if (DaemonProgress() || comm.is_inter() || comm.size() == 1 ||
+      comm.size() > (NodeIsCrowded() ? kMostMembers : kMostMembersWithCores)) {
+    return false;
+  }
+  for (int rank = 0; rank < comm.size(); ++rank) {
+    if (NodeOf(comm.peer(rank)) != NodeOf(Self())) return false;
+  }
+  return true;
+}
+
+// Boards of this rank's making that other ranks may still be reading.
+std::vector<ops::Board*>& Retired() {
+  static auto& boards = *new std::vector<ops::Board*>;
+  return boards;
+}
+
+}  // namespace
+
+Meeting::~Meeting() {
+  if (!seat_) return;
+  seat_->board().Leave();
+  if (rank_ != 0) return;
+  Retired().push_back(&seat_->board());
+  std::erase_if(Retired(), [](ops::Board* board) { return board->TryDestroy(RankPool()); });
+}
+
+bool Meeting::TryOpen(Comm& comm) {
+  if (++calls_ != kCallsBeforeBoard || !SuitsABoard(comm)) return false;
+  rank_ = static_cast<uint32_t>(comm.rank());
+  shm::Ref<ops::Board> board;
+  if (rank_ == 0) {
+    board = shm::RefTo(&ops::Board::Create(RankPool(), static_cast<uint32_t>(comm.size())));
+  }
+  BcastBytes(&board, sizeof board, 0, comm);
+  seat_.emplace(*board);
+  for (int rank = 0; rank < comm.size(); ++rank) {
+    if (rank == comm.rank()) continue;
+    other_bells_.push_back(&Driver().site().node().EndpointOf(comm.peer(rank))->mailbox.rank_bell);
+  }
+  return true;
+}
+
+void Meeting::Meet() {
+  if (seat_->Arrive()) {
+    for (shm::Doorbell* bell : other_bells_) bell->Ring();
+  } else {
+    Driver().WaitUntil([this] { return seat_->IsFull(); });
+  }
+}
+
+void Meeting::Barrier() {
+  seat_->Begin(0, 0);
+  Meet();
+}
+
+void Meeting::Allreduce(const void* own, void* result, uint64_t bytes, ops::Reduction reduction) {
+  seat_->Begin(1 + static_cast<uint32_t>(reduction.op), bytes);
+  ops::CopyBytes(seat_->slot(rank_), static_cast<const std::byte*>(own), bytes);
+  Meet();
+  const uint64_t count = bytes / ops::ElementExtent(reduction.element);
+  const void* so_far = seat_->slot(0);
+  for (uint32_t member = 1; member <= other_bells_.size(); ++member, so_far = result) {
+    ops::Reduce(reduction, so_far, seat_->slot(member), result, count);
+  }
+}
+
+}  // namespace mpid::lib
