@@ -55,7 +55,7 @@ def _error_source(function: Function) -> str:
         freed_handler = p.kind_name == "errhandler" and p.direction == "free"
         if p.kind_name in ERROR_SOURCES and p.direction != "out" and not freed_handler:
             bits = "Bits" if p.direction in ("in", "raw") else "BitsAt"
-            return f", HandleKind::k{p.kind.typed}, abi::{bits}(c_{p.name})"
+            return f", HandleKind::k{p.kind_name.title()}, abi::{bits}(c_{p.name})"
     return ""
 
 

@@ -100,6 +100,7 @@ KINDS: dict[str, Kind] = {
     "dest": _int(_call("ReadDest", "comm.peer_count()")),
     "source": _int(_call("ReadSource", "comm.peer_count()")),
     "root": _int(_call("ReadRoot", "comm.peer_count()", "comm.is_inter()")),
+    "target": _int(_call("ReadDest", "win.size()")),
     "tag": _int(_call("ReadTag")),
     "recv_tag": _int(_call("ReadRecvTag")),
     "any_tag": _int("abi::ReadAnyTag({value})", "abi::WriteAnyTag({value})"),
@@ -120,6 +121,8 @@ KINDS: dict[str, Kind] = {
     "combiner": _enumeration("Combiner"),
     "comparison": _enumeration("Comparison"),
     "distribution": _enumeration("Distribution"),
+    "lock_type": Kind("int", "LockType", read=_call("ReadLockType")),
+    "assertions": Kind("int", "Assertions", read=_call("ReadAssertions")),
     "order": _enumeration("Order"),
     "split_type": _enumeration("SplitType"),
     "thread_level": _enumeration("ThreadLevel"),
@@ -142,7 +145,11 @@ KINDS: dict[str, Kind] = {
     "info": _handle("MPI_Info", "Info", "core/info.h"),
     "keyval": _handle("int", "Keyval", "core/attributes.h"),
     "session": _handle("MPI_Session", "Session", "env/session.h"),
+    "win": _handle("MPI_Win", "Window", "rma/window.h"),
     # The program's functions.
+    "win_copy_function": _copy_function("MPI_Win_copy_attr_function", "Window"),
+    "win_delete_function": _delete_function("MPI_Win_delete_attr_function", "Window"),
+    "win_error_function": _error_function("MPI_Win_errhandler_function", "Window"),
     "user_function": _callback(
         "MPI_User_function", "UserFunction", "ReadUserFunction", "MPI_User_function_c"
     ),
@@ -172,4 +179,4 @@ KINDS: dict[str, Kind] = {
 }
 
 # A call's errors go to the handler of its first parameter of one of these kinds.
-ERROR_SOURCES = ("comm", "session", "errhandler")
+ERROR_SOURCES = ("comm", "session", "win", "errhandler")

@@ -16,6 +16,7 @@ enum class ChoreKind : uint8_t {
   kCombine,  // Reduce the staged bytes with the step's operand.
   kLoad,     // Read the buffer into the staged bytes.
   kStep,     // Run the step, from the offset on.
+  kAccess,   // Apply the staged record, which came by the link, to a window.
 };
 
 // The staged bytes follow.
@@ -29,6 +30,7 @@ struct alignas(shm::kCacheLine) Chore {
   uint64_t bytes = 0;  // Staged.
   shm::Ref<const Step> step;
   shm::Ref<const Schedule> schedule;
+  shm::Ref<Link> link;
 };
 
 struct ChoreRecord {

@@ -20,8 +20,9 @@ class Tally {
 };
 
 // Work that an endpoint counts twice: as done by its rank, and as done by the worker.
-enum class Work : uint8_t { kMatches, kSteps };
-inline constexpr std::array<std::string_view, 2> kWorkNames = {"matches", "steps"};
+enum class Work : uint8_t { kMatches, kSteps, kAccesses };
+inline constexpr std::array<std::string_view, 3> kWorkNames = {"matches", "steps",
+                                                               "rma_operations"};
 
 class WorkCounters {
  public:

@@ -23,6 +23,9 @@ namespace mpid::ops {
 struct Endpoint {
   explicit Endpoint(ProcessId process) : self(process) {}
 
+  // Whether it needs serving while the rank is away. Under the baton.
+  bool HasWork() const { return (unfinished | windows) != 0; }
+
   Mailbox mailbox;
 
   alignas(shm::kCacheLine) ProcessId self;
@@ -39,13 +42,15 @@ struct Endpoint {
 
   // The rest is guarded by the baton.
   alignas(shm::kCacheLine) uint64_t unfinished = 0;  // Operations.
-  shm::List<Operation> runnable;                     // Can go on without a further record.
+  uint64_t windows = 0;  // That other ranks may access at any time. Not counted in daemon mode.
+  shm::List<Operation> runnable;  // Can go on without a further record.
   PostedReceives posted;
   UnexpectedMessages unexpected;
   shm::List<Operation> probes;
   LinkTable links;
   int64_t credit_lent = 0;
   bool unreachable = false;  // The kernel keeps the worker from the rank's memory.
+  uint64_t accesses_left_to_rank = 0;
   WorkCounters by_rank;
   WorkCounters by_worker;
   Tally chores_done;

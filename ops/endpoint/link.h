@@ -44,6 +44,8 @@ struct Link {
   int64_t borrowed = 0;
   uint64_t streamed = 0;         // Bytes of Data not yet credited back.
   shm::List<Operation> streams;  // Sends that were pulled, the first being under way.
+  uint64_t accessed = 0;         // The same for one-sided accesses and their answers.
+  shm::List<Operation> accesses;
 
   // Receiving.
   uint64_t eager_owed = 0;

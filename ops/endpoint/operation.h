@@ -11,6 +11,7 @@
 
 namespace mpid::ops {
 
+struct Access;
 struct Link;
 struct Message;
 struct Schedule;
@@ -22,13 +23,16 @@ enum class OperationKind : uint8_t {
   kReceive,
   kProbe,
   kSchedule,
+  kAccess,
 };
 
 // What went wrong with an operation, in order of gravity.
 enum class Fault : uint8_t {
   kNone,
-  kShort,      // A step of a schedule got less than it expected.
-  kTruncated,  // The message was longer than the receive's buffer.
+  kShort,       // A step of a schedule got less than it expected.
+  kTruncated,   // The message was longer than the receive's buffer.
+  kRefused,     // A window's target would not do as it was asked.
+  kOutOfRange,  // An access reached outside its window.
 };
 
 enum class Phase : uint8_t {
@@ -79,6 +83,12 @@ struct Operation {
     buffer = {};
     schedule = steps;
   }
+  void PrepareAccess(ProcessId target, shm::Ref<Access> what) {
+    Prepare(OperationKind::kAccess);
+    buffer = {};
+    peer = target;
+    access = what;
+  }
 
   std::atomic<bool> done;
   OperationKind kind;
@@ -109,13 +119,15 @@ struct Operation {
   std::atomic<uint64_t> claimed;  // Of a send's bytes, by either side of a direct copy.
   uint64_t started_at;            // Nanoseconds, if the transfer is being timed.
 
+  shm::Ref<Access> access;
+
   // Schedules.
   shm::Ref<const Schedule> schedule;
   uint64_t next_step;
-  uint32_t in_flight;  // Sends and receives.
+  uint32_t in_flight;  // Sends and receives, or an access's fragments.
   uint32_t receives_in_flight;
 
-  bool awaits_chore;  // Of a schedule or a send; a receive may have many.
+  bool awaits_chore;  // It cannot go on. A receive may have many chores, and go on.
   bool queued;        // In the endpoint's list of runnable operations, or running.
 
  private:

@@ -62,30 +62,50 @@ bool ReadWithHoles(pid_t pid, std::span<std::byte> out, uint64_t origin,
   return true;
 }
 
+bool MovePieces(Transfer transfer, pid_t pid, std::span<std::byte> local, uint64_t origin,
+                std::span<const Piece> pieces) {
+  if (pid < 0) return false;
+  if (transfer == process_vm_readv && ReadWithHoles(pid, local, origin, pieces)) return true;
+  std::array<iovec, kPiecesPerCall> remote;
+  while (!pieces.empty()) {
+    const size_t count = std::min(pieces.size(), kPiecesPerCall);
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < count; ++i) {
+      remote[i] = Remote(origin + static_cast<uint64_t>(pieces[i].displacement), pieces[i].bytes);
+      bytes += pieces[i].bytes;
+    }
+    if (!Move(transfer, pid, local.first(bytes), {remote.data(), count})) return false;
+    local = local.subspan(bytes);
+    pieces = pieces.subspan(count);
+  }
+  return true;
+}
+
 bool MoveBuffer(Transfer transfer, pid_t pid, std::span<std::byte> local, const Buffer& buffer,
                 uint64_t offset) {
   if (local.empty()) return true;
-  if (pid < 0) return false;
-  if (!buffer.layout) return MoveRun(transfer, pid, local, buffer.address + offset);
+  if (!buffer.layout) return pid > 0 && MoveRun(transfer, pid, local, buffer.address + offset);
   Cursor cursor(*buffer.layout, offset);
   std::array<Piece, kPiecesPerCall> pieces;
-  std::array<iovec, kPiecesPerCall> remote;
   while (!local.empty()) {
+    const uint64_t before = cursor.offset();
     const size_t count = cursor.Next(pieces, std::min<uint64_t>(local.size(), kMostBytesPerCall));
-    uint64_t bytes = 0;
-    for (size_t i = 0; i < count; ++i) {
-      remote[i] =
-          Remote(buffer.address + static_cast<uint64_t>(pieces[i].displacement), pieces[i].bytes);
-      bytes += pieces[i].bytes;
+    const uint64_t bytes = cursor.offset() - before;
+    if (!MovePieces(transfer, pid, local.first(bytes), buffer.address, {pieces.data(), count})) {
+      return false;
     }
-    const bool moved =
-        (transfer == process_vm_readv &&
-         ReadWithHoles(pid, local.first(bytes), buffer.address, {pieces.data(), count})) ||
-        Move(transfer, pid, local.first(bytes), {remote.data(), count});
-    if (!moved) return false;
     local = local.subspan(bytes);
   }
   return true;
+}
+
+// An iovec is not const even when it is only read.
+std::span<std::byte> ForIovec(std::span<const std::byte> bytes) {
+  return {const_cast<std::byte*>(bytes.data()), bytes.size()};
+}
+
+std::byte* AddressOf(Space space, const Piece& piece) {
+  return Buffer{.address = static_cast<uint64_t>(piece.displacement), .space = space}.origin();
 }
 
 }  // namespace
@@ -96,9 +116,27 @@ bool RankMemory::ReadAcross(const Buffer& buffer, uint64_t offset, std::span<std
 
 bool RankMemory::WriteAcross(const Buffer& buffer, uint64_t offset,
                              std::span<const std::byte> in) const {
-  // An iovec is not const even when it is only read.
-  return MoveBuffer(process_vm_writev, pid_, {const_cast<std::byte*>(in.data()), in.size()}, buffer,
-                    offset);
+  return MoveBuffer(process_vm_writev, pid_, ForIovec(in), buffer, offset);
+}
+
+bool RankMemory::Gather(Space space, std::span<const Piece> pieces,
+                        std::span<std::byte> out) const {
+  if (!Sees({.space = space})) return MovePieces(process_vm_readv, pid_, out, 0, pieces);
+  for (const Piece& piece : pieces) {
+    CopyBytes(out.data(), AddressOf(space, piece), piece.bytes);
+    out = out.subspan(piece.bytes);
+  }
+  return true;
+}
+
+bool RankMemory::Scatter(Space space, std::span<const Piece> pieces,
+                         std::span<const std::byte> in) const {
+  if (!Sees({.space = space})) return MovePieces(process_vm_writev, pid_, ForIovec(in), 0, pieces);
+  for (const Piece& piece : pieces) {
+    CopyBytes(AddressOf(space, piece), in.data(), piece.bytes);
+    in = in.subspan(piece.bytes);
+  }
+  return true;
 }
 
 }  // namespace mpid::ops

@@ -64,6 +64,12 @@ class RankMemory {
     return true;
   }
 
+  // The same for pieces whose displacements are addresses in `space`.
+  [[nodiscard]] bool Gather(Space space, std::span<const Piece> pieces,
+                            std::span<std::byte> out) const;
+  [[nodiscard]] bool Scatter(Space space, std::span<const Piece> pieces,
+                             std::span<const std::byte> in) const;
+
  private:
   static constexpr pid_t kOwn = 0;
   static constexpr pid_t kDenied = -1;

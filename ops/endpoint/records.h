@@ -26,15 +26,19 @@ enum class RecordKind : uint8_t {
   kDone,
   kCredit,
   kCancel,
+  kAccess,  // These two are in ops/rma/access.h.
+  kAnswer,
 };
 
 constexpr bool IsRecordKind(uint32_t value) {
   return value >= static_cast<uint32_t>(RecordKind::kEager) &&
-         value <= static_cast<uint32_t>(RecordKind::kCancel);
+         value <= static_cast<uint32_t>(RecordKind::kAnswer);
 }
 
 // Whether the addressee must act on it even though it has posted nothing.
-constexpr bool NeedsAnswer(RecordKind kind) { return kind == RecordKind::kCancel; }
+constexpr bool NeedsAnswer(RecordKind kind) {
+  return kind == RecordKind::kCancel || kind == RecordKind::kAccess;
+}
 
 // A MatchKey, packed around the record's first word so that 32 bytes of data share its line.
 struct KeyedRecord {

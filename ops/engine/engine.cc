@@ -11,6 +11,8 @@
 #include "ops/p2p/receive.h"
 #include "ops/p2p/send.h"
 #include "ops/p2p/transfer.h"
+#include "ops/rma/origin.h"
+#include "ops/rma/target.h"
 
 namespace mpid::ops {
 namespace {
@@ -34,6 +36,10 @@ namespace {
       return Stream(actor, link);
     case RecordKind::kCancel:
       return OnCancel(actor, link, As<CancelRecord>(record));
+    case RecordKind::kAccess:
+      return OnAccess(actor, link, As<AccessRecord>(record));
+    case RecordKind::kAnswer:
+      return OnAnswer(actor, link, As<AnswerRecord>(record));
     default:
       throw std::runtime_error("the job's shared memory is corrupt: a record from rank " +
                                std::to_string(link.peer.rank) + " is of no known kind");
@@ -104,6 +110,8 @@ void Start(Actor& actor, Operation& operation, const Buffer* data) {
       return StartProbe(actor, operation);
     case OperationKind::kSchedule:
       return StartSchedule(actor, operation);
+    case OperationKind::kAccess:
+      return StartAccess(actor, operation);
   }
 }
 
@@ -136,12 +144,18 @@ void RunChore(Chore& chore) {
       return;
     case ChoreKind::kStep:
       return RunStepInRank(*chore.schedule, *chore.step, chore.offset);
+    case ChoreKind::kAccess:
+      return ApplyAccessInRank(chore);
   }
 }
 
 void FinishChore(Actor& actor, Chore& chore) {
   actor.endpoint().chores_done.Add(1);
-  if (chore.operation->kind == OperationKind::kSchedule) {
+  if (chore.kind == ChoreKind::kAccess) {
+    AnswerAccessChore(actor, chore);
+  } else if (chore.operation->kind == OperationKind::kAccess) {
+    OnAccessChoreDone(actor, chore);
+  } else if (chore.operation->kind == OperationKind::kSchedule) {
     OnScheduleChoreDone(actor, chore);
   } else if (chore.kind == ChoreKind::kLoad) {
     OnLoaded(actor, chore);

@@ -36,6 +36,12 @@ void RankDriver::Cancel(Operation& operation) {
   Settle();
 }
 
+void RankDriver::Expose(int change) {
+  if (daemon_) return;
+  const Visit visit(*this);
+  endpoint_.windows += static_cast<uint64_t>(change);
+}
+
 void RankDriver::CatchUp() {
   const Visit visit(*this);
   int rounds = 0;

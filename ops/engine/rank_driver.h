@@ -94,6 +94,9 @@ class RankDriver {
   // Returns when that and all commands so far have been handled, by whomever.
   void Settle();
 
+  // Counts a window more or less. While there is one, others' accesses are served at all times.
+  void Expose(int change);
+
   void ShareBetweenThreads(ThreadLock lock) { lock_ = lock; }
   // For when a thread has itself brought about what another may be waiting for.
   void WakeOtherThreads() const;
@@ -119,7 +122,7 @@ class RankDriver {
   }
   void Leave() {
     if (daemon_) return;
-    if (endpoint_.unfinished != 0 && !endpoint_.mailbox.marked.load(std::memory_order_relaxed))
+    if (endpoint_.HasWork() && !endpoint_.mailbox.marked.load(std::memory_order_relaxed))
         [[unlikely]] {
       MarkUnfinished();
     }

@@ -15,25 +15,6 @@ constexpr uint64_t kSlice = 128 << 10;
 
 uint64_t BytesOf(const Step& step) { return std::min(step.source.bytes, step.target.bytes); }
 
-// `access` is an Actor or a RankMemory.
-template <typename Access>
-bool CopyRange(Access& access, const RankMemory& memory, const Step& step, uint64_t offset,
-               uint64_t bytes) {
-  if (!step.source.layout && memory.Sees(step.source)) {
-    return access.Write(step.target, offset, {step.source.origin() + offset, bytes});
-  }
-  if (!step.target.layout && memory.Sees(step.target)) {
-    return access.Read(step.source, offset, {step.target.origin() + offset, bytes});
-  }
-  for (const uint64_t end = offset + bytes; offset < end; offset += kSlice) {
-    const std::span<std::byte> slice = Scratch(0, std::min(kSlice, end - offset));
-    if (!access.Read(step.source, offset, slice) || !access.Write(step.target, offset, slice)) {
-      return false;
-    }
-  }
-  return true;
-}
-
 void LeaveStepToRank(Actor& actor, Operation& run, const Step& step) {
   run.awaits_chore = true;
   actor.AssignChore({.kind = ChoreKind::kStep,
@@ -46,7 +27,7 @@ void LeaveStepToRank(Actor& actor, Operation& run, const Step& step) {
 void RunSliceInWorker(Actor& actor, Operation& run, const Step& step) {
   const uint64_t bytes = std::min(kSlice, BytesOf(step) - run.moved);
   if (step.kind == StepKind::kCopy) {
-    if (!CopyRange(actor, actor.memory(), step, run.moved, bytes)) {
+    if (!CopyRange(actor, actor.memory(), step.source, step.target, run.moved, bytes)) {
       return LeaveStepToRank(actor, run, step);
     }
   } else if (bytes != 0) {
@@ -156,7 +137,7 @@ void RunStepInRank(const Schedule& schedule, const Step& step, uint64_t offset) 
   const uint64_t bytes = BytesOf(step) - offset;
   if (step.kind == StepKind::kCopy) {
     const RankMemory memory = RankMemory::Own();
-    CopyRange(memory, memory, step, offset, bytes);
+    CopyRange(memory, memory, step.source, step.target, offset, bytes);
   } else {
     CombineInRank(schedule, step, offset, {step.source.origin() + offset, bytes});
   }

@@ -88,7 +88,7 @@ void WorkerDriver::Serve(Charge& charge) {
     Actor actor = Actor::Worker(site_, endpoint);
     charge.has_more = RunSlice(actor);
     has_news = actor.has_news();
-    if (!daemon_ && !charge.has_more && endpoint.unfinished == 0) {
+    if (!daemon_ && !charge.has_more && !endpoint.HasWork()) {
       mailbox.adopted.store(false, std::memory_order_relaxed);
     }
   }

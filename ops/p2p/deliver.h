@@ -1,6 +1,7 @@
 // Puts bytes that have arrived into a receive's buffer, as they are or through a reduction.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -12,6 +13,22 @@ namespace mpid::ops {
 
 // Room for this thread to stage data in, valid until it next asks for the same one of the two.
 std::span<std::byte> Scratch(int which, uint64_t bytes);
+
+// Copies a range of packed bytes between any two buffers. `access` is an Actor or a RankMemory.
+template <typename Access>
+bool CopyRange(Access& access, const RankMemory& memory, const Buffer& from, const Buffer& to,
+               uint64_t offset, uint64_t bytes) {
+  constexpr uint64_t kSlice = 32 << 10;
+  if (!from.layout && memory.Sees(from))
+    return access.Write(to, offset, {from.origin() + offset, bytes});
+  if (!to.layout && memory.Sees(to))
+    return access.Read(from, offset, {to.origin() + offset, bytes});
+  for (const uint64_t end = offset + bytes; offset < end; offset += kSlice) {
+    const std::span<std::byte> slice = Scratch(0, std::min(kSlice, end - offset));
+    if (!access.Read(from, offset, slice) || !access.Write(to, offset, slice)) return false;
+  }
+  return true;
+}
 
 // Reduces `incoming` with the step's operand into its target, all from `offset` on, in the rank.
 void CombineInRank(const Schedule& schedule, const Step& step, uint64_t offset,

@@ -1,0 +1,219 @@
+#include "clientlib/rma/epochs.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "clientlib/coll/plain.h"
+#include "clientlib/p2p/receive.h"
+#include "clientlib/p2p/send.h"
+#include "clientlib/rma/window.h"
+
+namespace mpid::lib {
+namespace {
+
+// Empty messages on the window's own communicator.
+enum Signal : uint8_t { kPosted, kCompleted };
+
+void Give(Signal signal, int to, Comm& comm) {
+  Abandon(StartSend(SendMode::kStandard, nullptr, 0, *Datatype::Named(NamedType::kByte), to, signal,
+                    comm));
+}
+
+RefPtr<Request> Expect(Signal signal, int from, Comm& comm) {
+  return StartReceive(nullptr, 0, *Datatype::Named(NamedType::kByte), from, signal, comm);
+}
+
+// An access that failed is reported, but must not leave the epoch open or other ranks waiting.
+template <typename Close>
+void FlushAndClose(Window& window, int target, Close close) {
+  try {
+    window.traffic().Flush(target);
+  } catch (const Error&) {
+    close();
+    throw;
+  }
+  close();
+}
+
+}  // namespace
+
+Epochs::Epochs(Window& window) : window_(window), holds_(static_cast<size_t>(window.size())) {}
+
+void Epochs::FailClosed(int target) {
+  Fail(ErrorClass::kRmaSync,
+       "no epoch is open for target rank %d; call MPI_Win_fence, MPI_Win_start or MPI_Win_lock",
+       target);
+}
+
+void Epochs::RequireNoAccess() const {
+  const char* open = mode_ == Mode::kStarted     ? "MPI_Win_start"
+                     : mode_ == Mode::kLocked    ? "MPI_Win_lock"
+                     : mode_ == Mode::kLockedAll ? "MPI_Win_lock_all"
+                     : accessed_since_fence_     ? "MPI_Win_fence"
+                                                 : nullptr;
+  if (open != nullptr) Fail(ErrorClass::kRmaSync, "the epoch of %s is still open", open);
+}
+
+void Epochs::RequireNone() const {
+  RequireNoAccess();
+  if (completions_) Fail(ErrorClass::kRmaSync, "the epoch of MPI_Win_post is still open");
+}
+
+void Epochs::RequirePassive() const {
+  if (mode_ != Mode::kLocked && mode_ != Mode::kLockedAll) {
+    Fail(ErrorClass::kRmaSync, "win is not locked; call MPI_Win_lock or MPI_Win_lock_all");
+  }
+}
+
+std::vector<int> Epochs::RanksOf(const Group& group) const {
+  std::vector<int> ranks;
+  for (int member = 0; member < group.size(); ++member) {
+    if (ranks.emplace_back(window_.comm().group().RankOf(group[member])) == kUndefined) {
+      Fail(ErrorClass::kGroup, "rank %d of group is not in the window's group", member);
+    }
+  }
+  return ranks;
+}
+
+void Epochs::Fence(Assertions assertions) {
+  accessed_since_fence_ = false;
+  RequireNone();
+  mode_ = assertions.no_succeed ? Mode::kNone : Mode::kFenced;
+  FlushAndClose(window_, Traffic::kEveryTarget, [this] { Barrier(window_.comm()); });
+}
+
+void Epochs::Post(const Group& origins, Assertions assertions) {
+  if (completions_) RequireNone();
+  const std::vector<int> ranks = RanksOf(origins);
+  completions_.emplace();
+  for (const int origin : ranks) {
+    completions_->push_back(Expect(kCompleted, origin, window_.comm()));
+    if (!assertions.no_check) Give(kPosted, origin, window_.comm());
+  }
+}
+
+void Epochs::Start(const Group& targets, Assertions assertions) {
+  RequireNoAccess();
+  started_ = RanksOf(targets);
+  mode_ = Mode::kStarted;
+  for (const int target : started_) {
+    holds_[static_cast<size_t>(target)] = Hold::kWithoutLock;
+    if (!assertions.no_check) Await(*Expect(kPosted, target, window_.comm()));
+  }
+}
+
+void Epochs::Complete() {
+  if (mode_ != Mode::kStarted) Fail(ErrorClass::kRmaSync, "MPI_Win_start has not been called");
+  FlushAndClose(window_, Traffic::kEveryTarget, [this] {
+    mode_ = Mode::kNone;
+    for (const int target : started_) {
+      holds_[static_cast<size_t>(target)] = Hold::kNone;
+      Give(kCompleted, target, window_.comm());
+    }
+  });
+}
+
+bool Epochs::EndExposure(bool waits) {
+  if (!completions_) Fail(ErrorClass::kRmaSync, "MPI_Win_post has not been called");
+  std::vector<RefPtr<Request>>& awaited = *completions_;
+  const auto ended = [&awaited] {
+    while (!awaited.empty() && awaited.back()->IsComplete()) awaited.pop_back();
+    return awaited.empty();
+  };
+  if (waits) {
+    Driver().WaitUntil(ended);
+  } else if (!Driver().Test(ended)) {
+    return false;
+  }
+  completions_.reset();
+  return true;
+}
+
+void Epochs::Lock(LockType type, int target, Assertions assertions) {
+  if (mode_ != Mode::kLocked) RequireNoAccess();
+  if (target != kProcNull && IsOpen(target)) {
+    Fail(ErrorClass::kRmaSync, "this rank has locked rank %d already", target);
+  }
+  mode_ = Mode::kLocked;
+  ++locks_;
+  if (target == kProcNull) return;
+  holds_[static_cast<size_t>(target)] = assertions.no_check ? Hold::kWithoutLock : Hold::kLock;
+  if (assertions.no_check) return;
+  window_.traffic().Ask(
+      target, type == LockType::kShared ? ops::Action::kLockShared : ops::Action::kLockExclusive);
+}
+
+void Epochs::Unlock(int target) {
+  if (mode_ != Mode::kLocked || !IsOpen(target)) {
+    Fail(ErrorClass::kRmaSync, "this rank has not locked rank %d with MPI_Win_lock", target);
+  }
+  FlushAndClose(window_, target, [this, target] {
+    if (--locks_ == 0) mode_ = Mode::kNone;
+    if (target != kProcNull) ReleaseLocks({target});
+  });
+}
+
+void Epochs::LockAll(Assertions assertions) {
+  RequireNoAccess();
+  mode_ = Mode::kLockedAll;
+  if (!assertions.no_check) AcquireAll();
+}
+
+// Waiting for one lock while holding a later one could deadlock with another rank that does the
+// same. So all are tried at once, and a wait for one gives back those after it.
+void Epochs::AcquireAll() {
+  Traffic& traffic = window_.traffic();
+  for (int first = 0; first < window_.size();) {
+    std::vector<RefPtr<AccessRequest>> tries;
+    for (int target = first; target < window_.size(); ++target) {
+      tries.push_back(traffic.StartAsking(target, ops::Action::kTryLockShared));
+    }
+    int refused = window_.size();
+    std::vector<int> too_early;
+    for (const RefPtr<AccessRequest>& attempt : tries) {
+      const int target = attempt->target();
+      if (!Traffic::Granted(*attempt)) {
+        refused = std::min(refused, target);
+        continue;
+      }
+      holds_[static_cast<size_t>(target)] = Hold::kLock;
+      if (target > refused) too_early.push_back(target);
+    }
+    ReleaseLocks(too_early);
+    if (refused == window_.size()) return;
+    traffic.Ask(refused, ops::Action::kLockShared);
+    holds_[static_cast<size_t>(refused)] = Hold::kLock;
+    first = refused + 1;
+  }
+}
+
+void Epochs::ReleaseLocks(const std::vector<int>& targets) {
+  std::vector<RefPtr<AccessRequest>> unlocks;
+  for (const int target : targets) {
+    if (std::exchange(holds_[static_cast<size_t>(target)], Hold::kNone) == Hold::kLock) {
+      unlocks.push_back(window_.traffic().StartAsking(target, ops::Action::kUnlock));
+    }
+  }
+  for (const RefPtr<AccessRequest>& unlock : unlocks) Await(*unlock);
+}
+
+void Epochs::UnlockAll() {
+  if (mode_ != Mode::kLockedAll) Fail(ErrorClass::kRmaSync, "MPI_Win_lock_all has not been called");
+  FlushAndClose(window_, Traffic::kEveryTarget, [this] {
+    mode_ = Mode::kNone;
+    ReleaseLocks(RanksOf(window_.comm().group()));
+  });
+}
+
+void Epochs::Flush(int target) {
+  RequirePassive();
+  NoteAccess(target);
+  window_.traffic().Flush(target);
+}
+
+void Epochs::FlushAll() {
+  RequirePassive();
+  window_.traffic().Flush(Traffic::kEveryTarget);
+}
+
+}  // namespace mpid::lib

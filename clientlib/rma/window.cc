@@ -1,0 +1,193 @@
+#include "clientlib/rma/window.h"
+
+#include <algorithm>
+#include <cinttypes>
+#include <numeric>
+
+#include "clientlib/coll/plain.h"
+#include "clientlib/comm/derive.h"
+#include "clientlib/core/error.h"
+#include "clientlib/env/memory.h"
+#include "clientlib/runtime/driver.h"
+#include "clientlib/runtime/runtime.h"
+#include "shm/segment.h"
+
+namespace mpid::lib {
+namespace {
+
+bool IsOnThisNode(const Comm& comm, int rank) { return NodeOf(comm.peer(rank)) == NodeOf(Self()); }
+
+ops::Buffer Describe(void* base, int64_t size) {
+  const auto bytes = static_cast<uint64_t>(size);
+  return shm::Segment::Current().Contains(base) ? ops::Buffer::InSegment(base, bytes)
+                                                : ops::Buffer::InRank(base, bytes);
+}
+
+void CheckArguments(WindowFlavor flavor, const void* base, int64_t size, int64_t unit,
+                    const Comm& comm) {
+  if (comm.is_inter()) Fail(ErrorClass::kComm, "comm is an intercommunicator");
+  if (size < 0) Fail(ErrorClass::kSize, "size is %" PRId64 "; it cannot be negative", size);
+  if (unit <= 0) Fail(ErrorClass::kDisp, "disp_unit is %" PRId64 "; it must be positive", unit);
+  if (flavor == WindowFlavor::kCreate && base == nullptr && size != 0) {
+    Fail(ErrorClass::kArg, "base is null, but size is %" PRId64, size);
+  }
+  for (int rank = 0; flavor == WindowFlavor::kShared && rank < comm.size(); ++rank) {
+    if (!IsOnThisNode(comm, rank)) {
+      Fail(ErrorClass::kRmaShared,
+           "rank %d of comm is on another node; split it with MPI_COMM_TYPE_SHARED", rank);
+    }
+  }
+}
+
+}  // namespace
+
+Window::Window(WindowFlavor flavor, Comm& comm)
+    : flavor_(flavor),
+      loads_and_stores_(!DaemonProgress()),
+      comm_(Subcomm(comm, &comm.group())),
+      parts_(static_cast<size_t>(comm.size())),
+      epochs_(*this),
+      traffic_(*this),
+      hints_{{"no_locks", "false"},
+             {"accumulate_ordering", "rar,raw,war,waw"},
+             {"accumulate_ops", "same_op_no_op"},
+             {"mpi_accumulate_granularity", "0"},
+             {"same_size", "false"},
+             {"same_disp_unit", "false"},
+             {"alloc_shared_noncontig", "false"}} {}
+
+RefPtr<Window> Window::Create(WindowFlavor flavor, void* base, int64_t size, int64_t unit,
+                              const Info* info, Comm& comm) {
+  CheckArguments(flavor, base, size, unit, comm);
+  RefPtr<Window> window = new Window(flavor, comm);
+  window->SetHints(info);
+  window->base_ = base;
+  const bool has_memory = flavor == WindowFlavor::kAllocate ? window->Allocate(size, info)
+                          : flavor == WindowFlavor::kShared ? window->AllocateShared(size, info)
+                                                            : true;
+  window->Expose(has_memory, size, unit);
+  const std::vector<Part>& parts = window->parts_;
+  const auto failed =
+      std::find_if(parts.begin(), parts.end(), [](const Part& part) { return part.window == 0; });
+  if (failed != parts.end()) {
+    window->Dismantle();
+    Fail(ErrorClass::kNoMem, "rank %td cannot get the window's memory; raise MPID_SEGMENT_MIB",
+         failed - parts.begin());
+  }
+  return window;
+}
+
+bool Window::Allocate(int64_t size, const Info* info) {
+  try {
+    base_ = allocated_ = AllocMem(size, info);
+    return true;
+  } catch (const Error&) {
+    return false;  // Reported on every rank.
+  }
+}
+
+bool Window::AllocateShared(int64_t size, const Info* info) {
+  // Where the parts may lie apart, no two share a page.
+  const bool apart = Hint(info, "alloc_shared_noncontig") == "true";
+  const uint64_t room = shm::RoundUp(static_cast<uint64_t>(size), apart ? shm::kPageSize : 1);
+  std::vector<uint64_t> rooms(parts_.size());
+  AllgatherBytes(&room, sizeof room, rooms.data(), *comm_);
+  const auto total = std::accumulate(rooms.begin(), rooms.end(), static_cast<__int128>(0));
+  shm::Ref<std::byte> start;
+  if (comm_->rank() == 0 && total <= shm::Segment::Current().size() &&
+      Allocate(static_cast<int64_t>(total), info) && shm::Segment::Current().Contains(base_)) {
+    start = shm::RefTo(static_cast<std::byte*>(base_));
+  }
+  BcastBytes(&start, sizeof start, 0, *comm_);
+  base_ = start.get() + std::accumulate(rooms.begin(), rooms.begin() + comm_->rank(), uint64_t{0});
+  return static_cast<bool>(start);
+}
+
+void Window::Expose(bool has_memory, int64_t size, int64_t unit) {
+  const ops::Buffer memory = Describe(base_, has_memory ? size : 0);
+  exposed_ = RankPool().New<ops::Window>(memory.space);
+  if (flavor_ != WindowFlavor::kDynamic) {
+    exposed_->regions.Add(RankPool(), memory.address, memory.bytes);
+  }
+  Driver().Expose(+1);
+  const Part own{has_memory ? shm::RefTo(exposed_).offset() : 0, memory.address, size, unit,
+                 memory.space};
+  AllgatherBytes(&own, sizeof own, parts_.data(), *comm_);
+  for (int rank = 0; rank < this->size(); ++rank) {
+    Part& part = parts_[static_cast<size_t>(rank)];
+    if (part.space == ops::Space::kSegment && IsOnThisNode(*comm_, rank)) {
+      part.in_reach = shm::Ref<std::byte>(part.address).get();
+    }
+  }
+}
+
+void Window::Free() {
+  epochs_.RequireNone();
+  attributes_.DeleteAll(*this);
+  traffic_.Flush(Traffic::kEveryTarget);
+  Barrier(*comm_);  // Others may still be locking this rank's part.
+  Dismantle();
+}
+
+void Window::Dismantle() {
+  parts_[static_cast<size_t>(comm_->rank())].window = shm::RefTo(exposed_).offset();
+  traffic_.Ask(comm_->rank(), ops::Action::kClose);
+  Driver().Expose(-1);
+  RankPool().Delete(exposed_);
+  FreeMem(allocated_);
+}
+
+void Window::RequireDynamic() const {
+  if (flavor_ != WindowFlavor::kDynamic) {
+    Fail(ErrorClass::kRmaFlavor, "win is not from MPI_Win_create_dynamic");
+  }
+}
+
+void Window::Attach(void* base, int64_t size) {
+  RequireDynamic();
+  if (size < 0) Fail(ErrorClass::kSize, "size is %" PRId64 "; it cannot be negative", size);
+  if (base == nullptr && size != 0) Fail(ErrorClass::kArg, "base is null");
+  if (!traffic_.Ask(comm_->rank(), ops::Action::kAttach,
+                    ops::Buffer::InRank(base, static_cast<uint64_t>(size)))) {
+    Fail(ErrorClass::kRmaAttach, "the %" PRId64 " bytes at %p overlap attached memory", size, base);
+  }
+}
+
+void Window::Detach(const void* base) {
+  RequireDynamic();
+  if (!traffic_.Ask(comm_->rank(), ops::Action::kDetach, ops::Buffer::InRank(base, 0))) {
+    Fail(ErrorClass::kRmaRange, "base is %p, where no attached memory starts", base);
+  }
+}
+
+void Window::QueryShared(int rank, int64_t& size, int64_t& unit, void*& base) const {
+  if (flavor_ == WindowFlavor::kDynamic) Fail(ErrorClass::kRmaFlavor, "win is dynamic");
+  const auto reach = [this](int of) {
+    return of == comm_->rank() ? base_ : static_cast<void*>(part(of).in_reach);
+  };
+  if (rank == kProcNull) {
+    rank = 0;
+    while (rank < this->size() && (part(rank).size == 0 || reach(rank) == nullptr)) ++rank;
+    if (rank == this->size()) rank = 0;
+  }
+  base = reach(rank);
+  size = base != nullptr ? part(rank).size : 0;
+  unit = part(rank).unit;
+}
+
+// The hints are promises by the program. It is fine to hold them and not to make use of them.
+void Window::SetHints(const Info* info) {
+  for (Info::Entry& hint : hints_) {
+    const std::optional<std::string_view> value = Hint(info, hint.key);
+    const bool is_flag = hint.value == "true" || hint.value == "false";
+    if (value && (!is_flag || value == "true" || value == "false")) hint.value = *value;
+  }
+}
+
+RefPtr<Info> Window::Hints() const {
+  RefPtr<Info> info = MakeRef<Info>(hints_);
+  info->Set(kMemoryKindsKey, kMemoryKinds);
+  return info;
+}
+
+}  // namespace mpid::lib

@@ -1,0 +1,96 @@
+// The object behind an MPI_Win: its making, its memory and its properties.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "clientlib/comm/comm.h"
+#include "clientlib/core/attributes.h"
+#include "clientlib/core/info.h"
+#include "clientlib/rma/epochs.h"
+#include "clientlib/rma/traffic.h"
+#include "ops/rma/window.h"
+
+namespace mpid::lib {
+
+enum class WindowFlavor : uint8_t { kCreate, kAllocate, kDynamic, kShared };
+
+class Window final : public ErrorSource {
+ public:
+  static constexpr HandleKind kKind = HandleKind::kWin;
+
+  // One rank's memory, as all ranks know it.
+  struct Part {
+    uint64_t window = 0;   // Its ops::Window; 0 if the rank could not get memory.
+    uint64_t address = 0;  // As Buffer::address.
+    int64_t size = 0;
+    int64_t unit = 1;  // Of displacements.
+    ops::Space space = ops::Space::kRank;
+    // Where this rank may load and store it, or null. Accesses do so only in assisted mode.
+    std::byte* in_reach = nullptr;
+  };
+
+  // Collective. `base` is for WindowFlavor::kCreate.
+  static RefPtr<Window> Create(WindowFlavor flavor, void* base, int64_t size, int64_t unit,
+                               const Info* info, Comm& comm);
+  void Free();
+
+  void Attach(void* base, int64_t size);
+  void Detach(const void* base);
+  // For kProcNull, of the first rank that has memory. A part that is out of reach has none.
+  void QueryShared(int rank, int64_t& size, int64_t& unit, void*& base) const;
+
+  Comm& comm() const { return *comm_; }
+  int size() const { return static_cast<int>(parts_.size()); }
+  const Part& part(int rank) const { return parts_[static_cast<size_t>(rank)]; }
+  const Part& own_part() const { return part(comm_->rank()); }
+  WindowFlavor flavor() const { return flavor_; }
+  void* base() const { return base_; }
+  bool loads_and_stores() const { return loads_and_stores_; }
+
+  Epochs& epochs() { return epochs_; }
+  Traffic& traffic() { return traffic_; }
+  Attributes& attributes() { return attributes_; }
+
+  void SetHints(const Info* info);
+  RefPtr<Info> Hints() const;
+  const std::string& name() const { return name_; }
+  void set_name(std::string_view name) { name_ = name.substr(0, name.find_last_not_of(' ') + 1); }
+
+  // What the predefined attributes point to, in the caller's ABI.
+  struct AttributeValues {
+    intptr_t size;
+    int unit;
+    int flavor;
+    int model;
+  };
+  AttributeValues& attribute_values() { return attribute_values_; }
+
+ private:
+  Window(WindowFlavor flavor, Comm& comm);
+
+  // False if there is no memory.
+  bool Allocate(int64_t size, const Info* info);
+  bool AllocateShared(int64_t size, const Info* info);
+  void Expose(bool has_memory, int64_t size, int64_t unit);
+  void Dismantle();
+  void RequireDynamic() const;
+
+  WindowFlavor flavor_;
+  bool loads_and_stores_;
+  RefPtr<Comm> comm_;
+  std::vector<Part> parts_;
+  Epochs epochs_;
+  Traffic traffic_;
+  void* base_ = nullptr;
+  void* allocated_ = nullptr;
+  ops::Window* exposed_ = nullptr;
+  Attributes attributes_{kKind};
+  AttributeValues attribute_values_{};
+  std::vector<Info::Entry> hints_;
+  std::string name_;
+};
+
+}  // namespace mpid::lib

@@ -1,0 +1,112 @@
+#include "ops/rma/accumulate.h"
+
+#include <atomic>
+#include <cstring>
+#include <type_traits>
+
+#include "ops/reduce/reduce.h"
+
+namespace mpid::ops {
+namespace {
+
+// Programs build locks from accumulates, so these pair with each other and with window syncs.
+constexpr auto kOrder = std::memory_order_seq_cst;
+
+template <typename Visit>
+void WithWord(Element element, Visit visit) {
+  switch (ElementExtent(element)) {
+    case 1:
+      return visit(uint8_t{});
+    case 2:
+      return visit(uint16_t{});
+    case 4:
+      return visit(uint32_t{});
+    default:
+      return visit(uint64_t{});
+  }
+}
+
+template <typename Word>
+Word Load(const std::byte* from) {
+  Word word{};
+  std::memcpy(&word, from, sizeof word);
+  return word;
+}
+
+template <typename Word>
+Word Update(Reduction reduction, std::atomic_ref<Word> target, const std::byte* source) {
+  if (reduction.op == ReduceOp::kNoOp) return target.load(kOrder);
+  const auto operand = Load<Word>(source);
+  if (reduction.op == ReduceOp::kReplace) return target.exchange(operand, kOrder);
+  if (reduction.op == ReduceOp::kSum && reduction.element <= Element::kUint64) {
+    return target.fetch_add(operand, kOrder);
+  }
+  Word before = target.load(std::memory_order_relaxed);
+  Word after{};
+  do {
+    Reduce(reduction, &operand, &before, &after, 1);
+  } while (!target.compare_exchange_weak(before, after, kOrder));
+  return before;
+}
+
+template <typename Pair>
+void ReducePackedPairs(Reduction reduction, std::byte* target, const std::byte* source,
+                       uint64_t bytes) {
+  constexpr size_t kValue = sizeof(Pair::value);
+  constexpr size_t kIndex = sizeof(Pair::index);
+  const auto unpack = [](const std::byte* packed) {
+    Pair pair{};
+    std::memcpy(&pair.value, packed, kValue);
+    std::memcpy(&pair.index, packed + kValue, kIndex);
+    return pair;
+  };
+  for (uint64_t at = 0; at < bytes; at += kValue + kIndex) {
+    const Pair left = unpack(source + at);
+    Pair right = unpack(target + at);
+    Reduce(reduction, &left, &right, &right, 1);
+    std::memcpy(target + at, &right.value, kValue);
+    std::memcpy(target + at + kValue, &right.index, kIndex);
+  }
+}
+
+}  // namespace
+
+void AccumulateAtomically(Reduction reduction, std::byte* target, const std::byte* source,
+                          std::byte* old, uint64_t bytes) {
+  WithWord(reduction.element, [&]<typename Word>(Word) {
+    for (uint64_t at = 0; at < bytes; at += sizeof(Word)) {
+      const Word before =
+          Update(reduction, std::atomic_ref(*reinterpret_cast<Word*>(target + at)), source + at);
+      if (old != nullptr) std::memcpy(old + at, &before, sizeof before);
+    }
+  });
+}
+
+void AccumulatePacked(Reduction reduction, std::byte* target, const std::byte* source,
+                      std::byte* old, uint64_t bytes) {
+  if (old != nullptr) std::memcpy(old, target, bytes);
+  if (reduction.op == ReduceOp::kNoOp) return;
+  if (!HasHoles(reduction.element)) {
+    return Reduce(reduction, source, target, target, bytes / ElementExtent(reduction.element));
+  }
+  VisitElement(reduction.element, [&]<typename T>(std::type_identity<T>) {
+    if constexpr (requires { T::index; }) ReducePackedPairs<T>(reduction, target, source, bytes);
+  });
+}
+
+void CompareAndSwap(Element element, std::byte* target, const std::byte* desired,
+                    const std::byte* expected, std::byte* old) {
+  if (IsAtomicAt(target, element)) {
+    return WithWord(element, [&]<typename Word>(Word) {
+      auto before = Load<Word>(expected);
+      std::atomic_ref(*reinterpret_cast<Word*>(target))
+          .compare_exchange_strong(before, Load<Word>(desired), kOrder);
+      std::memcpy(old, &before, sizeof before);
+    });
+  }
+  const uint64_t bytes = ElementExtent(element);
+  std::memcpy(old, target, bytes);
+  if (std::memcmp(target, expected, bytes) == 0) std::memcpy(target, desired, bytes);
+}
+
+}  // namespace mpid::ops

@@ -1,0 +1,152 @@
+#include "ops/rma/origin.h"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+namespace mpid::ops {
+namespace {
+
+constexpr size_t kMostPieces = 512;
+
+// Against the link's window, until it is answered.
+constexpr uint64_t CostOf(uint64_t bytes) { return bytes + shm::kCacheLine; }
+
+// The next part of an access's target.
+// NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): `pieces` is set as far as `count`.
+struct Fragment {
+  Fragment(const Link& link, const Operation& operation) {
+    const Access& access = *operation.access;
+    bytes = access.target.bytes - operation.moved;
+    if (MovesData(access.action) && bytes > link.limits().fragment) {
+      bytes = link.limits().fragment / access.unit * access.unit;
+    }
+    if (!access.target.layout) {
+      pieces[0] = {static_cast<int64_t>(access.target.address + operation.moved), bytes};
+      return;
+    }
+    // Running out of pieces may have cut an element that has holes in two.
+    while (List(access.target, operation.moved) % access.unit != 0) bytes -= bytes % access.unit;
+  }
+
+  uint64_t List(const Buffer& target, uint64_t offset) {
+    Cursor cursor(*target.layout, offset);
+    count = cursor.Next(pieces, bytes);
+    for (Piece& piece : std::span(pieces).first(count)) {
+      piece.displacement =
+          static_cast<int64_t>(target.address + static_cast<uint64_t>(piece.displacement));
+    }
+    return bytes = cursor.offset() - offset;
+  }
+
+  uint64_t bytes;
+  size_t count = 1;
+  union {
+    std::array<Piece, kMostPieces> pieces;  // In a union, so that it is not cleared.
+  };
+};
+
+// Sends the next fragment, with the data in `loaded` if that is given. If the data is out of reach,
+// it has the rank load it instead.
+void SendFragment(Actor& actor, Link& link, Operation& operation, const Buffer* loaded = nullptr) {
+  const Access& access = *operation.access;
+  const Fragment fragment(link, operation);
+  const uint64_t piece_bytes = fragment.count * sizeof(Piece);
+  const uint64_t data_bytes =
+      access.checking
+          ? 0
+          : fragment.bytes * (access.source.bytes / std::max<uint64_t>(access.target.bytes, 1));
+  auto& record = actor.Compose<AccessRecord>(link, piece_bytes + data_bytes);
+  if (!actor.Read(loaded != nullptr ? *loaded : access.source,
+                  loaded != nullptr ? 0 : operation.moved,
+                  {PayloadRoom(record) + piece_bytes, data_bytes})) {
+    operation.awaits_chore = true;
+    return actor.AssignChore({.kind = ChoreKind::kLoad,
+                              .operation = shm::RefTo(&operation),
+                              .buffer = access.source,
+                              .offset = operation.moved,
+                              .bytes = data_bytes});
+  }
+  std::memcpy(PayloadRoom(record), fragment.pieces.data(), piece_bytes);
+  record.action = access.checking ? Action::kCheck : access.action;
+  record.reduction = access.reduction;
+  record.piece_count = static_cast<uint32_t>(fragment.count);
+  record.bytes = MovesData(access.action) ? static_cast<uint32_t>(fragment.bytes) : 0;
+  record.window = access.window;
+  record.operation = shm::RefTo(&operation).offset();
+  record.offset = operation.moved;
+  link.accessed += CostOf(record.bytes);
+  actor.Send(link, record, piece_bytes + data_bytes);
+  ++operation.in_flight;
+  operation.moved += fragment.bytes;
+  if (operation.moved == access.target.bytes && !access.checking) link.accesses.PopFront();
+}
+
+void SendFragments(Actor& actor, Link& link) {
+  while (!link.accesses.empty() && link.accessed < link.limits().window) {
+    Operation& operation = link.accesses.front();
+    const Access& access = *operation.access;
+    if (operation.awaits_chore || (access.checking && operation.moved == access.target.bytes)) {
+      return;
+    }
+    SendFragment(actor, link, operation);
+  }
+}
+
+void RetireFragment(Actor& actor, Link& link, Operation& operation) {
+  Access& access = *operation.access;
+  if (--operation.in_flight != 0 || operation.moved != access.target.bytes) return;
+  if (access.checking && operation.fault == Fault::kNone) {
+    access.checking = false;
+    operation.moved = 0;
+    return;
+  }
+  if (access.checking) link.accesses.PopFront();
+  actor.Complete(operation);
+}
+
+}  // namespace
+
+void StartAccess(Actor& actor, Operation& operation) {
+  Link& link = actor.LinkTo(operation.peer);
+  operation.link = shm::RefTo(&link);
+  operation.moved = 0;
+  operation.in_flight = 0;
+  operation.awaits_chore = false;
+  link.accesses.Append(operation);
+  SendFragments(actor, link);
+}
+
+void OnAnswer(Actor& actor, Link& link, const AnswerRecord& record) {
+  Operation& operation = *shm::Ref<Operation>(record.operation);
+  const Buffer& result = operation.access->result;
+  const std::span<const std::byte> fetched = Payload(record);
+  link.accessed -= CostOf(record.bytes);
+  operation.fault = std::max(operation.fault, record.fault);
+  if (actor.Write(result, record.offset, fetched)) {
+    RetireFragment(actor, link, operation);
+  } else {
+    actor.AssignChore({.kind = ChoreKind::kStore,
+                       .operation = shm::RefTo(&operation),
+                       .buffer = result,
+                       .offset = record.offset,
+                       .bytes = fetched.size()},
+                      fetched.data());
+  }
+  SendFragments(actor, link);
+}
+
+void OnAccessChoreDone(Actor& actor, Chore& chore) {
+  Operation& operation = *chore.operation;
+  Link& link = *operation.link;
+  if (chore.kind == ChoreKind::kLoad) {
+    operation.awaits_chore = false;
+    const Buffer loaded = Buffer::InSegment(chore.data(), chore.bytes);
+    SendFragment(actor, link, operation, &loaded);
+  } else {
+    RetireFragment(actor, link, operation);
+  }
+  SendFragments(actor, link);
+}
+
+}  // namespace mpid::ops

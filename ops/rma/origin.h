@@ -1,0 +1,13 @@
+// The origin's side of an access: see access.h.
+#pragma once
+
+#include "ops/endpoint/actor.h"
+#include "ops/rma/access.h"
+
+namespace mpid::ops {
+
+void StartAccess(Actor& actor, Operation& operation);
+void OnAnswer(Actor& actor, Link& link, const AnswerRecord& record);
+void OnAccessChoreDone(Actor& actor, Chore& chore);
+
+}  // namespace mpid::ops

@@ -1,0 +1,165 @@
+#include "ops/rma/target.h"
+
+#include <algorithm>
+#include <cstring>
+#include <tuple>
+
+#include "ops/p2p/deliver.h"
+#include "ops/rma/accumulate.h"
+#include "ops/rma/window.h"
+
+namespace mpid::ops {
+namespace {
+
+Window& WindowOf(const AccessRecord& record) { return *shm::Ref<Window>(record.window); }
+uint64_t FetchedBytes(const AccessRecord& record) {
+  return Fetches(record.action) ? record.bytes : 0;
+}
+
+void SendAnswer(Actor& actor, Link& link, AnswerRecord& answer, const AccessRecord& record,
+                Fault fault) {
+  answer.fault = fault;
+  answer.bytes = record.bytes;
+  answer.operation = record.operation;
+  answer.offset = record.offset;
+  actor.Send(link, answer, fault == Fault::kNone ? FetchedBytes(record) : 0);
+}
+
+void Answer(Actor& actor, Link& link, const AccessRecord& record, Fault fault = Fault::kNone) {
+  SendAnswer(actor, link, actor.Compose<AnswerRecord>(link), record, fault);
+}
+
+void Update(const AccessRecord& record, std::byte* target, uint64_t at, uint64_t bytes,
+            std::byte* fetched, bool shared) {
+  std::byte* old = fetched != nullptr ? fetched + at : nullptr;
+  if (record.action == Action::kCompareSwap) {
+    CompareAndSwap(record.reduction.element, target, record.data(), record.data() + bytes, old);
+  } else if (shared && IsAtomicAt(target, record.reduction.element)) {
+    AccumulateAtomically(record.reduction, target, record.data() + at, old, bytes);
+  } else {
+    AccumulatePacked(record.reduction, target, record.data() + at, old, bytes);
+  }
+}
+
+bool Accumulate(const RankMemory& memory, Space space, const AccessRecord& record,
+                std::byte* fetched) {
+  if (memory.Sees({.space = space}) && !HasHoles(record.reduction.element)) {
+    uint64_t at = 0;
+    for (const Piece& piece : record.pieces()) {
+      const Buffer run{.address = static_cast<uint64_t>(piece.displacement), .space = space};
+      Update(record, run.origin(), at, piece.bytes, fetched, space == Space::kSegment);
+      at += piece.bytes;
+    }
+    return true;
+  }
+  const std::span<std::byte> values = Scratch(0, record.bytes);
+  std::byte* old = fetched != nullptr ? fetched : Scratch(1, record.bytes).data();
+  if (!memory.Gather(space, record.pieces(), values)) return false;
+  Update(record, values.data(), 0, record.bytes, old, false);
+  // What has not changed is not written: the program may be storing to it.
+  if (std::memcmp(old, values.data(), record.bytes) == 0 ||
+      memory.Scatter(space, record.pieces(), values)) {
+    return true;
+  }
+  // The rank will do it all again, so what was written must be undone.
+  std::ignore = memory.Scatter(space, record.pieces(), {old, record.bytes});
+  return false;
+}
+
+// False if the memory is out of reach; then it may be done again.
+bool Apply(const RankMemory& memory, const AccessRecord& record, std::byte* fetched) {
+  const Space space = WindowOf(record).space;
+  switch (record.action) {
+    case Action::kPut:
+      return memory.Scatter(space, record.pieces(), {record.data(), record.bytes});
+    case Action::kGet:
+      return memory.Gather(space, record.pieces(), {fetched, record.bytes});
+    default:
+      return Accumulate(memory, space, record, Fetches(record.action) ? fetched : nullptr);
+  }
+}
+
+// The chore stages the record, and after it what is fetched.
+const AccessRecord& RecordIn(Chore& chore) {
+  return *reinterpret_cast<AccessRecord*>(chore.data());
+}
+std::byte* FetchedIn(Chore& chore) { return chore.data() + RecordIn(chore).record.size(); }
+
+void MoveData(Actor& actor, Link& link, const AccessRecord& record) {
+  const Regions& regions = WindowOf(record).regions;
+  if (!std::all_of(record.pieces().begin(), record.pieces().end(), [&regions](const Piece& piece) {
+        return regions.Cover(static_cast<uint64_t>(piece.displacement), piece.bytes);
+      })) {
+    return Answer(actor, link, record, Fault::kOutOfRange);
+  }
+  if (record.action == Action::kCheck) return Answer(actor, link, record);
+  auto& answer = actor.Compose<AnswerRecord>(link, FetchedBytes(record));
+  // Accesses that wait for the rank must not be overtaken.
+  Endpoint& endpoint = actor.endpoint();
+  if (endpoint.accesses_left_to_rank == 0 && Apply(actor.memory(), record, PayloadRoom(answer))) {
+    return SendAnswer(actor, link, answer, record, Fault::kNone);
+  }
+  ++endpoint.accesses_left_to_rank;
+  const std::span<std::byte> staged = Scratch(0, record.record.size() + FetchedBytes(record));
+  std::memcpy(staged.data(), reinterpret_cast<const std::byte*>(&record), record.record.size());
+  actor.AssignChore({.kind = ChoreKind::kAccess, .bytes = staged.size(), .link = shm::RefTo(&link)},
+                    staged.data());
+}
+
+void GrantLocks(Actor& actor, WindowLock& lock) {
+  while (!lock.waiters.empty() && lock.Admits(lock.waiters.front().exclusive)) {
+    WindowLock::Waiter& waiter = lock.waiters.PopFront();
+    ++lock.holders;
+    lock.exclusive = waiter.exclusive;
+    Answer(actor, *waiter.link, {.action = Action::kLockShared, .operation = waiter.operation});
+    actor.pool().Delete(&waiter);
+  }
+}
+
+}  // namespace
+
+void OnAccess(Actor& actor, Link& link, const AccessRecord& record) {
+  actor.Count(Work::kAccesses);
+  if (MovesData(record.action)) return MoveData(actor, link, record);
+  Window& window = WindowOf(record);
+  WindowLock& lock = window.lock;
+  const auto address = static_cast<uint64_t>(record.pieces().front().displacement);
+  const auto answer = [&](bool done) {
+    Answer(actor, link, record, done ? Fault::kNone : Fault::kRefused);
+  };
+  switch (record.action) {
+    case Action::kTryLockShared:
+      if (!lock.waiters.empty() || !lock.Admits(false)) return answer(false);
+      [[fallthrough]];
+    case Action::kLockShared:
+    case Action::kLockExclusive:
+      lock.waiters.Append(*actor.pool().New<WindowLock::Waiter>(
+          shm::RefTo(&link), record.operation, record.action == Action::kLockExclusive));
+      return GrantLocks(actor, lock);
+    case Action::kUnlock:
+      --lock.holders;
+      GrantLocks(actor, lock);
+      return answer(true);
+    case Action::kAttach:
+      return answer(window.regions.Add(actor.pool(), address, record.pieces().front().bytes));
+    case Action::kDetach:
+      return answer(window.regions.Remove(address));
+    default:
+      window.regions.Clear(actor.pool());
+      return answer(true);
+  }
+}
+
+void ApplyAccessInRank(Chore& chore) {
+  Apply(RankMemory::Own(), RecordIn(chore), FetchedIn(chore));
+}
+
+void AnswerAccessChore(Actor& actor, Chore& chore) {
+  const AccessRecord& record = RecordIn(chore);
+  --actor.endpoint().accesses_left_to_rank;
+  auto& answer = actor.Compose<AnswerRecord>(*chore.link, FetchedBytes(record));
+  std::memcpy(PayloadRoom(answer), FetchedIn(chore), FetchedBytes(record));
+  SendAnswer(actor, *chore.link, answer, record, Fault::kNone);
+}
+
+}  // namespace mpid::ops

@@ -1,0 +1,15 @@
+// The target's side of an access: see access.h.
+#pragma once
+
+#include "ops/endpoint/actor.h"
+#include "ops/rma/access.h"
+
+namespace mpid::ops {
+
+void OnAccess(Actor& actor, Link& link, const AccessRecord& record);
+
+// For ChoreKind::kAccess: in the rank, and then under the baton.
+void ApplyAccessInRank(Chore& chore);
+void AnswerAccessChore(Actor& actor, Chore& chore);
+
+}  // namespace mpid::ops

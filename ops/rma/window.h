@@ -1,0 +1,66 @@
+// What a target keeps for its part of a window. Once it is made, only the holder of the rank's
+// baton touches it.
+#pragma once
+
+#include <cstdint>
+
+#include "ops/buffer.h"
+#include "ops/endpoint/link.h"
+#include "shm/list.h"
+#include "shm/pool.h"
+#include "shm/ref.h"
+
+namespace mpid::ops {
+
+// Ranges of addresses that do not overlap, in order.
+class Regions {
+ public:
+  // Each is false, and changes nothing, if it cannot be done.
+  bool Add(shm::Pool& pool, uint64_t address, uint64_t bytes);
+  bool Remove(uint64_t address);
+  void Clear(shm::Pool& pool);
+
+  // Regions that touch cover a range together.
+  bool Cover(uint64_t address, uint64_t bytes) const;
+
+ private:
+  struct Region {
+    uint64_t start;
+    uint64_t end;
+  };
+
+  // The first that starts beyond `address`.
+  Region* After(uint64_t address) const;
+
+  shm::Ref<Region> regions_;
+  uint64_t count_ = 0;
+  uint64_t capacity_ = 0;
+};
+
+// A lock that is granted in the order of asking.
+struct WindowLock {
+  struct Waiter {
+    shm::Ref<Link> link;
+    uint64_t operation = 0;
+    bool exclusive = false;
+    shm::Ref<Waiter> next;
+  };
+
+  bool Admits(bool wants_exclusive) const {
+    return holders == 0 || !(exclusive || wants_exclusive);
+  }
+
+  uint64_t holders = 0;
+  bool exclusive = false;
+  shm::List<Waiter> waiters;
+};
+
+struct Window {
+  // In the segment, ranks of the node reach the memory themselves, so accumulates are atomic
+  // instructions wherever they can be. Otherwise the baton alone keeps them apart.
+  Space space = Space::kRank;
+  Regions regions;
+  WindowLock lock;
+};
+
+}  // namespace mpid::ops
