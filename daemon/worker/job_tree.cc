@@ -68,9 +68,9 @@ void JobTree::DropChildren() {
   for (Child& child : children_) child.link.Close();
 }
 
-bool JobTree::has_children() const {
+bool JobTree::has_busy_children() const {
   return std::any_of(children_.begin(), children_.end(),
-                     [](const Child& child) { return child.link.is_open(); });
+                     [](const Child& child) { return child.link.is_open() && !child.done; });
 }
 
 void JobTree::SendUp(const v1::Report& report) {
@@ -99,7 +99,7 @@ void JobTree::Accept() {
   child.link.Open<v1::Report>(
       std::move(socket), [this, &child](const v1::Report& report) { OnReport(child, report); },
       [this, &child] {
-        if (child.node) events_.on_child_lost(*child.node);
+        if (child.node && !child.done) events_.on_child_lost(*child.node);
       });
 }
 
@@ -111,7 +111,10 @@ void JobTree::OnOrder(const v1::Order& order) {
 
 void JobTree::OnReport(Child& child, const v1::Report& report) {
   if (!child.node) return Greet(child, report.hello());
-  if (report.has_goodbye()) return child.link.Close();
+  if (report.has_goodbye()) {
+    child.done = true;
+    return;
+  }
   events_.on_report(report);
   child.output_owed += report.output().data().size();
   ConfirmOutput(child);

@@ -41,7 +41,8 @@ class JobTree {
   // Workers that have not called yet will fail to, and so start no rank.
   void StopExpecting();
   void DropChildren();
-  bool has_children() const;
+  // Whether any that is linked has not yet said goodbye.
+  bool has_busy_children() const;
   bool has_parent() const { return parent_.is_open(); }
 
   void SendUp(const v1::Report& report);
@@ -54,6 +55,7 @@ class JobTree {
     Link link;
     std::optional<uint32_t> node;  // Once it has shown the job's secret.
     uint64_t output_owed = 0;      // Passed on, but not yet confirmed to it.
+    bool done = false;
   };
 
   void Accept();

@@ -4,6 +4,7 @@
 // A singleton sends nothing but its request to attach, and the worker makes up the job itself.
 #include <fcntl.h>
 
+#include <cerrno>
 #include <csignal>
 #include <cstdio>
 #include <cstring>
@@ -61,10 +62,12 @@ int ServeSingleton(shm::UniqueFd socket) {
 int ServeAssignment(shm::UniqueFd socket) {
   proto::Channel starter(std::move(socket));
   v1::Assignment job;
-  const absl::Status valid =
-      starter.Receive(job) ? proto::Validate(job)
-                           : absl::InvalidArgumentError("only mpiexec and mpid start this program");
-  if (!valid.ok()) {
+  if (!starter.Receive(job)) {
+    // Otherwise the starter has died, and there is nobody to tell.
+    if (errno == ENOTSOCK) fputs("mpid-worker: only mpiexec and mpid start this program\n", stderr);
+    return 1;
+  }
+  if (const absl::Status valid = proto::Validate(job); !valid.ok()) {
     fprintf(stderr, "mpid-worker: %s\n", std::string(valid.message()).c_str());
     return 1;
   }

@@ -1,5 +1,6 @@
 #include "daemon/worker/supervisor.h"
 
+#include <fcntl.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 
@@ -19,6 +20,13 @@ v1::Order StopAtOnce() {
   v1::Order order;
   order.mutable_stop()->set_at_once(true);
   return order;
+}
+
+// UCX would report the peers that now vanish, and bury the one message that names the cause.
+void SilenceLibraries() {
+  const shm::UniqueFd null(open("/dev/null", O_WRONLY | O_CLOEXEC));
+  dup2(null.get(), STDOUT_FILENO);
+  dup2(null.get(), STDERR_FILENO);
 }
 
 v1::Report Warning(const std::string& text) {
@@ -145,6 +153,7 @@ void Supervisor::Obey(const v1::Order& order) {
 void Supervisor::Stop(bool at_once) {
   ranks_.Stop(at_once);
   if (std::exchange(stopping_, true)) return;
+  SilenceLibraries();
   tree_.StopExpecting();
   children_patience_ = loop_.After(kChildrenPatience, [this] { tree_.DropChildren(); });
 }
@@ -182,11 +191,12 @@ void Supervisor::Advance() {
     ranks_.Serve(nullptr);
     if (finishing_) data_plane_.reset();
   }
-  if (phase_ == Phase::kDone && !tree_.has_children()) {
+  if (phase_ == Phase::kDone && !tree_.has_busy_children()) {
     phase_ = Phase::kSaidGoodbye;
     v1::Report report;
     if (coordinator_) {
       *report.mutable_outcome() = coordinator_->outcome();
+      tree_.DropChildren();
     } else {
       report.mutable_goodbye();
     }
