@@ -57,6 +57,9 @@ absl::Status LocalRanks::Start() {
   if (absl::Status room = MakeRoomForDescriptors(node_.ranks()); !room.ok()) return room;
   const v1::JobContext& context = job_.context();
   // The first node's worker is in the launcher's folder already, even if that has no name.
+  if (job_.node() != 0 && context.directory().empty()) {
+    return absl::NotFoundError("the launcher's folder has no path; has it been removed?");
+  }
   if (job_.node() != 0 && chdir(context.directory().c_str()) != 0) {
     return absl::ErrnoToStatus(errno,
                                "cannot enter '" + proto::Printable(context.directory()) + "'");

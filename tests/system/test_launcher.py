@@ -45,6 +45,12 @@ def test_ranks_get_the_launchers_folder_environment_umask_and_limits(mpid, nodes
     assert lines(result) == [f"{same}|0/2", f"{same}|1/2"]
 
 
+def test_a_removed_folder_serves_the_first_node_and_is_named_on_others(mpid, nodes):
+    script = "mkdir gone; cd gone; rmdir ../gone; exec mpiexec -n 2 true"
+    result = mpid.run("sh", "-c", script, status=0 if nodes == 1 else 1)
+    assert ("has it been removed?" in result.stderr) == (nodes == 2)
+
+
 def test_ranks_get_no_descriptor_or_signal_mask_of_mpids(mpid, nodes):
     result = mpid.run("mpiexec", "-n", 2, "ls", "/proc/self/fd")
     assert lines(result) == sorted("0123" * 2)  # 3 is the folder that ls reads.
