@@ -1,9 +1,9 @@
 #include "clientlib/coll/meeting.h"
 
+#include "clientlib/coll/call.h"
 #include "clientlib/coll/plain.h"
 #include "clientlib/runtime/driver.h"
 #include "clientlib/runtime/runtime.h"
-#include "ops/reduce/reduce.h"
 
 namespace mpid::lib {
 namespace {
@@ -50,6 +50,7 @@ bool Meeting::TryOpen(Comm& comm) {
   }
   BcastBytes(&board, sizeof board, 0, comm);
   seat_.emplace(*board);
+  order_ = ops::coll::SumOrder(comm.state<CollectiveState>().cohort.Everyone());
   for (int rank = 0; rank < comm.size(); ++rank) {
     if (rank == comm.rank()) continue;
     other_bells_.push_back(&Driver().site().node().EndpointOf(comm.peer(rank))->mailbox.rank_bell);
@@ -75,10 +76,10 @@ void Meeting::Allreduce(const void* own, void* result, uint64_t bytes, ops::Redu
   ops::CopyBytes(seat_->slot(rank_), static_cast<const std::byte*>(own), bytes);
   Meet();
   const uint64_t count = bytes / ops::ElementExtent(reduction.element);
-  const void* so_far = seat_->slot(0);
-  for (uint32_t member = 1; member <= other_bells_.size(); ++member, so_far = result) {
-    ops::Reduce(reduction, so_far, seat_->slot(member), result, count);
-  }
+  static_assert(ops::Board::SlotLimit(2) <= ops::coll::SumOrder::kMostBytes);
+  order_.Sum(
+      reduction, [this](int member) { return seat_->slot(static_cast<uint32_t>(member)); }, result,
+      count);
 }
 
 }  // namespace mpid::lib

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "clientlib/comm/comm.h"
+#include "ops/coll/sum_order.h"
 #include "ops/engine/board.h"
 #include "ops/reduce/reduction.h"
 #include "shm/doorbell.h"
@@ -26,7 +27,7 @@ class Meeting final : public CommState {
   }
 
   void Barrier();
-  // On elements without holes, in the order of the ranks.
+  // On elements without holes, with the same bits as the schedule would give.
   void Allreduce(const void* own, void* result, uint64_t bytes, ops::Reduction reduction);
 
  private:
@@ -35,6 +36,7 @@ class Meeting final : public CommState {
 
   uint64_t calls_ = 0;
   uint32_t rank_ = 0;
+  ops::coll::SumOrder order_;
   std::optional<ops::Board::Seat> seat_;
   std::vector<shm::Doorbell*> other_bells_;
 };

@@ -2,11 +2,12 @@
 // reduce-scattered and allgathered. Across nodes only the leaders do that, on their nodes' sums.
 //
 // Every rank gets the same bits: an element is either reduced in one place and copied, or reduced
-// from the same operands in the same order.
+// from the same operands in the same order. sum_order.h describes that order.
 #include <bit>
 
 #include "ops/coll/collectives.h"
 #include "ops/coll/phases.h"
+#include "ops/coll/sum_order.h"
 
 namespace mpid::ops::coll {
 namespace {
@@ -57,7 +58,7 @@ void AllreduceIn(Combiner& combiner, const Team& team, const Items& input, const
                  uint64_t count) {
   if (team.size > 1 && SplitsReduction(combiner, team, count)) {
     AllreduceByParts(combiner, team, input, result, count);
-  } else if (team.size > 2 && team.limits->prefers_tree) {
+  } else if (SumOrder::UsesTree(team)) {
     ReduceByTree(combiner, team, 0, input, result, count);
     combiner.builder().Wait();
     BcastIn(combiner.builder(), team, 0, result.Take(count));

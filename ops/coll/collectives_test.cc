@@ -10,18 +10,11 @@
 
 #include "ops/coll/scenario.h"
 #include "ops/reduce/element.h"
-#include "shm/segment.h"
 
 namespace mpid::ops::coll {
 namespace {
 
 constexpr uint64_t kSeeds = 1500;
-
-shm::Pool& TestPool() {
-  static const auto segment = shm::Segment::Create();
-  static shm::Pool pool;
-  return pool;
-}
 
 // Collects what each array must hold after the run.
 class Expectations {
@@ -372,8 +365,7 @@ TEST(Collectives, ReduceScatterGivesEachRankItsPart) {
     std::vector<int32_t> counts(static_cast<size_t>(scenario.processes()), regular ? each : 0);
     for (int process = 0; !regular && process < scenario.processes();) {
       const Scenario::Group& group = scenario.GroupOf(process);
-      for (int i = 0; i < total; ++i)
-        ++counts.data()[process + scenario.Below(group.size)];
+      for (int i = 0; i < total; ++i) ++counts.data()[process + scenario.Below(group.size)];
       process += group.size;
     }
     const auto data =

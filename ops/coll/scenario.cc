@@ -5,6 +5,7 @@
 
 #include "ops/coll/simulator.h"
 #include "ops/datatype/compile.h"
+#include "shm/segment.h"
 
 namespace mpid::ops::coll {
 namespace {
@@ -26,6 +27,12 @@ Roster RosterOf(const Scenario::Group& group) {
 }
 
 }  // namespace
+
+shm::Pool& TestPool() {
+  static const auto segment = shm::Segment::Create();
+  static shm::Pool pool;
+  return pool;
+}
 
 TestArray::TestArray(shm::Pool& pool, Form form, const Values& values)
     : geometry_(std::array<Geometry, 4>{

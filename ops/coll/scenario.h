@@ -12,6 +12,9 @@
 
 namespace mpid::ops::coll {
 
+// In the one segment of the test process.
+shm::Pool& TestPool();
+
 using Values = std::vector<uint32_t>;
 
 // Items of two values each, which a random datatype may spread out, reverse, or put below the
