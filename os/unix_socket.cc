@@ -18,7 +18,7 @@ UniqueFd OpenAt(std::string_view name, int type, int (*attach)(int, const sockad
     errno = ENAMETOOLONG;
     return {};
   }
-  name.copy(address.sun_path + 1, name.size());
+  name.copy(address.sun_path + (name.starts_with('/') ? 0 : 1), name.size());
   const socklen_t length = offsetof(sockaddr_un, sun_path) + 1 + name.size();
   UniqueFd fd(socket(AF_UNIX, type | SOCK_CLOEXEC, 0));
   if (!fd || TEMP_FAILURE_RETRY(attach(fd.get(), reinterpret_cast<sockaddr*>(&address), length))) {

@@ -1,5 +1,6 @@
-// Unix sockets in the abstract namespace, which leaves no file behind. Anybody may bind or connect
-// to such a name, so both ends must look at who their peer is.
+// Unix sockets. A name that starts with a slash is a path. Any other is in the abstract namespace,
+// which leaves no file behind; anybody may bind or connect to such a name, so both ends must look
+// at who their peer is.
 //
 // Descriptors are close-on-exec. A failure gives an empty result, and errno says why.
 #pragma once

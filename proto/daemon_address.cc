@@ -53,7 +53,17 @@ std::string UserDaemonAddress(const v1::Settings& settings) {
   return absl::StrFormat("mpid/%d/%016x", geteuid(), StableHash(key));
 }
 
-std::string WorkerSocketOf(const std::string& address) { return address + "/workers"; }
+bool ServiceIsRunning(const v1::Settings& settings) {
+  if (!settings.instance().empty()) return false;
+  // A full backlog also shows that it listens.
+  return os::Connect(WorkerSocketOf(kServiceAddress), SOCK_STREAM | SOCK_NONBLOCK) ||
+         errno == EAGAIN;
+}
+
+std::string WorkerSocketOf(const std::string& address) {
+  return address == kServiceAddress ? absl::StrCat(kServiceFolder, "/workers.sock")
+                                    : address + "/workers";
+}
 
 absl::StatusOr<DaemonSockets> BindDaemonSockets(const std::string& address) {
   DaemonSockets sockets;

@@ -17,6 +17,13 @@ namespace mpid::proto {
 // this build and this MPID_INSTANCE.
 std::string UserDaemonAddress(const v1::Settings& settings);
 
+// The service is the mpid that root runs for all users. Only root can write to its folder.
+inline constexpr char kServiceFolder[] = "/run/mpid";
+inline constexpr char kServiceAddress[] = "/run/mpid/api.sock";
+
+// Whether jobs with these settings use the service: it listens, and they ask for no other instance.
+bool ServiceIsRunning(const v1::Settings& settings);
+
 std::string WorkerSocketOf(const std::string& address);
 
 struct DaemonSockets {

@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from cluster import Cluster, why_not
 from harness import NODE_COUNTS, PROGRESS_MODES, ROOT, Mpid
 from processes import Processes
 
@@ -42,3 +43,12 @@ def processes(mpid):
     with contextlib.closing(Processes()) as started:
         yield started
         mpid.close()  # It waits for its own commands, so it goes first.
+
+
+@pytest.fixture
+def cluster():
+    """Three bare hosts, on which nothing runs yet."""
+    if reason := why_not():
+        pytest.skip(reason)
+    with contextlib.closing(Cluster()) as hosts:
+        yield hosts
