@@ -24,6 +24,11 @@ def program(name):
     return BUILT / "tests/system/programs" / name
 
 
+def mpi_test(name):
+    """The same for tests/mpi/NAME.cc, which tests/system/programs/BUILD.bazel must list."""
+    return BUILT / "tests/mpi" / name
+
+
 def wait_until(condition, timeout=TIMEOUT):
     """Returns the first true value of `condition()`, for states that announce no event."""
     deadline = time.monotonic() + timeout

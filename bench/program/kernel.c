@@ -20,7 +20,7 @@ static int Ascending(const void* left, const void* right) {
   return (a > b) - (a < b);
 }
 
-static double Median(double* values, int count) {
+double Median(double* values, int count) {
   qsort(values, count, sizeof(double), Ascending);
   return values[count / 2];
 }
@@ -82,6 +82,18 @@ double* NewDoubles(size_t count) {
 void SleepMilliseconds(int milliseconds) {
   struct timespec left = {milliseconds / 1000, milliseconds % 1000 * 1000000L};
   while (nanosleep(&left, &left) != 0) {
+  }
+}
+
+static double Now(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+void ComputeMilliseconds(int milliseconds) {
+  const double end = Now() + 1e-3 * milliseconds;
+  while (Now() < end) {
   }
 }
 

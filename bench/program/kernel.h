@@ -13,6 +13,7 @@ typedef struct {
 // Each list ends with a null name.
 extern const Kernel kPointToPointKernels[];
 extern const Kernel kCollectiveKernels[];
+extern const Kernel kOneSidedKernels[];
 extern const Kernel kProcessKernels[];
 
 extern int world_rank;
@@ -30,7 +31,12 @@ double TimeLeftAfterSleep(MPI_Request (*start)(void* state), void (*check)(void*
 // Zeros, aligned to a page and already touched. The caller frees them.
 double* NewDoubles(size_t count);
 
+// It sorts the values.
+double Median(double* values, int count);
+
 void SleepMilliseconds(int milliseconds);
+// Keeps the core busy, and calls no MPI function.
+void ComputeMilliseconds(int milliseconds);
 
 __attribute__((noreturn)) void Fail(const char* why);
 

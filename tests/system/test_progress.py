@@ -4,13 +4,13 @@ import os
 
 import pytest
 
-from harness import program
+from harness import mpi_test, program
 
 MIB = 1 << 20
 
 
 @pytest.mark.parametrize("size", [8, 16 * MIB])
-@pytest.mark.parametrize("scene", ["sender-sleeps", "receiver-is-stopped"])
+@pytest.mark.parametrize("scene", ["sender-sleeps", "receiver-is-stopped", "both-sleep", "target-is-stopped"])
 def test_transfer_ends_while_one_side_is_outside_mpi(mpid, progress, nodes, scene, size):
     os.mkfifo(mpid.folder / "signal")
 
@@ -26,6 +26,21 @@ def test_in_daemon_mode_no_rank_matches_a_message_or_runs_a_step(mpid, nodes):
         assert (counters["matches_by_rank"], counters["steps_by_rank"]) == (0, 0)
         assert counters["matches_by_worker"] >= 200
         assert counters["steps_by_worker"] > 0
+
+
+def test_in_daemon_mode_the_worker_serves_every_one_sided_operation(mpid, nodes):
+    _, job = mpid.run_counted("-n", 4, mpi_test("rma_atomics"), env={"MPID_PROGRESS": "daemon"})
+
+    counters = [rank["counters"] for rank in job["ranks"]]
+    assert [each["rma_operations_by_rank"] for each in counters] == [0] * 4
+    assert sum(each["rma_operations_by_worker"] for each in counters) > 7200
+
+
+@pytest.mark.parametrize(("name", "ranks"), [("message_order", 5), ("rma_atomics", 4)])
+def test_endpoints_may_be_shared_out_over_two_progress_threads(mpid, progress, nodes, name, ranks):
+    result = mpid.run("mpiexec", "-n", ranks, mpi_test(name), env={"MPID_PROGRESS_THREADS": 2})
+
+    assert result.stderr == ""
 
 
 def test_by_default_ranks_help(mpid):

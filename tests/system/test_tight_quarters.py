@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import program, wait_until
+from harness import mpi_test, program, wait_until
 
 MIB = 1 << 20
 DENY = program("deny_process_vm")
@@ -37,6 +37,13 @@ def test_process_vm_readv_may_be_denied(mpid, progress, nodes, command):
     result = mpid.run(*command)
 
     assert (result.stdout, result.stderr) == ("", "")
+
+
+@pytest.mark.parametrize(
+    ("name", "ranks"), [("send_modes", 2), ("rma_accesses", 3), ("rma_atomics", 4)]
+)
+def test_every_protocol_does_without_process_vm_readv(mpid, progress, name, ranks):
+    assert mpid.run(DENY, "mpiexec", "-n", ranks, mpi_test(name)).stderr == ""
 
 
 def memory_of(pids):
