@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <valgrind/memcheck.h>
 
 #include <algorithm>
 #include <atomic>
@@ -46,6 +47,9 @@ Segment::Segment(UniqueFd fd, uint64_t size) : fd_(std::move(fd)), size_(size) {
   }
   // A core dump would fill every hole.
   madvise(base, size, MADV_DONTDUMP);
+  // So would valgrind's search for leaks.
+  VALGRIND_MAKE_MEM_NOACCESS(base, size);
+  VALGRIND_DISABLE_ADDR_ERROR_REPORTING_IN_RANGE(base, size);
   segment_base = static_cast<std::byte*>(base);
   current_ = this;
 }

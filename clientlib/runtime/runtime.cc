@@ -79,7 +79,7 @@ Attachment& Job() { return *runtime->attachment; }
 ops::ProcessId Self() { return runtime->self; }
 uint32_t NodeOf(ops::ProcessId process) { return runtime->node.NodeOf(process); }
 bool DaemonProgress() { return runtime->node.options.daemon_progress; }
-bool NodeIsCrowded() { return runtime->node.options.crowded; }
+bool NodeIsCrowded() { return runtime->node.options.oversubscribed; }
 shm::Pool& RankPool() { return internal::rank_pool; }
 ops::Context NewContext() { return ops::Context::Make(Self(), runtime->next_context++); }
 

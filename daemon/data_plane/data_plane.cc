@@ -26,9 +26,8 @@ uint32_t NodeCount(const DataPlaneOptions& options) {
 // A worker that runs the engine or the network wants a core as much as a rank does.
 bool IsCrowded(const DataPlaneOptions& options) {
   const uint32_t nodes = NodeCount(options);
-  if (options.oversubscribed || (!options.daemon_progress && nodes == 1)) {
-    return options.oversubscribed;
-  }
+  if (options.oversubscribed || options.cores_taken) return true;
+  if (!options.daemon_progress && nodes == 1) return false;
   const auto& placement = options.node_of_rank;
   const int64_t busy =
       options.network_devices == "lo"  // Virtual nodes, all on this machine.
@@ -127,7 +126,8 @@ class NodeDataPlane final : public DataPlane {
                            .node = options_.node,
                            .progress_threads = static_cast<uint32_t>(options_.progress_threads),
                            .daemon_progress = options_.daemon_progress,
-                           .crowded = IsCrowded(options_)},
+                           .crowded = IsCrowded(options_),
+                           .oversubscribed = options_.oversubscribed},
                           options_.node_of_rank);
     segment_->set_root(&node);
     for (uint32_t rank = 0; rank < options_.node_of_rank.size(); ++rank) {

@@ -27,6 +27,7 @@ struct DataPlaneOptions {
   uint64_t segment_bytes = 0;          // MPID_SEGMENT_MIB; 0 for the default.
   // Whether the job's ranks on this machine, over all virtual nodes, outnumber their cores.
   bool oversubscribed = false;
+  bool cores_taken = false;  // By other jobs.
   // Called on a progress thread when the job cannot go on, with the cause in words.
   std::function<void(const std::string&)> on_failure;
 };

@@ -77,7 +77,7 @@ Placement PlaceRanks(const v1::Assignment& job) {
     placement.cpus_of_rank = std::move(claimed);
   } else {
     placement.claims.clear();
-    placement.oversubscribed = true;
+    placement.cores_taken = true;
   }
   return placement;
 }

@@ -15,8 +15,8 @@ namespace mpid::daemon {
 struct Placement {
   // For each rank on the node: its core's CPUs, or none if the ranks are not bound.
   std::vector<std::vector<uint32_t>> cpus_of_rank;
-  // Whether ranks, this job's or with those of others, outnumber the CPUs that they may use.
-  bool oversubscribed = false;
+  bool oversubscribed = false;  // The job's ranks outnumber the CPUs that they may use.
+  bool cores_taken = false;     // They would fit, but other jobs have the cores.
   uint32_t usable_cpus = 0;
   std::vector<shm::UniqueFd> claims;
 };

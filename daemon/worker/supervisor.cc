@@ -107,6 +107,7 @@ absl::Status Supervisor::StartDataPlane() {
       .progress_threads = static_cast<int>(spec.settings().progress_threads()),
       .segment_bytes = spec.settings().segment_mib() << 20,
       .oversubscribed = ranks_.placement().oversubscribed,
+      .cores_taken = ranks_.placement().cores_taken,
       .on_failure =
           [this](const std::string& cause) {
             loop_.Post([this, cause] { Report(WorkerFailure(job_, cause)); });

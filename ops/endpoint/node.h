@@ -29,6 +29,9 @@ struct NodeOptions {
   uint32_t progress_threads = 1;
   bool daemon_progress = false;
   bool crowded = false;  // More processes want to run than there are cores.
+  // The job's own ranks outnumber them. Only this may choose algorithms, for results must not
+  // depend on what else runs.
+  bool oversubscribed = false;
 };
 
 struct Node {

@@ -44,6 +44,9 @@ int main(int argc, char** argv) {
     CHECK(HashOfSum(counts[i / 2], i % 2, &arrival) == hash);
     printf("%lx ", hash);
   }
+  // A communicator that has been in use for a while takes a shortcut, to the same bits.
+  const uint64_t by_schedule = HashOfSum(12, 0, &arrival);
+  for (int i = 0; i < 20; ++i) CHECK(HashOfSum(12, 1, &arrival) == by_schedule);
   printf("\n");
   CHECK_OK(MPI_Finalize());
 }
