@@ -30,11 +30,15 @@ namespace {
        room);
 }
 
+inline bool IsEmpty(const TargetData& target) {
+  return target.count == 0 || target.type.size() == 0;
+}
+
 // The target's buffer in its own addresses. A dynamic window's range is checked by the target.
 [[gnu::always_inline]] inline ops::Buffer Locate(const TargetData& target, Window& window) {
   const Window::Part& part = window.part(target.rank);
   const Datatype& type = target.type;
-  if (target.count == 0 || type.size() == 0) return {};
+  if (IsEmpty(target)) return {};
   const __int128 start = static_cast<__int128>(target.displacement) * part.unit;
   if (window.flavor() != WindowFlavor::kDynamic) {
     const __int128 last = start + static_cast<__int128>(target.count - 1) * type.extent();
@@ -104,11 +108,13 @@ RefPtr<AccessRequest> Compose(ops::Action action, const Buffers& buffers, int ta
   return request;
 }
 
-// The reduction that an accumulate on this target means.
-inline ops::Reduction ReductionOf(const Op& op, const Datatype& type) {
+// The reduction that an accumulate on this target means. The datatype of an empty buffer says
+// nothing: language bindings pass MPI_BYTE there, whatever the operation.
+inline ops::Reduction ReductionOf(const Op& op, const TargetData& target) {
+  const Datatype& type = target.type;
   if (!op.predefined()) Fail(ErrorClass::kOp, "op must be a predefined operation");
+  if (IsEmpty(target)) return {};
   if (type.basic() == nullptr) {
-    if (type.size() == 0) return {};
     Fail(ErrorClass::kType, "target_datatype must consist of one predefined datatype");
   }
   const auto name = op.predefined_name<ops::ReduceOp>();
@@ -116,10 +122,10 @@ inline ops::Reduction ReductionOf(const Op& op, const Datatype& type) {
   return op.ReductionFor(*type.basic());
 }
 
-inline void RequireSameBasis(const OriginData& data, const char* name, const Datatype& target) {
-  if (data.type == nullptr || data.type == &target || data.type->size() == 0) return;
-  if (target.size() != 0 &&
-      (data.type->basic() == nullptr || data.type->element() != target.element())) {
+inline void RequireSameBasis(const OriginData& data, const char* name, const TargetData& target) {
+  if (data.type == nullptr || data.type == &target.type) return;
+  if (data.count == 0 || data.type->size() == 0 || IsEmpty(target)) return;
+  if (data.type->basic() == nullptr || data.type->element() != target.type.element()) {
     Fail(ErrorClass::kType, "%s and target_datatype must consist of the same predefined datatype",
          name);
   }
@@ -158,11 +164,11 @@ RefPtr<Request> Get(const OriginData& result, const TargetData& target, Window& 
 
 RefPtr<Request> Accumulate(const OriginData& origin, const OriginData& result,
                            const TargetData& target, const Op& op, Window& window) {
-  const ops::Reduction reduction = ReductionOf(op, target.type);
+  const ops::Reduction reduction = ReductionOf(op, target);
   const bool fetches = result.type != nullptr;
   if (!fetches && IsNoOp(op)) Fail(ErrorClass::kOp, "op is MPI_NO_OP, but nothing is fetched");
-  RequireSameBasis(origin, "origin_datatype", target.type);
-  RequireSameBasis(result, "result_datatype", target.type);
+  RequireSameBasis(origin, "origin_datatype", target);
+  RequireSameBasis(result, "result_datatype", target);
   window.epochs().NoteAccess(target.rank);
   if (target.rank == kProcNull) return {};
   Buffers buffers{BufferOf(origin), BufferOf(result), Locate(target, window)};

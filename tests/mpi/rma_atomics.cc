@@ -153,6 +153,29 @@ void ReadersDoNotStarveAWriter(const TestWindow& window) {
   }
 }
 
+// Language bindings describe an empty buffer as bytes, whatever the operation and the other
+// buffers.
+void EmptyAccumulatesTakeAnyDatatype(const TestWindow& window) {
+  const MPI_Win win = window.win;
+  const MPI_Aint at = window.At(0, 0);
+  int64_t value = 7;
+  int64_t fetched = 9;
+  CHECK_OK(MPI_Win_lock_all(0, win));
+  for (const int target : {0, MPI_PROC_NULL}) {
+    CHECK_OK(MPI_Accumulate(&value, 0, MPI_BYTE, target, at, 0, MPI_BYTE, MPI_SUM, win));
+    CHECK_OK(MPI_Accumulate(&value, 0, MPI_BYTE, target, at, 1, MPI_INT, MPI_SUM, win));
+    CHECK_OK(MPI_Get_accumulate(&value, 0, MPI_INT, &fetched, 1, MPI_INT, target, at, 0, MPI_BYTE,
+                                MPI_SUM, win));
+  }
+  CHECK_CLASS(MPI_Accumulate(&value, 1, MPI_BYTE, 0, at, 1, MPI_BYTE, MPI_SUM, win), MPI_ERR_OP);
+  CHECK_CLASS(MPI_Accumulate(&value, 1, MPI_FLOAT, 0, at, 1, MPI_INT, MPI_SUM, win), MPI_ERR_TYPE);
+  CHECK_OK(MPI_Win_flush_all(win));
+  CHECK_EQ(fetched, 9);
+  CHECK_EQ(Fetch(window, 0, 0), 0);
+  CHECK_OK(MPI_Win_unlock_all(win));
+  CHECK_OK(MPI_Barrier(MPI_COMM_WORLD));
+}
+
 }  // namespace
 
 int main() {
@@ -161,6 +184,7 @@ int main() {
   ranks = SizeOf(MPI_COMM_WORLD);
   for (const int flavor : kFlavors) {
     const TestWindow window(flavor, sizeof(Counters));
+    EmptyAccumulatesTakeAnyDatatype(window);
     AtomicsAddUp(window, flavor % ranks);
     LocksExclude(window);
     ReadersDoNotStarveAWriter(window);
