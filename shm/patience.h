@@ -32,16 +32,20 @@ class Patience {
     yielded_ = 0;
   }
 
-  // Pauses. Returns for how many nanoseconds it has been yielding, or kExhausted if it should not.
-  uint64_t Pause() {
-    if (spins_ == spins_allowed_) return Yield();
-    ++spins_;
-    Relax();
-    return 0;
+  // Pauses, if it is still time to spin.
+  bool Spin() {
+    if (spins_ == spins_allowed_) return false;
+    // Relaxing takes as long as a cache line travels, so not while an answer is likeliest.
+    if (++spins_ > kKeenSpins) Relax();
+    return true;
   }
 
+  // Pauses. Returns for how many nanoseconds it has been yielding, or kExhausted if it should not.
+  uint64_t Pause() { return Spin() ? 0 : Yield(); }
+
  private:
-  static constexpr uint32_t kSpins = 512;  // About 10 µs.
+  static constexpr uint32_t kKeenSpins = 256;
+  static constexpr uint32_t kSpins = 768;  // About 10 µs.
 
   uint64_t Yield();
 

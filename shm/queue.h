@@ -10,10 +10,12 @@
 // the line that the next record will arrive in, and a small record costs it one miss.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
 
+#include "shm/fence.h"
 #include "shm/pool.h"
 #include "shm/ref.h"
 
@@ -66,11 +68,18 @@ class Queue {
     Word(record).store(static_cast<uint32_t>(size << 8) | kind, std::memory_order_release);
   }
 
-  // Writer. Does now, when nobody waits for it, what a next small record would have to do first.
-  void PrepareNext() {
-    if (cleared_ <= limit_ && cleared_ <= write_ + kCacheLine) {
+  // Writer. Does now, when nobody waits for it, what another record of `size` bytes would have to
+  // do first: it takes the lines back from the reader's cache.
+  void PrepareNext(uint64_t size) {
+    if (size <= kCacheLine) {
+      if (cleared_ > limit_ || cleared_ > write_ + kCacheLine) return;
       Word(cleared_).store(0, std::memory_order_relaxed);
       cleared_ += kCacheLine;
+      // Far enough ahead for a stream of small records not to wait for it.
+      if (const uint64_t ahead = write_ + 8 * kCacheLine; ahead <= limit_) Claim(ahead);
+    } else if (size <= kLargestPrepared) {
+      const uint64_t last = std::min(write_ + RoundUp(size, kCacheLine), limit_);
+      for (uint64_t line = write_ + kCacheLine; line <= last; line += kCacheLine) Claim(line);
     }
   }
 
@@ -91,6 +100,7 @@ class Queue {
 
  private:
   static constexpr uint32_t kJump = 255;
+  static constexpr uint64_t kLargestPrepared = 4096 + kCacheLine;
 
   struct alignas(kCacheLine) Chunk {
     Ref<Chunk> next;
@@ -102,6 +112,7 @@ class Queue {
   };
 
   static std::atomic<uint32_t>& Word(uint64_t offset) { return Ref<Record>(offset)->word_; }
+  static void Claim(uint64_t offset) { PrefetchForWriting(Ref<std::byte>(offset).get()); }
   void Extend(Pool& pool, uint64_t size, uint64_t chunk_limit);
   const Record* FollowJump();
 

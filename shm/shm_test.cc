@@ -87,7 +87,7 @@ TEST_F(ShmTest, AQueueThatIsReadStaysSmallAndShowsNoStaleRecord) {
   for (int i = 0; i < 20000; ++i) {
     const uint64_t size = sizeof(Record) + random() % (uint64_t{1} << random() % 15);
     Write(queue, pool, size, 1 + i % 254);
-    if (random() % 2 == 0) queue.PrepareNext();
+    if (random() % 2 == 0) queue.PrepareNext(size);
     const Record* record = queue.Front();
     ASSERT_TRUE(record != nullptr && record->size() == size && IsWhole(*record));
     queue.Pop(*record);
@@ -102,7 +102,7 @@ TEST_F(ShmTest, ARecordThatIsAbandonedHalfWrittenIsNeverSeen) {
   for (int i = 0; i < 1000; ++i) {
     std::memset(queue.Reserve(pool, 500) + sizeof(Record), 7, 496);
     Write(queue, pool, 8, 1);
-    queue.PrepareNext();
+    queue.PrepareNext(8);
     queue.Pop(*queue.Front());
     ASSERT_EQ(queue.Front(), nullptr);
   }

@@ -23,8 +23,8 @@ class PersistentReceive final : public OperationRequest {
 
 }  // namespace
 
-void Receive(void* buffer, int64_t count, const Datatype& type, int source, int tag, Comm& comm,
-             Status& status) {
+[[gnu::flatten]] void Receive(void* buffer, int64_t count, const Datatype& type, int source,
+                              int tag, Comm& comm, Status& status) {
   if (source == kProcNull) return DescribeNoProcess(status);
   const RefPtr<const Datatype> held = &type;  // Another thread may free it meanwhile.
   const OwnedOperation receive;
@@ -33,8 +33,8 @@ void Receive(void* buffer, int64_t count, const Datatype& type, int source, int 
   DescribeReceive(*receive, status, nullptr);
 }
 
-RefPtr<Request> StartReceive(void* buffer, int64_t count, const Datatype& type, int source, int tag,
-                             Comm& comm) {
+[[gnu::flatten]] RefPtr<Request> StartReceive(void* buffer, int64_t count, const Datatype& type,
+                                              int source, int tag, Comm& comm) {
   if (source == kProcNull) return NoProcessRequest(&comm, false);
   RefPtr<OperationRequest> request = MakeRef<OperationRequest>(&comm, &type);
   request->operation().PrepareReceive(PatternOf(comm, source, tag), type.BufferAt(buffer, count));

@@ -55,8 +55,8 @@ class SendOfCopy final : public OperationRequest {
 
 }  // namespace
 
-void Send(SendMode mode, const void* buffer, int64_t count, const Datatype& type, int dest, int tag,
-          Comm& comm) {
+[[gnu::flatten]] void Send(SendMode mode, const void* buffer, int64_t count, const Datatype& type,
+                           int dest, int tag, Comm& comm) {
   if (dest == kProcNull) return;
   const ops::Buffer data = type.BufferAt(buffer, count);
   if (SendAtOnce(mode, data, dest, tag, comm)) return;
@@ -66,8 +66,8 @@ void Send(SendMode mode, const void* buffer, int64_t count, const Datatype& type
   PostAndWait(*send);
 }
 
-RefPtr<Request> StartSend(SendMode mode, const void* buffer, int64_t count, const Datatype& type,
-                          int dest, int tag, Comm& comm) {
+[[gnu::flatten]] RefPtr<Request> StartSend(SendMode mode, const void* buffer, int64_t count,
+                                           const Datatype& type, int dest, int tag, Comm& comm) {
   if (dest == kProcNull) return NoProcessRequest(&comm, false);
   const ops::Buffer data = type.BufferAt(buffer, count);
   if (SendAtOnce(mode, data, dest, tag, comm)) return FinishedSend();

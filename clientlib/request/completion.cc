@@ -96,7 +96,7 @@ std::optional<size_t> FindReady(Completion how, Requests requests) {
 
 }  // namespace
 
-bool CompleteOne(Completion how, HandleVariable<Request> request, Status& status) {
+[[gnu::flatten]] bool CompleteOne(Completion how, HandleVariable<Request> request, Status& status) {
   if (Active(request.get()) == nullptr) {
     status = Status::Empty();
     return true;
@@ -110,7 +110,7 @@ bool RequestGetStatus(Request* request, Status& status) {
   return CompleteOne(Completion::kLook, {request, nullptr, 0}, status);
 }
 
-bool CompleteAll(Completion how, Requests requests, StatusArray statuses) {
+[[gnu::flatten]] bool CompleteAll(Completion how, Requests requests, StatusArray statuses) {
   size_t pending = 0;
   if (!Drive(how, [&] {
         for (; pending < requests.size(); ++pending) {

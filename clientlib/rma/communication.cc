@@ -7,10 +7,11 @@
 
 #include "clientlib/p2p/operation_request.h"
 #include "ops/p2p/deliver.h"
-#include "ops/rma/accumulate.h"
 
 namespace mpid::lib {
 namespace {
+
+using internal::CountDirect;
 
 [[noreturn, gnu::cold]] void FailRange(const TargetData& target, const Window::Part& part) {
   if (target.displacement < 0) {
@@ -67,7 +68,6 @@ inline bool IsDirectlyAtomic(const TargetData& target, const ops::Buffer& at, Wi
   return IsDirect(target, window) && window.traffic().quiet() && !at.layout &&
          ops::IsAtomicAt(at.origin(), target.type.element());
 }
-inline void CountDirect() { Driver().endpoint().by_rank.Count(ops::Work::kAccesses); }
 
 inline void Copy(const ops::Buffer& from, const ops::Buffer& to, uint64_t bytes) {
   CountDirect();
@@ -133,7 +133,8 @@ inline void RequireSameBasis(const OriginData& data, const char* name, const Tar
 
 }  // namespace
 
-RefPtr<Request> Put(const OriginData& origin, const TargetData& target, Window& window) {
+RefPtr<Request> internal::PutAnything(const OriginData& origin, const TargetData& target,
+                                      Window& window) {
   window.epochs().NoteAccess(target.rank);
   if (target.rank == kProcNull) return {};
   const ops::Buffer from = BufferOf(origin);
@@ -148,7 +149,8 @@ RefPtr<Request> Put(const OriginData& origin, const TargetData& target, Window& 
   return {};
 }
 
-RefPtr<Request> Get(const OriginData& result, const TargetData& target, Window& window) {
+RefPtr<Request> internal::GetAnything(const OriginData& result, const TargetData& target,
+                                      Window& window) {
   window.epochs().NoteAccess(target.rank);
   if (target.rank == kProcNull) return {};
   const ops::Buffer to = BufferOf(result);
@@ -193,8 +195,8 @@ RefPtr<Request> Accumulate(const OriginData& origin, const OriginData& result,
   return request;
 }
 
-void FetchAndOp(const void* origin, void* result, const TargetData& target, const Op& op,
-                Window& window) {
+void internal::FetchAndOpAnything(const void* origin, void* result, const TargetData& target,
+                                  const Op& op, Window& window) {
   const Datatype& type = target.type;
   if (type.basic() == nullptr || type.size() != type.basic()->size()) {
     Fail(ErrorClass::kType, "datatype must be predefined");

@@ -205,12 +205,6 @@ void Epochs::UnlockAll() {
   });
 }
 
-void Epochs::Flush(int target) {
-  RequirePassive();
-  NoteAccess(target);
-  window_.traffic().Flush(target);
-}
-
 void Epochs::FlushAll() {
   RequirePassive();
   window_.traffic().Flush(Traffic::kEveryTarget);

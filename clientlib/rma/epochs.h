@@ -47,7 +47,7 @@ class Epochs {
   void Unlock(int target);
   void LockAll(Assertions assertions);
   void UnlockAll();
-  void Flush(int target);
+  inline void Flush(int target);  // In window.h.
   void FlushAll();
 
   void RequireNone() const;

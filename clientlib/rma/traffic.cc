@@ -42,6 +42,10 @@ void Traffic::Post(const RefPtr<AccessRequest>& request) {
   while (!pending_.empty() && pending_.front()->IsComplete()) DropOldest();
 }
 
+void Traffic::LetOthersRun() {
+  Driver().Test([] { return false; });
+}
+
 void Traffic::DropOldest() {
   if (pending_.front()->failed() && !failed_) failed_ = pending_.front();
   pending_.pop_front();

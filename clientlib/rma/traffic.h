@@ -58,7 +58,7 @@ class Traffic {
   // Orders this rank's loads and stores. Programs spin on it, so now and then it lets others run.
   void Synchronize() {
     shm::FullFence();
-    if (++synchronizations_ % 64 == 0) Driver().Test([] { return false; });
+    if (++synchronizations_ % 64 == 0) LetOthersRun();
   }
 
   // For actions that move no data, and are not flushed.
@@ -71,6 +71,7 @@ class Traffic {
 
  private:
   void AwaitPending(int target);
+  static void LetOthersRun();
   void DropOldest();
 
   Window& window_;

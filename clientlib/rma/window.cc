@@ -44,6 +44,7 @@ void CheckArguments(WindowFlavor flavor, const void* base, int64_t size, int64_t
 Window::Window(WindowFlavor flavor, Comm& comm)
     : flavor_(flavor),
       loads_and_stores_(!DaemonProgress()),
+      size_(comm.size()),
       comm_(Subcomm(comm, &comm.group())),
       parts_(static_cast<size_t>(comm.size())),
       epochs_(*this),

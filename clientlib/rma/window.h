@@ -43,12 +43,26 @@ class Window final : public ErrorSource {
   void QueryShared(int rank, int64_t& size, int64_t& unit, void*& base) const;
 
   Comm& comm() const { return *comm_; }
-  int size() const { return static_cast<int>(parts_.size()); }
+  int size() const { return size_; }
   const Part& part(int rank) const { return parts_[static_cast<size_t>(rank)]; }
   const Part& own_part() const { return part(comm_->rank()); }
   WindowFlavor flavor() const { return flavor_; }
   void* base() const { return base_; }
   bool loads_and_stores() const { return loads_and_stores_; }
+
+  // Where this rank itself accesses `bytes` at a displacement. Null if it does not, or if they are
+  // out of range.
+  std::byte* DirectAddress(int rank, int64_t displacement, uint64_t bytes) const {
+    if (rank < 0 || !loads_and_stores_) return nullptr;
+    const Part& target = part(rank);
+    uint64_t offset = 0;
+    uint64_t end = 0;
+    if (target.in_reach == nullptr || __builtin_mul_overflow(displacement, target.unit, &offset) ||
+        __builtin_add_overflow(offset, bytes, &end) || end > static_cast<uint64_t>(target.size)) {
+      return nullptr;
+    }
+    return target.in_reach + offset;
+  }
 
   Epochs& epochs() { return epochs_; }
   Traffic& traffic() { return traffic_; }
@@ -80,6 +94,7 @@ class Window final : public ErrorSource {
 
   WindowFlavor flavor_;
   bool loads_and_stores_;
+  int size_;
   RefPtr<Comm> comm_;
   std::vector<Part> parts_;
   Epochs epochs_;
@@ -92,5 +107,13 @@ class Window final : public ErrorSource {
   std::vector<Info::Entry> hints_;
   std::string name_;
 };
+
+inline void Epochs::Flush(int target) {
+  if (mode_ != Mode::kLockedAll) {
+    RequirePassive();
+    NoteAccess(target);
+  }
+  window_.traffic().Flush(target);
+}
 
 }  // namespace mpid::lib

@@ -49,7 +49,7 @@ class Actor {
     Channel& channel = *link.channel;
     channel.queue.Publish(static_cast<uint8_t>(T::kKind), sizeof(T) + payload);
     site_.Announce(*link.mailbox, channel);
-    channel.queue.PrepareNext();
+    channel.queue.PrepareNext(sizeof(T) + payload);
   }
 
   // As RankMemory's. After one refusal the worker stops asking.

@@ -74,13 +74,13 @@ bool PollInbox(Actor& actor) {
 }
 
 // Until there is nothing, or for as long as a backlog would take; senders may never stop.
-void CatchUp(Actor& actor) {
+[[gnu::noinline]] void CatchUp(Actor& actor) {
   constexpr int kMostRounds = 1024;
   int rounds = 0;
   while (rounds < kMostRounds && Progress(actor)) ++rounds;
 }
 
-void StartSend(Actor& actor, Operation& send, const Buffer* data) {
+[[gnu::noinline]] void StartSend(Actor& actor, Operation& send, const Buffer* data) {
   Link& link = actor.LinkTo(send.peer);
   if (send.kind == OperationKind::kSend && send.buffer.bytes <= link.limits().eager) {
     // A rank that only sends has not seen its refunds.
@@ -124,7 +124,7 @@ void Cancel(Actor& actor, Operation& operation) {
   }
 }
 
-bool Progress(Actor& actor) {
+[[gnu::flatten]] bool Progress(Actor& actor) {
   const bool found = PollInbox(actor);
   if (actor.endpoint().runnable.empty()) return found;
   RunRunnable(actor);

@@ -82,7 +82,7 @@ class RankDriver {
     while (!done()) {
       if (Step()) {
         wait.patience.Renew();
-      } else if (Pause(wait)) [[unlikely]] {
+      } else if ((lock_.release != nullptr || !wait.patience.Spin()) && Pause(wait)) {
         const uint32_t ticket = endpoint_.mailbox.rank_bell.Arm();
         if (!done()) Sleep(ticket);
       }

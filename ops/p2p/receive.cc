@@ -50,7 +50,7 @@ void AnswerProbe(Actor& actor, Operation& probe, Message& message) {
   actor.Complete(probe);
 }
 
-void Keep(Actor& actor, Message& message) {
+[[gnu::noinline]] void Keep(Actor& actor, Message& message) {
   Endpoint& endpoint = actor.endpoint();
   endpoint.unexpected.Add(actor.pool(), message);
   while (Operation* probe = endpoint.probes.Take(
@@ -63,7 +63,7 @@ void Keep(Actor& actor, Message& message) {
 
 }  // namespace
 
-void StartReceive(Actor& actor, Operation& receive) {
+[[gnu::flatten]] void StartReceive(Actor& actor, Operation& receive) {
   Endpoint& endpoint = actor.endpoint();
   Message* message = receive.message ? receive.message.get() : nullptr;
   if (message == nullptr) {
@@ -97,7 +97,7 @@ void StartProbe(Actor& actor, Operation& probe) {
   }
 }
 
-void OnEager(Actor& actor, Link& link, const EagerRecord& record) {
+[[gnu::flatten]] void OnEager(Actor& actor, Link& link, const EagerRecord& record) {
   const MatchKey key = record.key();
   const std::span<const std::byte> data = Payload(record);
   if (Operation* receive = actor.endpoint().posted.Take(key)) [[likely]] {

@@ -30,6 +30,7 @@ bool SendFragment(Actor& actor, Link& link, Operation& send, const Buffer& from,
 }  // namespace
 
 void OfferSend(Actor& actor, Link& link, Operation& send) {
+  ++link.offers;
   send.link = shm::RefTo(&link);
   send.claimed.store(0, std::memory_order_relaxed);  // The envelope publishes it.
   auto& record = actor.Compose<EnvelopeRecord>(link);
@@ -55,6 +56,7 @@ void CancelSend(Actor& actor, Operation& send) {
 
 void OnPull(Actor& actor, Link& link, const PullRecord& record) {
   Operation& send = *shm::Ref<Operation>(record.send);
+  --link.offers;
   send.phase = Phase::kStreaming;
   send.receive = record.receive;
   send.moved = record.offset;
@@ -66,6 +68,7 @@ void OnPull(Actor& actor, Link& link, const PullRecord& record) {
 
 void OnDone(Actor& actor, const DoneRecord& record) {
   Operation& send = *shm::Ref<Operation>(record.send);
+  --send.link->offers;
   send.cancelled = record.cancelled;
   actor.Complete(send);
 }

@@ -85,13 +85,19 @@ void FallBackToStream(Actor& actor, Operation& receive) {
 bool CopyTogether(Actor& actor, Operation& receive) {
   Link& link = *receive.link;
   std::byte* target = receive.buffer.origin() + receive.skip;
+  const RankMemory sender = MemoryOfPeer(link);
+  // In an exchange the sender has a copy of its own to make, and sharing would only cut both in
+  // two.
+  if (link.offers != 0) {
+    receive.moved = receive.bytes;
+    return sender.Read(OfferedBuffer(receive.offer), 0, {target, receive.bytes});
+  }
   auto& share = actor.Compose<ShareRecord>(link);
   share.send = receive.offer.send;
   share.receive = shm::RefTo(&receive).offset();
   share.address = reinterpret_cast<uintptr_t>(target);
   share.bytes = receive.bytes;
   actor.Send(link, share);
-  const RankMemory sender = MemoryOfPeer(link);
   const std::optional<uint64_t> copied = CopyShares(
       *shm::Ref<Operation>(receive.offer.send), receive.bytes, [&](uint64_t at, uint64_t bytes) {
         return sender.Read(OfferedBuffer(receive.offer), at, {target + at, bytes});

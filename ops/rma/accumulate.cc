@@ -14,7 +14,7 @@ constexpr auto kOrder = std::memory_order_seq_cst;
 
 template <typename Visit>
 void WithWord(Element element, Visit visit) {
-  switch (ElementExtent(element)) {
+  switch (kAtomicBytes[static_cast<size_t>(element)]) {
     case 1:
       return visit(uint8_t{});
     case 2:
@@ -34,6 +34,17 @@ Word Load(const std::byte* from) {
 }
 
 template <typename Word>
+[[gnu::noinline]] Word UpdateByTrying(Reduction reduction, std::atomic_ref<Word> target,
+                                      Word operand) {
+  Word before = target.load(std::memory_order_relaxed);
+  Word after{};
+  do {
+    Reduce(reduction, &operand, &before, &after, 1);
+  } while (!target.compare_exchange_weak(before, after, kOrder));
+  return before;
+}
+
+template <typename Word>
 Word Update(Reduction reduction, std::atomic_ref<Word> target, const std::byte* source) {
   if (reduction.op == ReduceOp::kNoOp) return target.load(kOrder);
   const auto operand = Load<Word>(source);
@@ -41,12 +52,7 @@ Word Update(Reduction reduction, std::atomic_ref<Word> target, const std::byte* 
   if (reduction.op == ReduceOp::kSum && reduction.element <= Element::kUint64) {
     return target.fetch_add(operand, kOrder);
   }
-  Word before = target.load(std::memory_order_relaxed);
-  Word after{};
-  do {
-    Reduce(reduction, &operand, &before, &after, 1);
-  } while (!target.compare_exchange_weak(before, after, kOrder));
-  return before;
+  return UpdateByTrying(reduction, target, operand);
 }
 
 template <typename Pair>
@@ -79,6 +85,15 @@ void AccumulateAtomically(Reduction reduction, std::byte* target, const std::byt
           Update(reduction, std::atomic_ref(*reinterpret_cast<Word*>(target + at)), source + at);
       if (old != nullptr) std::memcpy(old + at, &before, sizeof before);
     }
+  });
+}
+
+[[gnu::flatten]] void AccumulateOneAtomically(Reduction reduction, std::byte* target,
+                                              const std::byte* source, std::byte* old) {
+  WithWord(reduction.element, [&]<typename Word>(Word) {
+    const Word before =
+        Update(reduction, std::atomic_ref(*reinterpret_cast<Word*>(target)), source);
+    std::memcpy(old, &before, sizeof before);
   });
 }
 

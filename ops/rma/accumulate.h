@@ -2,6 +2,7 @@
 // depends only on its type and address, so everybody who updates it agrees.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 
@@ -10,18 +11,31 @@
 
 namespace mpid::ops {
 
+// For each element, the size of the word that holds it, or 0 if no word does.
+inline constexpr auto kAtomicBytes = [] {
+  std::array<uint8_t, kElementCount> sizes{};
+  for (size_t i = 0; i < sizes.size(); ++i) {
+    const auto element = static_cast<Element>(i);
+    if (ElementExtent(element) <= sizeof(uint64_t) && !HasHoles(element)) {
+      sizes[i] = static_cast<uint8_t>(ElementExtent(element));
+    }
+  }
+  return sizes;
+}();
+
 inline bool IsAtomicAt(const std::byte* address, Element element) {
-  const uint64_t extent = ElementExtent(element);
-  return extent <= sizeof(uint64_t) && !HasHoles(element) &&
-         (reinterpret_cast<uintptr_t>(address) & (extent - 1)) == 0;
+  const uintptr_t bytes = kAtomicBytes[static_cast<size_t>(element)];
+  return bytes != 0 && (reinterpret_cast<uintptr_t>(address) & (bytes - 1)) == 0;
 }
 
-// In both, target = source (op) target, and `old`, unless it is null, gets what the target was.
+// In these, target = source (op) target, and `old`, unless it is null, gets what the target was.
 // For kNoOp `source` is not read.
 
 // Where IsAtomicAt holds.
 void AccumulateAtomically(Reduction reduction, std::byte* target, const std::byte* source,
                           std::byte* old, uint64_t bytes);
+void AccumulateOneAtomically(Reduction reduction, std::byte* target, const std::byte* source,
+                             std::byte* old);
 // On packed elements that nobody else is updating.
 void AccumulatePacked(Reduction reduction, std::byte* target, const std::byte* source,
                       std::byte* old, uint64_t bytes);
