@@ -1,6 +1,7 @@
 """Writes the C prototypes, the entry points and the list of their names."""
 
 import re
+from itertools import pairwise
 
 from clientlib.generator.kinds import ERROR_SOURCES, Form
 from clientlib.generator.parameters import declaration, passage
@@ -67,6 +68,16 @@ def _scope(function: Function, number: str) -> list[str]:
     return [f"const CallScope scope({number});"]
 
 
+def _empty_buffers(function: Function) -> list[str]:
+    """Programs pass no datatype for no elements, and other MPIs let them."""
+    return [
+        f"if (c_{type_.name} == MPI_DATATYPE_NULL && c_{count.name} == 0) c_{type_.name} = MPI_BYTE;"
+        for count, type_ in pairwise(function.parameters)
+        if (count.kind_name, type_.kind_name) == ("count", "datatype")
+        and (count.direction, type_.direction, count.length, type_.length) == ("in", "in", "", "")
+    ]
+
+
 def _entry(function: Function, number: str) -> list[str]:
     passages = [passage(p, function.wide) for p in sorted(function.parameters, key=_stage)]
     body = _scope(function, number)
@@ -81,6 +92,7 @@ def _entry(function: Function, number: str) -> list[str]:
             statement = f"try {{ {statement} }} catch (...) {{ {' '.join(stores)} throw; }}"
         attempt = [
             "" if function.flags & {"anytime", "starts", "pure"} else "RequireActive();",
+            *_empty_buffers(function),
             *(p.before for p in passages),
             *(p.last for p in passages),
             statement,

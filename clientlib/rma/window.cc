@@ -101,6 +101,7 @@ bool Window::AllocateShared(int64_t size, const Info* info) {
   }
   BcastBytes(&start, sizeof start, 0, *comm_);
   base_ = start.get() + std::accumulate(rooms.begin(), rooms.begin() + comm_->rank(), uint64_t{0});
+  if (apart && size == 0) base_ = nullptr;
   return static_cast<bool>(start);
 }
 

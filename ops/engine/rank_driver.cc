@@ -69,7 +69,15 @@ void RankDriver::WhileOthersRun(Function function) {
 }
 
 void RankDriver::YieldIfCrowded() {
-  if (crowded_ || lock_.release != nullptr) WhileOthersRun(sched_yield);
+  if (!crowded_ && lock_.release == nullptr) return;
+  // A program that polls between slices of its own work keeps its core; one that spins does not.
+  constexpr uint64_t kSpinningNanoseconds = 2000;
+  constexpr uint32_t kPollsPerYield = 4;
+  thread_local uint64_t last_poll = 0;
+  thread_local uint32_t quick_polls = 0;
+  const uint64_t now = shm::MonotonicNanoseconds();
+  quick_polls = now - std::exchange(last_poll, now) < kSpinningNanoseconds ? quick_polls + 1 : 0;
+  if (quick_polls >= kPollsPerYield) WhileOthersRun(sched_yield);
 }
 
 bool RankDriver::Pause(Wait& wait) {

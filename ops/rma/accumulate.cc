@@ -1,5 +1,7 @@
 #include "ops/rma/accumulate.h"
 
+#include <algorithm>
+#include <array>
 #include <atomic>
 #include <cstring>
 #include <type_traits>
@@ -55,6 +57,65 @@ Word Update(Reduction reduction, std::atomic_ref<Word> target, const std::byte* 
   return UpdateByTrying(reduction, target, operand);
 }
 
+// The most that one instruction swaps. That is atomic for every element in it.
+using Block = unsigned __int128;
+constexpr uint64_t kBatchBytes = 2048;
+
+// Swaps in `after` wherever the target still is `before`. Gives how many blocks in a row that was.
+#if defined(__x86_64__)
+[[gnu::target("cx16")]]
+#endif
+size_t
+SwapBlocks(Block* target, const Block* before, const Block* after, size_t count) {
+  size_t done = 0;
+  while (done < count && __sync_bool_compare_and_swap(&target[done], before[done], after[done]))
+    ++done;
+  return done;
+}
+
+// An accumulate on elements where IsAtomicAt holds. Ranges are in bytes from its start.
+struct Run {
+  void ByElements(uint64_t first, uint64_t end) const {
+    WithWord(reduction.element, [&]<typename Word>(Word) {
+      for (uint64_t at = first; at < end; at += sizeof(Word)) {
+        const Word before =
+            Update(reduction, std::atomic_ref(*reinterpret_cast<Word*>(target + at)), source + at);
+        if (old != nullptr) std::memcpy(old + at, &before, sizeof before);
+      }
+    });
+  }
+
+  // Works out a batch with vector instructions, from a copy that the swaps then confirm.
+  void ByBlocks(uint64_t first, uint64_t end) const {
+    std::array<Block, kBatchBytes / sizeof(Block)> before;
+    std::array<Block, kBatchBytes / sizeof(Block)> after;
+    const bool reads_only = reduction.op == ReduceOp::kNoOp;
+    while (first < end) {
+      auto* blocks = reinterpret_cast<Block*>(target + first);
+      size_t count = (end - first) / sizeof(Block);
+      for (size_t word = 0; word < 2 * count; ++word) {
+        // Relaxed: the swaps order it, or for a read the flush. Each word holds whole elements.
+        const uint64_t value = std::atomic_ref(reinterpret_cast<uint64_t*>(blocks)[word])
+                                   .load(std::memory_order_relaxed);
+        std::memcpy(reinterpret_cast<std::byte*>(before.data()) + word * sizeof value, &value,
+                    sizeof value);
+      }
+      if (!reads_only) {
+        Reduce(reduction, source + first, before.data(), after.data(),
+               (end - first) / ElementExtent(reduction.element));
+        count = SwapBlocks(blocks, before.data(), after.data(), count);
+      }
+      if (old != nullptr) std::memcpy(old + first, before.data(), count * sizeof(Block));
+      first += count * sizeof(Block);
+    }
+  }
+
+  Reduction reduction;
+  std::byte* target;
+  const std::byte* source;
+  std::byte* old;
+};
+
 template <typename Pair>
 void ReducePackedPairs(Reduction reduction, std::byte* target, const std::byte* source,
                        uint64_t bytes) {
@@ -79,13 +140,14 @@ void ReducePackedPairs(Reduction reduction, std::byte* target, const std::byte* 
 
 void AccumulateAtomically(Reduction reduction, std::byte* target, const std::byte* source,
                           std::byte* old, uint64_t bytes) {
-  WithWord(reduction.element, [&]<typename Word>(Word) {
-    for (uint64_t at = 0; at < bytes; at += sizeof(Word)) {
-      const Word before =
-          Update(reduction, std::atomic_ref(*reinterpret_cast<Word*>(target + at)), source + at);
-      if (old != nullptr) std::memcpy(old + at, &before, sizeof before);
-    }
-  });
+  const Run run{reduction, target, source, old};
+  if (bytes < 4 * sizeof(Block)) return run.ByElements(0, bytes);
+  const uint64_t first = -reinterpret_cast<uintptr_t>(target) % sizeof(Block);
+  const uint64_t end = bytes - (bytes - first) % sizeof(Block);
+  run.ByElements(0, first);
+  for (uint64_t at = first; at < end; at += kBatchBytes)
+    run.ByBlocks(at, std::min(end, at + kBatchBytes));
+  run.ByElements(end, bytes);
 }
 
 [[gnu::flatten]] void AccumulateOneAtomically(Reduction reduction, std::byte* target,

@@ -108,6 +108,27 @@ void AtomicsAddUp(const TestWindow& window, int target) {
   CHECK_EQ(counters.bits, (1 << ranks) - 1);
 }
 
+// Long runs are updated in wider words than their elements, while others update single ones.
+void LongAndShortAccumulatesMix() {
+  constexpr int kCount = 5001;
+  const TestWindow window(MPI_WIN_FLAVOR_ALLOCATE, (kCount + 2) * sizeof(int16_t));
+  const std::vector<int16_t> ones(kCount, 1);
+  std::vector<int16_t> old(kCount);
+  CHECK_OK(MPI_Win_fence(0, window.win));
+  for (int round = 0; round < kRounds; ++round) {
+    CHECK_OK(MPI_Accumulate(ones.data(), kCount, MPI_INT16_T, 0, 2, kCount, MPI_INT16_T, MPI_SUM,
+                            window.win));
+    CHECK_OK(MPI_Accumulate(ones.data(), 1, MPI_INT16_T, 0, 2 + 2 * 100, 1, MPI_INT16_T, MPI_SUM,
+                            window.win));
+  }
+  CHECK_OK(MPI_Win_fence(0, window.win));
+  CHECK_OK(MPI_Get_accumulate(nullptr, 0, MPI_INT16_T, old.data(), kCount, MPI_INT16_T, 0, 4,
+                              kCount, MPI_INT16_T, MPI_NO_OP, window.win));
+  CHECK_OK(MPI_Win_fence(0, window.win));
+  for (int i = 0; i < kCount; ++i)
+    CHECK_EQ(old[i], (i == 99 ? 2 : i < kCount - 1 ? 1 : 0) * kRounds * ranks);
+}
+
 // A counter is odd only while its writer holds the lock.
 void LocksExclude(const TestWindow& window) {
   constexpr size_t kAt = offsetof(Counters, guarded);
@@ -189,5 +210,6 @@ int main() {
     LocksExclude(window);
     ReadersDoNotStarveAWriter(window);
   }
+  LongAndShortAccumulatesMix();
   return MPI_Finalize();
 }

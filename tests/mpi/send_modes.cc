@@ -222,12 +222,15 @@ void PartitionsMayDifferBetweenTheSides(int count) {
   for (MPI_Request& each : pair) CHECK_OK(MPI_Request_free(&each));
 }
 
-void NoProcessIsAnEmptyMessage() {
+void EmptyMessagesNeedNoProcessOrDatatype() {
   MPI_Status status;
   MPI_Message message = MPI_MESSAGE_NULL;
   CHECK_OK(MPI_Send(&rank, 1, MPI_INT, MPI_PROC_NULL, 0, kWorld));
   CHECK_OK(MPI_Recv(&rank, 1, MPI_INT, MPI_PROC_NULL, 0, kWorld, &status));
   CheckStatus(status, MPI_PROC_NULL, MPI_ANY_TAG, 0);
+  CHECK_OK(MPI_Sendrecv(nullptr, 0, MPI_DATATYPE_NULL, other, 13, nullptr, 0, MPI_DATATYPE_NULL,
+                        other, 13, kWorld, &status));
+  CheckStatus(status, other, 13, 0);
   CHECK_OK(MPI_Mprobe(MPI_PROC_NULL, 0, kWorld, &message, &status));
   CHECK_EQ(message, MPI_MESSAGE_NO_PROC);
   CHECK_OK(MPI_Mrecv(&rank, 1, MPI_INT, &message, &status));
@@ -252,6 +255,6 @@ int main() {
   }
   EveryKindOfBufferIsUsed();
   MegabytesOfSmallSendsAreBuffered();
-  NoProcessIsAnEmptyMessage();
+  EmptyMessagesNeedNoProcessOrDatatype();
   return MPI_Finalize();
 }
