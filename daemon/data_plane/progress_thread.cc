@@ -2,7 +2,10 @@
 
 #include <poll.h>
 #include <pthread.h>
+#include <sched.h>
 #include <sys/eventfd.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -23,11 +26,33 @@ constexpr uint64_t kLongestLook = 8 * kMillisecond;
 constexpr uint64_t kParkAfter = 64 * kMillisecond;
 constexpr uint64_t kSleepAfter = 200'000;
 
+// A thread that asks for short time slices is run as soon as it wakes, even on a core where a rank
+// computes. Kernels before 6.12 ignore the request, and favour a thread that has slept anyway.
+void AskForShortSlices() {
+  struct {
+    uint32_t size;
+    uint32_t policy;
+    uint64_t flags;
+    int32_t nice;
+    uint32_t priority;
+    uint64_t runtime;
+    uint64_t deadline;
+    uint64_t period;
+  } attributes{};
+  if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0 ||
+      attributes.policy != SCHED_OTHER) {
+    return;
+  }
+  attributes.runtime = 100'000;
+  syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
 }  // namespace
 
 ProgressThread::ProgressThread(const ops::Site& site, Duties duties)
     : duties_(std::move(duties)),
       crowded_(site.node().options.crowded || !site.node().options.daemon_progress),
+      lingers_(site.node().options.daemon_progress || duties_.gateway != nullptr),
       driver_(site, duties_.endpoints),
       look_interval_(kShortestLook),
       thread_([this] {
@@ -48,12 +73,13 @@ ProgressThread::~ProgressThread() {
 }
 
 void ProgressThread::Run() {
+  AskForShortSlices();
   shm::Patience patience(crowded_);
   bool expects_more = false;
   while (!stopping_.load(std::memory_order_relaxed)) {
     if (Work()) {
       patience.Renew();
-      expects_more = true;
+      expects_more = lingers_;
     } else if (!expects_more || patience.Pause() >= kSleepAfter) {
       Sleep();
       expects_more = false;

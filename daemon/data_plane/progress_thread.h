@@ -42,6 +42,9 @@ class ProgressThread {
 
   const Duties duties_;
   const bool crowded_;
+  // Whether it stays awake for more work. One that only stands in for computing ranks does not: it
+  // shares their cores, and a yield to one of them would leave it deaf for a time slice.
+  const bool lingers_;
   ops::WorkerDriver driver_;
   std::mutex working_;
   std::atomic<bool> stopping_{false};
