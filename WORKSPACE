@@ -32,5 +32,6 @@ system_libraries(
         "protobuf": "protobuf",
         "spdlog": "spdlog",
         "ucx": "ucx",
+        "uring": "liburing",
     },
 )

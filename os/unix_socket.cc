@@ -78,12 +78,13 @@ bool SendPacket(int socket, std::span<const std::byte> packet, std::span<const i
   return TEMP_FAILURE_RETRY(sendmsg(socket, &message, MSG_NOSIGNAL)) >= 0;
 }
 
-ssize_t ReceivePacket(int socket, std::span<std::byte> packet, std::vector<UniqueFd>& descriptors) {
+ssize_t ReceivePacket(int socket, std::span<std::byte> packet, std::vector<UniqueFd>& descriptors,
+                      int flags) {
   iovec data{packet.data(), packet.size()};
   alignas(cmsghdr) char control[CMSG_SPACE(kMaxDescriptors * sizeof(int))];
   msghdr message{
       .msg_iov = &data, .msg_iovlen = 1, .msg_control = control, .msg_controllen = sizeof control};
-  const ssize_t size = TEMP_FAILURE_RETRY(recvmsg(socket, &message, MSG_CMSG_CLOEXEC));
+  const ssize_t size = TEMP_FAILURE_RETRY(recvmsg(socket, &message, flags | MSG_CMSG_CLOEXEC));
   if (size < 0) return size;
   if (const cmsghdr* header = CMSG_FIRSTHDR(&message); header && header->cmsg_type == SCM_RIGHTS) {
     for (size_t at = 0; CMSG_LEN(at) < header->cmsg_len; at += sizeof(int)) {

@@ -39,7 +39,9 @@ bool PeerIsThisUser(int socket);
 // One packet on a SOCK_SEQPACKET socket, with descriptors.
 bool SendPacket(int socket, std::span<const std::byte> packet,
                 std::span<const int> descriptors = {});
-// Waits for one, and returns its size: 0 if the peer has closed, -1 on failure.
-ssize_t ReceivePacket(int socket, std::span<std::byte> packet, std::vector<UniqueFd>& descriptors);
+// Waits for one, and returns its size: 0 if the peer has closed, -1 on failure. `flags` are
+// as for recv(2). With EMFILE, the packet has arrived but not its descriptors.
+ssize_t ReceivePacket(int socket, std::span<std::byte> packet, std::vector<UniqueFd>& descriptors,
+                      int flags = 0);
 
 }  // namespace mpid::os

@@ -22,6 +22,7 @@ struct RankPacket {
     kAttach,     // `text` is the cookie. Answered by an AttachReply.
     kFinalized,  // `value` says whether an exit is in order from now on.
     kAbort,      // `value` is the code and `text` the reason. Answered by closing the socket.
+    kFile,       // Comes with an open file for the worker to serve. Answered by a FileReply.
   };
 
   uint32_t version = kAttachVersion;
@@ -39,6 +40,11 @@ struct AttachReply {
   int32_t app_number = 0;
   int32_t universe_size = 0;
   std::array<char, 128> processor_name{};
+};
+
+struct FileReply {
+  int32_t error = 0;  // As errno.
+  int32_t file = 0;   // What the node's file server calls it.
 };
 
 template <size_t Size>

@@ -70,6 +70,7 @@ ErrorFunction ReadErrorFunction(void (*function)(C*, int*, ...), const char* nam
             LentHandle<C, Source> handle(static_cast<Source*>(source));
             int code = WriteEnum(error);
             Call<decltype(function)>(any, &handle.get(), &code);
+            return ReadError(code);
           }};
 }
 

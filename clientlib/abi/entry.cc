@@ -6,6 +6,7 @@
 #include "clientlib/comm/comm.h"
 #include "clientlib/env/abort.h"
 #include "clientlib/env/error_codes.h"
+#include "clientlib/io/null_file.h"
 #include "clientlib/runtime/runtime.h"
 #include "shm/segment.h"
 
@@ -25,10 +26,10 @@ ErrorSource* FindSource(HandleKind kind, uint32_t handle) {
   return slot != nullptr && slot->handles != 0 ? static_cast<ErrorSource*>(slot->object) : nullptr;
 }
 
-void Run(const RefPtr<Errhandler>& handler, ErrorSource* source, ErrorClass code,
-         const std::string& message) {
+ErrorClass Run(const RefPtr<Errhandler>& handler, ErrorSource* source, ErrorClass code,
+               const std::string& message) {
   if (handler->function()) return handler->function()(source, code);
-  if (handler->predefined_name<NamedErrhandler>() == NamedErrhandler::kReturn) return;
+  if (handler->predefined_name<NamedErrhandler>() == NamedErrhandler::kReturn) return code;
   const char* spelling = Spelling(code);
   const int number = WriteEnum(code);
   Abort(spelling != nullptr && number != 0 ? number : 1,
@@ -69,12 +70,12 @@ int Raise(Error* error, const char* function, HandleKind kind, uint32_t handle) 
   Errhandler* handler = kind == HandleKind::kErrhandler ? Find<Errhandler>(handle) : nullptr;
   if (handler == nullptr) {
     if (source == nullptr) source = FindSource(kind, handle);
-    if (source == nullptr) source = DefaultSource();
-    handler =
-        source != nullptr ? &source->errhandler() : Errhandler::Named(NamedErrhandler::kAreFatal);
+    if (source == nullptr && kind != HandleKind::kFile) source = DefaultSource();
+    handler = source != nullptr           ? &source->errhandler()
+              : kind == HandleKind::kFile ? NullFileErrhandler().get()
+                                          : Errhandler::Named(NamedErrhandler::kAreFatal);
   }
-  Run(handler, source, code, message);
-  return WriteEnum(code);
+  return WriteEnum(Run(handler, source, code, message));
 }
 
 void CallErrhandler(ErrorSource& source, ErrorClass code) {

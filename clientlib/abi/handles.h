@@ -15,10 +15,26 @@ template <typename T>
 concept HasPredefined = requires { typename T::Name; };
 
 inline uint32_t Bits(int handle) { return static_cast<uint32_t>(handle); }
-inline uint32_t BitsAt(const int* handle) { return handle != nullptr ? Bits(*handle) : 0; }
+// A file's handle is declared as a pointer. One that is too large for any handle names nothing.
+inline uint32_t Bits(MPI_File handle) {
+  const auto value = reinterpret_cast<uintptr_t>(handle);
+  return value <= UINT32_MAX ? static_cast<uint32_t>(value) : UINT32_MAX;
+}
+template <typename C>
+uint32_t BitsAt(const C* handle) {
+  return handle != nullptr ? Bits(*handle) : 0;
+}
+template <typename C>
+C FromBits(uint32_t bits) {
+  if constexpr (std::is_pointer_v<C>) {
+    return reinterpret_cast<C>(uintptr_t{bits});
+  } else {
+    return static_cast<C>(bits);
+  }
+}
 template <typename C>
 C Null(HandleKind kind) {
-  return static_cast<C>(Encode(kind));
+  return FromBits<C>(Encode(kind));
 }
 
 [[noreturn, gnu::cold]] void FailHandle(HandleKind kind, const char* name, uint32_t bits);
@@ -93,7 +109,7 @@ template <typename C, typename T>
       return static_cast<C>(Encode(object->template predefined_name<typename T::Name>()));
     }
   }
-  return static_cast<C>(object->AddHandle(T::kKind));
+  return FromBits<C>(object->AddHandle(T::kKind));
 }
 template <typename C, typename T>
 [[gnu::always_inline]] inline C Write(const RefPtr<T>& object) {

@@ -110,6 +110,17 @@ void Attachment::SetFinalized(bool finalized) {
   Send(socket_.get(), RankPacket::Kind::kFinalized, finalized ? 1 : 0, "");
 }
 
+int Attachment::ShareFile(int fd) {
+  const RankPacket packet{.kind = RankPacket::Kind::kFile};
+  proto::FileReply reply{.error = EPIPE};
+  if (!os::SendPacket(socket_.get(), std::as_bytes(std::span(&packet, 1)), {&fd, 1}) ||
+      TEMP_FAILURE_RETRY(read(socket_.get(), &reply, sizeof reply)) < 0) {
+    return -1;
+  }
+  errno = reply.error;
+  return reply.error == 0 ? reply.file : -1;
+}
+
 void Attachment::Abort(int code, std::string_view reason) {
   // Not every stream: another thread may be waiting for input with that stream's lock.
   fflush(stdout);

@@ -27,6 +27,8 @@ class Attachment {
   // Tells the worker whether an exit from now on is in order. It is not at first; it is after
   // MPI_Finalize and while no session is open.
   void SetFinalized(bool finalized);
+  // Gives the worker a copy of an open file. Returns its number there, or -1 and sets errno.
+  int ShareFile(int fd);
   // Ends the whole job with `code` as its exit status. `reason`, if any, is shown to the user.
   [[noreturn]] void Abort(int code, std::string_view reason);
 

@@ -37,8 +37,8 @@ using CopyFunction = Callback<ErrorClass(Object& owner, Keyval& key, void* extra
 using DeleteFunction =
     Callback<ErrorClass(Object& owner, Keyval& key, void* value, void* extra_state)>;
 
-// `source` is null in a call that failed to make it.
-using ErrorFunction = Callback<void(Object* source, ErrorClass code)>;
+// `source` is null in a call that failed to make it. The handler may change the call's result.
+using ErrorFunction = Callback<ErrorClass(Object* source, ErrorClass code)>;
 
 using GrequestQueryFunction = Callback<ErrorClass(void* extra_state, Status& status)>;
 using GrequestFreeFunction = Callback<ErrorClass(void* extra_state)>;

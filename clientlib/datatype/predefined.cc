@@ -241,6 +241,13 @@ Datatype* TypeGetValueIndex(const Datatype& value, const Datatype& index) {
   return nullptr;
 }
 
+std::vector<Datatype*> MembersOfPair(const Datatype& type) {
+  const PairType* pair =
+      type.predefined() ? FindRow(kPairTypes, type.predefined_name<NamedType>()) : nullptr;
+  if (pair == nullptr) return {};
+  return {Datatype::Named(pair->value), Datatype::Named(pair->index)};
+}
+
 Datatype& TypeCreateF90Real(int precision, int range) {
   return FortranKind(Combiner::kF90Real, {precision, range}, SelectRealKind(precision, range).real);
 }

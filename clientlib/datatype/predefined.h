@@ -1,6 +1,8 @@
 // The calls that pick a predefined datatype by its properties.
 #pragma once
 
+#include <vector>
+
 #include "clientlib/datatype/datatype.h"
 
 namespace mpid::lib {
@@ -9,6 +11,9 @@ Datatype& TypeMatchSize(TypeClass type_class, int size);
 
 // Null if no predefined pair has these members.
 Datatype* TypeGetValueIndex(const Datatype& value, const Datatype& index);
+
+// The value and index types of a predefined pair; none for any other type.
+std::vector<Datatype*> MembersOfPair(const Datatype& type);
 
 // Either argument may be kUndefined.
 Datatype& TypeCreateF90Real(int precision, int range);

@@ -52,6 +52,8 @@ def _stage(parameter: Parameter) -> int:
 
 
 def _error_source(function: Function) -> str:
+    if "io" in function.flags:
+        return ", HandleKind::kFile"
     for p in function.parameters:
         freed_handler = p.kind_name == "errhandler" and p.direction == "free"
         if p.kind_name in ERROR_SOURCES and p.direction != "out" and not freed_handler:

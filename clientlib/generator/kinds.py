@@ -168,6 +168,22 @@ KINDS: dict[str, Kind] = {
     "cancel_function": _callback(
         "MPI_Grequest_cancel_function", "GrequestCancelFunction", "ReadCancelFunction"
     ),
+    # Files. Their checks and conversions are in abi/files.h.
+    "file": _handle("MPI_File", "File", "io/file.h"),
+    "file_offset": _integer("MPI_Offset"),
+    "view_displacement": Kind("MPI_Offset", "int64_t", read="abi::ReadViewDisplacement({value})"),
+    "amode": Kind("int", "AccessMode", read=_call("ReadAmode"), write="abi::WriteAmode({value})"),
+    "whence": Kind("int", "Whence", read=_call("ReadWhence")),
+    "file_error_function": _error_function("MPI_File_errhandler_function", "File"),
+    "conversion_function": _callback(
+        "MPI_Datarep_conversion_function",
+        "ConversionFunction",
+        "ReadConversionFunction",
+        "MPI_Datarep_conversion_function_c",
+    ),
+    "extent_function": _callback(
+        "MPI_Datarep_extent_function", "ExtentFunction", "ReadExtentFunction"
+    ),
     # What only C has.
     "argc": Kind("int *", "int*"),
     "argv": Kind("char ***", "char***"),
@@ -179,4 +195,4 @@ KINDS: dict[str, Kind] = {
 }
 
 # A call's errors go to the handler of its first parameter of one of these kinds.
-ERROR_SOURCES = ("comm", "session", "win", "errhandler")
+ERROR_SOURCES = ("comm", "session", "win", "file", "errhandler")

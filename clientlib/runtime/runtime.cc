@@ -15,7 +15,7 @@
 namespace mpid::lib {
 namespace {
 
-// DataPlane::Attach gives the segment first, and then an eventfd for each progress thread.
+// DataPlane::Attach gives the segment first, and then an eventfd for each of the worker's threads.
 shm::UniqueFd TakeFirst(std::vector<shm::UniqueFd>& descriptors) {
   shm::UniqueFd first = std::move(descriptors.at(0));
   descriptors.erase(descriptors.begin());

@@ -13,6 +13,7 @@
 #include "absl/strings/str_cat.h"
 #include "daemon/data_plane/gateway.h"
 #include "daemon/data_plane/progress_thread.h"
+#include "daemon/io/file_service.h"
 #include "ops/endpoint/node.h"
 #include "shm/segment.h"
 
@@ -66,10 +67,10 @@ class NodeDataPlane final : public DataPlane {
       : options_(std::move(options)),
         segment_(shm::Segment::Create(options_.segment_bytes != 0 ? options_.segment_bytes
                                                                   : shm::Segment::DefaultSize())),
-        wake_fds_(MakeWakeFds(options_.progress_threads)),
+        wake_fds_(MakeWakeFds(options_.progress_threads + 1)),
         site_(CreateNode(), shm::Numbers(wake_fds_)) {
     if (NodeCount(options_) > 1) OpenGateway();
-    for (uint32_t thread = 0; thread < wake_fds_.size(); ++thread) StartThread(thread);
+    for (int thread = 0; thread < options_.progress_threads; ++thread) StartThread(thread);
   }
 
   std::string address() const override { return gateway_ ? gateway_->address() : ""; }
@@ -95,6 +96,18 @@ class NodeDataPlane final : public DataPlane {
     if (endpoint == nullptr || endpoint->pid.exchange(0, std::memory_order_relaxed) == 0) return;
     --attached_;
     for (const auto& thread : threads_) thread->AwaitSlice();
+    if (files_) files_->AwaitSlice();
+  }
+
+  absl::StatusOr<int32_t> AdoptFile(shm::UniqueFd file) override {
+    try {
+      if (!files_) {
+        files_ = std::make_unique<FileService>(site_, wake_fds_.back().get(), options_.on_failure);
+      }
+      return files_->Adopt(std::move(file));
+    } catch (const std::exception& failure) {
+      return absl::UnavailableError(failure.what());
+    }
   }
 
   RankSnapshot Snapshot(uint32_t rank) const override {
@@ -114,7 +127,11 @@ class NodeDataPlane final : public DataPlane {
 
   NamedCounters NodeCounters() const override {
     return {{"network_bytes_sent", gateway_ ? gateway_->bytes_sent() : 0},
-            {"network_bytes_received", gateway_ ? gateway_->bytes_received() : 0}};
+            {"network_bytes_received", gateway_ ? gateway_->bytes_received() : 0},
+            {"file_reads", files_ ? files_->traffic().reads.value() : 0},
+            {"file_writes", files_ ? files_->traffic().writes.value() : 0},
+            {"file_bytes_read", files_ ? files_->traffic().bytes_read.value() : 0},
+            {"file_bytes_written", files_ ? files_->traffic().bytes_written.value() : 0}};
   }
 
  private:
@@ -176,6 +193,7 @@ class NodeDataPlane final : public DataPlane {
   std::atomic<int> attached_{0};  // Sequentially consistent; it pairs with nothing.
   std::unique_ptr<Gateway> gateway_;
   std::vector<std::unique_ptr<ProgressThread>> threads_;
+  std::unique_ptr<FileService> files_;  // Made for the first file.
 };
 
 }  // namespace

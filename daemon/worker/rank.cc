@@ -90,8 +90,14 @@ absl::Status Rank::WatchMember(pid_t pid) {
 void Rank::ReadPackets() {
   while (socket_) {
     proto::RankPacket packet;
-    const ssize_t size = recv(socket_.get(), &packet, sizeof packet, MSG_DONTWAIT);
+    std::vector<shm::UniqueFd> files;
+    const ssize_t size = os::ReceivePacket(
+        socket_.get(), std::as_writable_bytes(std::span(&packet, 1)), files, MSG_DONTWAIT);
     if (size < 0 && errno == EAGAIN) return;
+    if (packet.kind == proto::RankPacket::Kind::kFile) {
+      AdoptFile(std::move(files));
+      continue;
+    }
     if (size > 0 && packet.kind == proto::RankPacket::Kind::kFinalized) {
       finalized_ = packet.value != 0;
       continue;
@@ -105,6 +111,15 @@ void Rank::ReadPackets() {
     socket_watch_.reset();
     socket_.reset();
   }
+}
+
+void Rank::AdoptFile(std::vector<shm::UniqueFd> files) const {
+  proto::FileReply reply{.error = EMFILE};
+  if (!files.empty()) {
+    const absl::StatusOr<int32_t> file = host_.data_plane->AdoptFile(std::move(files[0]));
+    reply = {.error = file.ok() ? 0 : EAGAIN, .file = file.value_or(0)};
+  }
+  os::SendPacket(socket_.get(), std::as_bytes(std::span(&reply, 1)));
 }
 
 void Rank::OnMemberEnded() {

@@ -49,6 +49,7 @@ class Rank {
  private:
   absl::Status WatchMember(pid_t pid);
   void ReadPackets();
+  void AdoptFile(std::vector<shm::UniqueFd> files) const;
   void OnMemberEnded();
   void Fail(int exit_status, const std::string& what, bool others_may_finish = false);
   void FailUnfinalized();

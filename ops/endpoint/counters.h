@@ -20,9 +20,9 @@ class Tally {
 };
 
 // Work that an endpoint counts twice: as done by its rank, and as done by the worker.
-enum class Work : uint8_t { kMatches, kSteps, kAccesses };
-inline constexpr std::array<std::string_view, 3> kWorkNames = {"matches", "steps",
-                                                               "rma_operations"};
+enum class Work : uint8_t { kMatches, kSteps, kAccesses, kFileRequests };
+inline constexpr std::array<std::string_view, 4> kWorkNames = {"matches", "steps", "rma_operations",
+                                                               "file_requests"};
 
 class WorkCounters {
  public:

@@ -1,6 +1,7 @@
 #include "ops/endpoint/node.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "shm/fence.h"
 
@@ -11,10 +12,13 @@ Node& Node::Create(shm::Pool& pool, const NodeOptions& options,
   Node& node = *pool.New<Node>();
   node.options = options;
   node.size = static_cast<uint32_t>(node_of_rank.size());
-  node.nodes = shm::RefTo(pool.NewArray<uint32_t>(node_of_rank.size()));
+  node.node_count = *std::max_element(node_of_rank.begin(), node_of_rank.end()) + 1;
+  const uint32_t processes = node.size + node.node_count;
+  node.nodes = shm::RefTo(pool.NewArray<uint32_t>(processes));
   std::copy(node_of_rank.begin(), node_of_rank.end(), node.nodes.get());
-  node.endpoints = shm::RefTo(pool.NewArray<shm::Ref<Endpoint>>(node_of_rank.size()));
-  node.bells = shm::RefTo(pool.NewArray<ThreadBells>(options.progress_threads));
+  std::iota(node.nodes.get() + node.size, node.nodes.get() + processes, 0);
+  node.endpoints = shm::RefTo(pool.NewArray<shm::Ref<Endpoint>>(processes));
+  node.bells = shm::RefTo(pool.NewArray<ThreadBells>(options.progress_threads + 1));
   // Relaxed here and below: no other process has the segment yet.
   node.network.adopted.store(true, std::memory_order_relaxed);
   uint32_t made = 0;
@@ -25,6 +29,10 @@ Node& Node::Create(shm::Pool& pool, const NodeOptions& options,
     endpoint->mailbox.adopted.store(options.daemon_progress, std::memory_order_relaxed);
     node.endpoints.get()[rank] = shm::RefTo(endpoint);
   }
+  auto* server = pool.New<Endpoint>(node.FileServerOf(options.node));
+  server->mailbox.progress_thread = options.progress_threads;
+  server->mailbox.adopted.store(true, std::memory_order_relaxed);
+  node.endpoints.get()[server->self.rank] = shm::RefTo(server);
   return node;
 }
 

@@ -35,7 +35,7 @@ struct NodeOptions {
 };
 
 struct Node {
-  // With an endpoint for each rank that `node_of_rank` puts on this node.
+  // With an endpoint for each rank that `node_of_rank` puts on this node, and for its file server.
   static Node& Create(shm::Pool& pool, const NodeOptions& options,
                       std::span<const uint32_t> node_of_rank);
 
@@ -44,11 +44,15 @@ struct Node {
   shm::Ref<Endpoint> EndpointOf(ProcessId process) const { return endpoints.get()[process.rank]; }
   // For a name that may be anything.
   bool IsLocal(ProcessId process) const {
-    return process.world == options.world && process.rank < size && EndpointOf(process);
+    return process.world == options.world && process.rank < size + node_count &&
+           EndpointOf(process);
   }
+  // The file servers are named after the ranks. Their threads come after the progress threads.
+  ProcessId FileServerOf(uint32_t node) const { return {options.world, size + node}; }
 
   NodeOptions options;
   uint32_t size = 0;
+  uint32_t node_count = 0;
   shm::Ref<uint32_t> nodes;
   shm::Ref<shm::Ref<Endpoint>> endpoints;
   shm::Ref<ThreadBells> bells;
@@ -59,7 +63,8 @@ struct Node {
 // A process's handle on its node.
 class Site {
  public:
-  // `wake_fds`: an eventfd for each progress thread. They stay the caller's.
+  // `wake_fds`: an eventfd for each progress thread, and one for the file server. They stay the
+  // caller's.
   Site(Node& node, std::vector<int> wake_fds) : node_(node), wake_fds_(std::move(wake_fds)) {}
 
   Node& node() const { return node_; }

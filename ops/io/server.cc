@@ -1,0 +1,172 @@
+#include "ops/io/server.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <bit>
+#include <cerrno>
+#include <stdexcept>
+#include <string>
+
+namespace mpid::ops::io {
+namespace {
+
+// A rank's own lane is named by its ProcessId, whose world is never 0 or all ones.
+constexpr uint64_t kCollectiveLane = UINT64_MAX;
+constexpr uint64_t kAtomicLane = 0;
+
+Reply ReplyOf(int64_t result) {
+  return result < 0 ? Reply{.error = errno} : Reply{.value = static_cast<uint64_t>(result)};
+}
+
+Reply RunErrand(int fd, const Request& request) {
+  const auto amount = static_cast<off_t>(request.amount);
+  switch (request.verb) {
+    case Verb::kSize:
+      // Unlike fstat, this also knows a block device's size, and asks an NFS server afresh.
+      return ReplyOf(lseek(fd, 0, SEEK_END));
+    case Verb::kResize:
+      return ReplyOf(ftruncate(fd, amount));
+    case Verb::kAllocate:
+      return {.error = amount == 0 ? 0 : posix_fallocate(fd, 0, amount)};
+    case Verb::kFlush:
+      // EINVAL: it is a device, with nothing to flush.
+      return fdatasync(fd) == 0 || errno == EINVAL ? Reply{} : Reply{.error = errno};
+    case Verb::kClose:
+      return ReplyOf(close(fd));
+    default:
+      return {.error = EINVAL};
+  }
+}
+
+}  // namespace
+
+Server::Server(const Site& site, Endpoint& endpoint, Storage& storage)
+    : shop_{{site, endpoint}, storage}, probe_(shop_.port.NewOperation()) {
+  AwaitRequest();
+}
+
+int32_t Server::Adopt(shm::UniqueFd fd) {
+  const std::lock_guard lock(files_lock_);
+  do {
+    last_file_ = last_file_ % INT32_MAX + 1;
+  } while (files_.contains(last_file_));
+  files_[last_file_].fd = std::move(fd);
+  return last_file_;
+}
+
+bool Server::Advance() {
+  bool advanced = shop_.port.Advance();
+  advanced |= TakeRequests();
+  advanced |= AdvanceLanes();
+  return FinishErrands() || advanced;
+}
+
+void Server::AwaitRequest() {
+  probe_->PrepareProbe(kRequestKey, {.waits = true, .takes = true});
+  shop_.port.Post(*probe_);
+}
+
+bool Server::TakeRequests() {
+  bool advanced = false;
+  for (; probe_->IsDone(); advanced = true) {
+    Arrival& arrival = arrivals_.emplace_back(
+        Arrival{{shop_.port.Allocate(probe_->message_bytes)}, shop_.port.NewOperation()});
+    arrival.receive->PrepareReceive(
+        kRequestKey, Buffer::InSegment(arrival.petition.block.get(), probe_->message_bytes));
+    arrival.receive->message = probe_->message;
+    shop_.port.Post(*arrival.receive);
+    AwaitRequest();
+  }
+  for (auto arrival = arrivals_.begin(); arrival != arrivals_.end();) {
+    if (arrival->receive->IsDone()) {
+      Accept(std::move(arrival->petition));
+      arrival = arrivals_.erase(arrival);
+      advanced = true;
+    } else {
+      ++arrival;
+    }
+  }
+  return advanced;
+}
+
+Server::File& Server::FileOf(const Request& request) {
+  const std::lock_guard lock(files_lock_);
+  const auto found = files_.find(request.file);
+  if (found == files_.end()) {
+    throw std::runtime_error("rank " + std::to_string(request.client.rank) +
+                             " used a file that another rank had closed");
+  }
+  return found->second;
+}
+
+void Server::Accept(Petition petition) {
+  const Request& request = petition.request();
+  File& file = FileOf(request);
+  const int fd = file.fd.get();
+  if (request.verb == Verb::kRead || request.verb == Verb::kWrite) {
+    return Enqueue(fd, std::move(petition));
+  }
+  if (request.verb == Verb::kAdvance) {
+    if (std::exchange(file.pointer_serial, request.serial) != request.serial) file.pointer = 0;
+    return shop_.port.Answer(request,
+                             {.value = std::exchange(file.pointer, file.pointer + request.amount)});
+  }
+  if (request.verb == Verb::kClose) {
+    file.fd.release();
+    const std::lock_guard lock(files_lock_);
+    files_.erase(request.file);
+  }
+  Errand& errand = errands_.emplace_back();
+  errand.request = request;
+  shop_.storage.Start([fd, &errand] { errand.reply = RunErrand(fd, errand.request); }, errand.done);
+}
+
+void Server::Enqueue(int fd, Petition petition) {
+  const Request request = petition.request();
+  std::vector<Petition> petitions;
+  if (request.parties == 1) {
+    petitions.push_back(std::move(petition));
+  } else {
+    const auto gathered = gathering_.try_emplace({request.file, request.serial}).first;
+    gathered->second.push_back(std::move(petition));
+    if (gathered->second.size() < request.parties) return;
+    petitions = std::move(gathering_.extract(gathered).mapped());
+    for (const Petition& other : petitions) {
+      if (other.request().verb == request.verb) continue;
+      throw std::runtime_error("ranks " + std::to_string(other.request().client.rank) + " and " +
+                               std::to_string(request.client.rank) +
+                               " are in one collective access to a file, but only one writes");
+    }
+  }
+  const uint64_t lane = request.atomic        ? kAtomicLane
+                        : request.parties > 1 ? kCollectiveLane
+                                              : std::bit_cast<uint64_t>(request.client);
+  lanes_[{request.file, lane}].emplace_back(shop_, fd, std::move(petitions));
+}
+
+bool Server::AdvanceLanes() {
+  bool advanced = false;
+  for (auto lane = lanes_.begin(); lane != lanes_.end();) {
+    std::list<Access>& accesses = lane->second;
+    advanced |= accesses.front().Advance();
+    if (accesses.front().finished()) {
+      accesses.front().Answer();
+      accesses.pop_front();
+      advanced = true;
+    }
+    lane = accesses.empty() ? lanes_.erase(lane) : std::next(lane);
+  }
+  return advanced;
+}
+
+bool Server::FinishErrands() {
+  return errands_.remove_if([this](const Errand& errand) {
+    // Pairs with the store by which the storage ends its work.
+    if (!errand.done.load(std::memory_order_acquire)) return false;
+    shop_.port.Answer(errand.request, errand.reply);
+    return true;
+  }) != 0;
+}
+
+}  // namespace mpid::ops::io

@@ -1,0 +1,70 @@
+// A node's file server: it takes the requests of protocol.h and runs them on its storage.
+//
+// Accesses queue in lanes, each of which runs one at a time. A file has a lane for each rank, one
+// for its collective accesses, and one for all accesses in atomic mode. So a rank that is stopped
+// holds up only what it takes part in, and memory is bounded by the number of lanes in use.
+#pragma once
+
+#include <cstdint>
+#include <list>
+#include <map>
+#include <mutex>
+#include <utility>
+#include <vector>
+
+#include "ops/io/access.h"
+#include "shm/unique_fd.h"
+
+namespace mpid::ops::io {
+
+// For one thread, except where noted. The storage must stop before this is destroyed.
+class Server {
+ public:
+  Server(const Site& site, Endpoint& endpoint, Storage& storage);
+
+  // These two are for any thread.
+  int32_t Adopt(shm::UniqueFd fd);
+  const Traffic& traffic() const { return shop_.traffic; }
+
+  // False if nothing happened. Then nothing will until a record arrives or the storage ends a task.
+  bool Advance();
+
+ private:
+  struct File {
+    shm::UniqueFd fd;
+    uint64_t pointer_serial = 0;
+    uint64_t pointer = 0;
+  };
+  struct Arrival {
+    Petition petition;
+    Pooled<Operation> receive;
+  };
+  // A request that is one blocking call.
+  struct Errand {
+    Request request;
+    Reply reply;
+    Done done{false};
+  };
+  using Place = std::pair<int32_t, uint64_t>;  // A file, and a number within it.
+
+  void AwaitRequest();
+  bool TakeRequests();
+  void Accept(Petition petition);
+  void Enqueue(int fd, Petition petition);
+  bool AdvanceLanes();
+  bool FinishErrands();
+  File& FileOf(const Request& request);
+
+  Workshop shop_;
+  Pooled<Operation> probe_;
+  std::list<Arrival> arrivals_;
+  std::map<Place, std::vector<Petition>> gathering_;
+  std::map<Place, std::list<Access>> lanes_;
+  std::list<Errand> errands_;
+
+  std::mutex files_lock_;  // Guards the map, not the files in it.
+  std::map<int32_t, File> files_;
+  int32_t last_file_ = 0;
+};
+
+}  // namespace mpid::ops::io
