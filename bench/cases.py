@@ -54,6 +54,7 @@ CASES = [
     Case("comm-dup", 0.1, "comm-dup"),
     Case("put", 0.7, "put"),
     Case("fetch-add", 0.7, "fetch-add"),
+    Case("collective-write", 0.6, "collective-write", 8 * MIB),
     Case("crowded-allreduce-8", 0.6, "allreduce", ranks=8),
     Case("crowded-allreduce-1m", 0.6, "allreduce", MIB, ranks=8),
     Case("crowded-halo", 0.6, "halo", 4 * KIB, ranks=8),

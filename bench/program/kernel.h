@@ -14,6 +14,7 @@ typedef struct {
 extern const Kernel kPointToPointKernels[];
 extern const Kernel kCollectiveKernels[];
 extern const Kernel kOneSidedKernels[];
+extern const Kernel kFileKernels[];
 extern const Kernel kProcessKernels[];
 
 extern int world_rank;

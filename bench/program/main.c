@@ -7,7 +7,7 @@
 
 static const Kernel* FindKernel(const char* name) {
   const Kernel* lists[] = {kPointToPointKernels, kCollectiveKernels, kOneSidedKernels,
-                           kProcessKernels, NULL};
+                           kFileKernels,         kProcessKernels,    NULL};
   for (const Kernel** list = lists; *list != NULL; ++list) {
     for (const Kernel* kernel = *list; kernel->name != NULL; ++kernel) {
       if (strcmp(kernel->name, name) == 0) return kernel;
