@@ -164,15 +164,12 @@ void Window::Detach(const void* base) {
 
 void Window::QueryShared(int rank, int64_t& size, int64_t& unit, void*& base) const {
   if (flavor_ == WindowFlavor::kDynamic) Fail(ErrorClass::kRmaFlavor, "win is dynamic");
-  const auto reach = [this](int of) {
-    return of == comm_->rank() ? base_ : static_cast<void*>(part(of).in_reach);
-  };
   if (rank == kProcNull) {
     rank = 0;
-    while (rank < this->size() && (part(rank).size == 0 || reach(rank) == nullptr)) ++rank;
+    while (rank < this->size() && part(rank).size == 0) ++rank;
     if (rank == this->size()) rank = 0;
   }
-  base = reach(rank);
+  base = rank == comm_->rank() ? base_ : part(rank).in_reach;
   size = base != nullptr ? part(rank).size : 0;
   unit = part(rank).unit;
 }

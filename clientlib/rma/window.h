@@ -39,7 +39,8 @@ class Window final : public ErrorSource {
 
   void Attach(void* base, int64_t size);
   void Detach(const void* base);
-  // For kProcNull, of the first rank that has memory. A part that is out of reach has none.
+  // For kProcNull, of the first rank that has memory, in reach or not. A part that is out of reach
+  // is given as empty.
   void QueryShared(int rank, int64_t& size, int64_t& unit, void*& base) const;
 
   Comm& comm() const { return *comm_; }

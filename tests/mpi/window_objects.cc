@@ -34,6 +34,20 @@ void SharedPartsLieEndToEnd() {
   CHECK_OK(MPI_Comm_free(&node));
 }
 
+// Even where that rank's part is out of reach and a later one is not.
+void ProcNullStandsForTheFirstRankWithMemory(int flavor) {
+  const TestWindow window(flavor, 10 + RankIn(MPI_COMM_WORLD));
+  void* base = nullptr;
+  void* first_base = nullptr;
+  MPI_Aint size = 0;
+  MPI_Aint first_size = 0;
+  int unit = 0;
+  CHECK_OK(MPI_Win_shared_query(window.win, 0, &first_size, &unit, &first_base));
+  CHECK_OK(MPI_Win_shared_query(window.win, MPI_PROC_NULL, &size, &unit, &base));
+  CHECK(base == first_base && size == first_size);
+  CHECK_EQ(size, base != nullptr ? 10 : 0);
+}
+
 void OneRankWithoutMemoryFailsAll() {
   void* base = nullptr;
   MPI_Win win = MPI_WIN_NULL;
@@ -131,6 +145,8 @@ int main() {
   CHECK_OK(MPI_Init(nullptr, nullptr));
   CHECK_OK(MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN));
   SharedPartsLieEndToEnd();
+  ProcNullStandsForTheFirstRankWithMemory(MPI_WIN_FLAVOR_CREATE);
+  ProcNullStandsForTheFirstRankWithMemory(MPI_WIN_FLAVOR_ALLOCATE);
   OneRankWithoutMemoryFailsAll();
   DetachedMemoryIsOutOfRange();
   for (const int flavor : kFlavors) PropertiesAreKept(flavor);
