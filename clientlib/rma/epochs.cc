@@ -60,7 +60,7 @@ void Epochs::RequireNone() const {
 }
 
 void Epochs::RequirePassive() const {
-  if (mode_ != Mode::kLocked && mode_ != Mode::kLockedAll) {
+  if (!is_passive()) {
     Fail(ErrorClass::kRmaSync, "win is not locked; call MPI_Win_lock or MPI_Win_lock_all");
   }
 }
@@ -194,7 +194,7 @@ void Epochs::ReleaseLocks(const std::vector<int>& targets) {
       unlocks.push_back(window_.traffic().StartAsking(target, ops::Action::kUnlock));
     }
   }
-  for (const RefPtr<AccessRequest>& unlock : unlocks) Await(*unlock);
+  for (const RefPtr<AccessRequest>& unlock : unlocks) Traffic::Granted(*unlock);
 }
 
 void Epochs::UnlockAll() {

@@ -35,6 +35,8 @@ class Epochs {
     }
   }
 
+  bool is_passive() const { return mode_ == Mode::kLocked || mode_ == Mode::kLockedAll; }
+
   void Fence(Assertions assertions);
 
   void Post(const Group& origins, Assertions assertions);

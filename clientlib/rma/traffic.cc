@@ -59,10 +59,13 @@ void Traffic::AwaitPending(int target) {
                  return target == kEveryTarget || request->target() == target;
                });
   size_t next = 0;
-  Driver().WaitUntil([&] {
-    while (next < awaited.size() && awaited[next]->IsComplete()) ++next;
-    return next == awaited.size();
-  });
+  Driver().WaitUntil(
+      [&] {
+        while (next < awaited.size() && awaited[next]->IsComplete()) ++next;
+        return next == awaited.size();
+      },
+      window_.epochs().is_passive() ? ops::RankDriver::Awaited::kPassiveTarget
+                                    : ops::RankDriver::Awaited::kPeer);
   std::erase_if(pending_, [this](const RefPtr<AccessRequest>& request) {
     if (!request->IsComplete()) return false;
     if (request->failed() && !failed_) failed_ = request;
@@ -80,7 +83,8 @@ RefPtr<AccessRequest> Traffic::StartAsking(int target, ops::Action action,
 }
 
 bool Traffic::Granted(AccessRequest& request) {
-  Await(request);
+  Driver().WaitUntil([&request] { return request.IsComplete(); },
+                     ops::RankDriver::Awaited::kPassiveTarget);
   return !request.failed();
 }
 

@@ -1,5 +1,6 @@
 #include "daemon/data_plane/data_plane.h"
 
+#include <sched.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
@@ -86,6 +87,7 @@ class NodeDataPlane final : public DataPlane {
     }
     // Relaxed here and in Detach: the reply to the rank, and AwaitSlice, order them.
     if (endpoint->pid.exchange(pid, std::memory_order_relaxed) == 0) ++attached_;
+    KeepToCpusOfRanks(pid);
     std::vector<int> fds = shm::Numbers(wake_fds_);
     fds.insert(fds.begin(), segment_->fd());
     return fds;
@@ -154,6 +156,17 @@ class NodeDataPlane final : public DataPlane {
     return node;
   }
 
+  // Where no core is spare, the network's thread runs on those of its own ranks. On virtual nodes
+  // that keeps each node's data in its own caches, as it would be on a machine of its own.
+  void KeepToCpusOfRanks(pid_t rank) {
+    cpu_set_t cpus;
+    if (!gateway_ || !site_.node().options.crowded ||
+        sched_getaffinity(rank, sizeof cpus, &cpus) != 0)
+      return;
+    CPU_OR(&cpus_of_ranks_, &cpus_of_ranks_, &cpus);
+    threads_.front()->KeepTo(cpus_of_ranks_);
+  }
+
   void OpenGateway() {
     gateway_ = std::make_unique<Gateway>(
         site_, TransportOptions{.node = options_.node,
@@ -191,6 +204,7 @@ class NodeDataPlane final : public DataPlane {
   std::vector<ops::Endpoint*> endpoints_;  // By rank; null on other nodes.
   ops::Site site_;
   std::atomic<int> attached_{0};  // Sequentially consistent; it pairs with nothing.
+  cpu_set_t cpus_of_ranks_{};
   std::unique_ptr<Gateway> gateway_;
   std::vector<std::unique_ptr<ProgressThread>> threads_;
   std::unique_ptr<FileService> files_;  // Made for the first file.

@@ -2,6 +2,8 @@
 // how it sleeps in between.
 #pragma once
 
+#include <pthread.h>
+
 #include <atomic>
 #include <cstdint>
 #include <functional>
@@ -33,6 +35,9 @@ class ProgressThread {
 
   // Returns once the thread has finished whatever slice it was in.
   void AwaitSlice() { const std::lock_guard lock(working_); }
+  void KeepTo(const cpu_set_t& cpus) {
+    pthread_setaffinity_np(thread_.native_handle(), sizeof cpus, &cpus);
+  }
 
  private:
   void Run();

@@ -87,8 +87,9 @@ bool RankDriver::Pause(Wait& wait) {
   } else {
     WhileOthersRun([&] { waited = wait.patience.Pause(); });
   }
+  const bool at_once = wait.awaited == Awaited::kPassiveTarget && !crowded_;
   // A peer's small sends need nobody's help, so a wait for receives alone gains nothing.
-  if (waited >= kHurryAfterNanoseconds && !wait.hurried && !daemon_ &&
+  if (waited >= (at_once ? 1 : kHurryAfterNanoseconds) && !wait.hurried && !daemon_ &&
       endpoint_.unfinished > endpoint_.posted.size()) {
     wait.hurried = true;
     site().Hurry();

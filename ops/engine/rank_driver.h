@@ -74,11 +74,15 @@ class RankDriver {
     return done();
   }
 
+  // What a wait is for. A peer comes back to MPI for its own side of a transfer, and is given a
+  // while to do so; a passive target has no reason to.
+  enum class Awaited : uint8_t { kPeer, kPassiveTarget };
+
   template <typename Done>
-  void WaitUntil(Done done) {
+  void WaitUntil(Done done, Awaited awaited = Awaited::kPeer) {
     if (done()) return;
     const Visit visit(*this);
-    Wait wait{shm::Patience(crowded_)};
+    Wait wait{shm::Patience(crowded_), awaited};
     while (!done()) {
       if (Step()) {
         wait.patience.Renew();
@@ -109,6 +113,7 @@ class RankDriver {
 
   struct Wait {
     shm::Patience patience;
+    Awaited awaited;
     bool hurried = false;
   };
 
