@@ -1,6 +1,7 @@
 #include "ops/p2p/send.h"
 
 #include <algorithm>
+#include <tuple>
 
 namespace mpid::ops {
 namespace {
@@ -24,6 +25,28 @@ bool SendFragment(Actor& actor, Link& link, Operation& send, const Buffer& from,
   actor.Send(link, record, bytes);
   send.moved += bytes;
   link.streamed += bytes;
+  return true;
+}
+
+// Copies a send that was pulled straight into its receive's buffer, if this process sees both.
+bool TryPlace(Actor& actor, Link& link, Operation& send) {
+  if (!link.endpoint || !actor.memory().Sees(send.buffer)) return false;
+  const Operation& receive = *shm::Ref<Operation>(send.receive);
+  const Buffer& target = receive.buffer;
+  if (target.space != Space::kSegment || receive.step || (target.layout && send.buffer.layout)) {
+    return false;
+  }
+  const uint64_t from = send.skip + send.moved;
+  const uint64_t to = receive.skip + send.moved;
+  const uint64_t bytes = send.bytes - send.moved;
+  if (target.layout) {
+    std::ignore = actor.Write(target, to, {send.buffer.origin() + from, bytes});
+  } else {
+    std::ignore = actor.Read(send.buffer, from, {target.origin() + to, bytes});
+  }
+  auto& record = actor.Compose<DataRecord>(link);
+  record.receive = send.receive;
+  actor.Send(link, record);
   return true;
 }
 
@@ -62,6 +85,7 @@ void OnPull(Actor& actor, Link& link, const PullRecord& record) {
   send.moved = record.offset;
   send.bytes = record.end;
   send.awaits_chore = false;
+  if (TryPlace(actor, link, send)) return actor.Complete(send);
   link.streams.Append(send);
   Stream(actor, link);
 }

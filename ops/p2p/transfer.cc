@@ -124,10 +124,14 @@ Path ChoosePath(Actor& actor, Operation& receive) {
     return Path::kStream;
   }
   // A sender that has gone off to compute would need the worker to stream for it.
-  if (link.endpoint->mailbox.adopted.load(std::memory_order_relaxed) ||
-      !link.endpoint->baton.held()) {
-    return Path::kDirect;
+  const Endpoint& sender = *link.endpoint;
+  if (sender.mailbox.adopted.load(std::memory_order_relaxed)) return Path::kDirect;
+  // One that waits can place the data with a plain copy, which is even worth waking it for.
+  if (receive.buffer.space == Space::kSegment && !receive.step &&
+      (sender.baton.held() || sender.sleepers.load(std::memory_order_relaxed) != 0)) {
+    return Path::kStream;
   }
+  if (!sender.baton.held()) return Path::kDirect;
   receive.started_at = shm::MonotonicNanoseconds();
   return ChooserFor(actor, receive).Choose(receive.bytes);
 }
@@ -140,7 +144,14 @@ void StartTransfer(Actor& actor, Operation& receive) {
   receive.started_at = 0;
   receive.phase = Phase::kCopying;
   if (receive.bytes == 0) return Finish(actor, receive);
-  if (!actor.is_rank() || !link.endpoint || !offer.contiguous) return Pull(actor, receive);
+  if (!actor.is_rank() || !link.endpoint) return Pull(actor, receive);
+  if (!offer.contiguous) {
+    if (offer.space != Space::kSegment || !IsPlain(receive)) return Pull(actor, receive);
+    const Operation& send = *shm::Ref<Operation>(offer.send);
+    Pack(*send.buffer.layout, send.buffer.origin(), send.skip, receive.bytes,
+         receive.buffer.origin() + receive.skip);
+    return Finish(actor, receive);
+  }
   if (offer.space == Space::kSegment || link.peer == actor.endpoint().self) {
     Deliver(actor, receive, 0, {OfferedBuffer(offer).origin(), receive.bytes});
     return Finish(actor, receive);
@@ -157,6 +168,8 @@ void StartTransfer(Actor& actor, Operation& receive) {
 void OnData(Actor& actor, const DataRecord& record) {
   Operation& receive = *shm::Ref<Operation>(record.receive);
   const std::span<const std::byte> data = Payload(record);
+  // With no fragment, it says that the sender has put all of the data in place.
+  if (data.empty()) return Finish(actor, receive);
   if (Deliver(actor, receive, record.offset, data)) OnDelivered(actor, receive, data.size());
 }
 

@@ -4,7 +4,8 @@
 // - It copies directly with process_vm_readv. The sender, if it is in MPI, takes a share of the
 //   work with process_vm_writev.
 // - It has the sender stream the data through the link. That always works, and is the only path
-//   for the worker, between nodes, and from a buffer with holes.
+//   for the worker, between nodes, and from a buffer with holes. A sender that can see the
+//   receive's buffer, as in the segment, then writes the data there instead.
 #pragma once
 
 #include <cstdint>
