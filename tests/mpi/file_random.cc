@@ -1,6 +1,8 @@
-// Random views, memory layouts, hints and forms of access, against a file that is an array of
-// bytes. All ranks draw the same numbers, so each knows what every other does. ranks: 1 4
+// Random views, memory layouts, hints and forms of access, against a file modelled as an array of
+// bytes. All ranks draw the same numbers, so each knows what every other does.
+// ranks: 1 4
 #include <algorithm>
+#include <cstring>
 #include <string>
 #include <vector>
 
@@ -179,7 +181,15 @@ void Round(MPI_File file, int round, Deed deed, Bytes& model) {
     }
     CHECK_OK(MPI_File_seek(file, call.at, MPI_SEEK_SET));
     MPI_Status status;
+    if (round % 3 == 0) {
+      CHECK_OK(MPI_Alloc_mem(data.size(), MPI_INFO_NULL, &call.data));
+      memcpy(call.data, data.data(), data.size());
+    }
     (deed == Deed::kWrite ? Write : Read)(form, call, &status);
+    if (round % 3 == 0) {
+      memcpy(data.data(), call.data, data.size());
+      CHECK_OK(MPI_Free_mem(call.data));
+    }
     int elements = -1;
     CHECK_OK(MPI_Get_elements(&status, call.type, &elements));
     CHECK_EQ(elements, moved);
