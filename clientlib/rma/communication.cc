@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cinttypes>
 #include <cstring>
-#include <tuple>
 
 #include "clientlib/p2p/operation_request.h"
 #include "ops/p2p/deliver.h"
@@ -87,15 +86,10 @@ RefPtr<AccessRequest> Compose(ops::Action action, const Buffers& buffers, int ta
   RefPtr<AccessRequest> request = MakeRef<AccessRequest>(window, target, action);
   ops::Access& access = request->access();
   access.target = buffers.target;
-  access.source = buffers.source;
+  request->SetSource(buffers.source);
   access.result = buffers.result;
   access.checking = window.flavor() == WindowFlavor::kDynamic &&
                     (access.target.layout || access.target.bytes > ops::kNearLimits.fragment / 2);
-  if (access.source.bytes <= access.small_source.size()) {
-    std::ignore = ops::RankMemory::Own().Read(buffers.source, 0,
-                                              {access.small_source.data(), access.source.bytes});
-    access.source = ops::Buffer::InSegment(access.small_source.data(), access.source.bytes);
-  }
   return request;
 }
 

@@ -16,6 +16,14 @@ AccessRequest::AccessRequest(Window& window, int target, ops::Action action)
 
 AccessRequest::~AccessRequest() { RankPool().Delete(access_); }
 
+// That saves the worker a system call. Programs also reuse small buffers before they flush, which
+// the standard forbids and other MPIs let pass.
+void AccessRequest::SetSource(const ops::Buffer& source) {
+  constexpr uint64_t kLargestCopied = 1024;
+  const bool copies = source.bytes != 0 && source.bytes <= kLargestCopied;
+  access_->source = copies ? source_copy_.emplace(source).buffer() : source;
+}
+
 void AccessRequest::Post(ops::ProcessId to) {
   operation_->PrepareAccess(to, shm::RefTo(access_));
   CompleteWith(&*operation_);

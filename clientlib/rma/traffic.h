@@ -4,9 +4,11 @@
 #include <array>
 #include <cstdint>
 #include <deque>
+#include <optional>
 
 #include "clientlib/core/error.h"
 #include "clientlib/datatype/datatype.h"
+#include "clientlib/p2p/transfer.h"
 #include "clientlib/request/request.h"
 #include "clientlib/runtime/driver.h"
 #include "ops/rma/access.h"
@@ -23,6 +25,8 @@ class AccessRequest final : public Request {
 
   // Fill in the access, hold the types whose layouts it uses, and post it.
   ops::Access& access() const { return *access_; }
+  // A small source is copied, so it may change at once.
+  void SetSource(const ops::Buffer& source);
   void Hold(const Datatype* origin, const Datatype* result, const Datatype* target) {
     types_ = {origin, result, target};
   }
@@ -36,6 +40,7 @@ class AccessRequest final : public Request {
   int target_;
   OwnedOperation operation_;
   ops::Access* access_;
+  std::optional<PackedCopy> source_copy_;
   std::array<RefPtr<const Datatype>, 3> types_;
 };
 

@@ -4,7 +4,6 @@
 // Fragments on a link stay in order, which gives accumulates theirs.
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -49,7 +48,6 @@ struct Access {
   Buffer target;        // In the target's addresses, with a layout of the origin's.
   Buffer source;        // Empty if the action sends no data.
   Buffer result;
-  std::array<std::byte, 32> small_source{};  // For `source` to refer to.
 };
 
 // Pieces follow, with addresses as their displacements, and then the data.

@@ -108,6 +108,20 @@ void AtomicsAddUp(const TestWindow& window, int target) {
   CHECK_EQ(counters.bits, (1 << ranks) - 1);
 }
 
+void SmallOriginBuffersMayBeReusedAtOnce() {
+  const TestWindow window(MPI_WIN_FLAVOR_CREATE, 20 * sizeof(int));
+  std::array<int, 20> values{};
+  CHECK_OK(MPI_Win_fence(0, window.win));
+  for (int round = 1; round <= kRounds; ++round) {
+    values.fill(round);
+    CHECK_OK(MPI_Accumulate(values.data(), 20, MPI_INT, 0, 0, 20, MPI_INT, MPI_SUM, window.win));
+  }
+  CHECK_OK(MPI_Win_fence(0, window.win));
+  std::memcpy(values.data(), window.base, sizeof values);
+  for (const int value : values)
+    CHECK_EQ(value, rank == 0 ? ranks * kRounds * (kRounds + 1) / 2 : 0);
+}
+
 // Long runs are updated in wider words than their elements, while others update single ones.
 void LongAndShortAccumulatesMix() {
   constexpr int kCount = 5001;
@@ -210,6 +224,7 @@ int main() {
     LocksExclude(window);
     ReadersDoNotStarveAWriter(window);
   }
+  SmallOriginBuffersMayBeReusedAtOnce();
   LongAndShortAccumulatesMix();
   return MPI_Finalize();
 }
