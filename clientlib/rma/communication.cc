@@ -224,6 +224,8 @@ void CompareAndSwap(const void* desired, const void* expected, void* result,
   window.traffic().Post(request);
 }
 
-RefPtr<Request> OrFinished(RefPtr<Request> request) { return request ? request : FinishedSend(); }
+RefPtr<Request> OrFinished(RefPtr<Request> request) {
+  return request ? std::move(request) : FinishedSend();
+}
 
 }  // namespace mpid::lib
