@@ -1,6 +1,7 @@
 """The worker does the I/O, however it is confined, and every rank hears of what goes wrong."""
 
 import array
+import ctypes
 import errno
 import functools
 import os
@@ -35,6 +36,13 @@ def in_private_namespace(mpid, *options):
     return confine
 
 
+def kernel_allows_io_uring():
+    io_uring_setup = 425  # On every architecture.
+    libc = ctypes.CDLL(None, use_errno=True)
+    libc.syscall(io_uring_setup, 1, None)
+    return ctypes.get_errno() == errno.EFAULT
+
+
 def uses_io_uring(pid):
     targets = [os.readlink(path) for path in Path(f"/proc/{pid}/fd").iterdir() if path.exists()]
     return "anon_inode:[io_uring]" in targets
@@ -52,8 +60,8 @@ def test_data_reaches_the_file_while_every_rank_sleeps(mpid, progress, nodes, de
 
     (job,) = mpid.ps()["jobs"]
     assert [rank["call"] for rank in job["ranks"]] == [None] * RANKS
-    if denied:
-        assert not any(uses_io_uring(node["worker_pid"]) for node in job["nodes"])
+    for node in job["nodes"]:
+        assert uses_io_uring(node["worker_pid"]) == (not denied and kernel_allows_io_uring())
     with open(mpid.folder / "signal", "r+b", buffering=0):
         result = mpid.finish(launcher)
     assert (result.stdout, result.stderr) == ("", "")
