@@ -73,7 +73,8 @@ def _scope(function: Function, number: str) -> list[str]:
 def _empty_buffers(function: Function) -> list[str]:
     """Programs pass no datatype for no elements, and other MPIs let them."""
     return [
-        f"if (c_{type_.name} == MPI_DATATYPE_NULL && c_{count.name} == 0) c_{type_.name} = MPI_BYTE;"
+        f"if (c_{type_.name} == MPI_DATATYPE_NULL && c_{count.name} == 0)"
+        f" c_{type_.name} = MPI_BYTE;"
         for count, type_ in pairwise(function.parameters)
         if (count.kind_name, type_.kind_name) == ("count", "datatype")
         and (count.direction, type_.direction, count.length, type_.length) == ("in", "in", "", "")
