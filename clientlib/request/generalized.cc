@@ -1,7 +1,6 @@
 #include "clientlib/request/generalized.h"
 
 #include "clientlib/core/error.h"
-#include "clientlib/runtime/call_scope.h"
 #include "clientlib/runtime/driver.h"
 
 namespace mpid::lib {
@@ -10,11 +9,7 @@ namespace {
 template <typename Function, typename... Args>
 void Call(const char* name, const Function& function, Args&&... args) {
   if (!function) return;
-  ErrorClass result{};
-  {
-    const CallScope::Released released;
-    result = function(std::forward<Args>(args)...);
-  }
+  const ErrorClass result = function(std::forward<Args>(args)...);
   if (result != ErrorClass::kSuccess) Fail(result, "the request's %s failed", name);
 }
 

@@ -10,7 +10,9 @@ MIB = 1 << 20
 
 
 @pytest.mark.parametrize("size", [8, 16 * MIB])
-@pytest.mark.parametrize("scene", ["sender-sleeps", "receiver-is-stopped", "both-sleep", "target-is-stopped"])
+@pytest.mark.parametrize(
+    "scene", ["sender-sleeps", "receiver-is-stopped", "both-sleep", "target-is-stopped"]
+)
 def test_transfer_ends_while_one_side_is_outside_mpi(mpid, progress, nodes, scene, size):
     os.mkfifo(mpid.folder / "signal")
 
