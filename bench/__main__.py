@@ -59,6 +59,8 @@ def run_case(case: Case, columns: list[Implementation], programs: Path, repeats:
     figures: Figures = {}
     for _ in range(repeats):
         for column in columns:
+            if case.absolute and not isinstance(column, Mpid):
+                continue
             for setting in column.settings(case):
                 best = figures.get(column.name, math.inf)
                 if best is None:
@@ -90,7 +92,9 @@ def print_case(case: Case, columns: list[Implementation], figures: Figures) -> N
     peers = [figures.get(column.name) for column in columns if not isinstance(column, Mpid)]
     own, best = figures.get("mpid"), min(filter(None, peers), default=None)
     ratio = verdict = ""
-    if own is not None and best is not None:
+    if own is not None and case.absolute:
+        verdict = "met" if own <= case.goal else "missed"
+    elif own is not None and best is not None:
         ratio = format_figure(own / best)
         verdict = "met" if own / best <= case.goal else "missed"
     print_row(case.name, case.meter.value, cells, ratio or "-", f"{case.goal:g}", verdict)

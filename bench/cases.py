@@ -25,6 +25,7 @@ class Case:
     ranks: int = 2
     nodes: int = 1
     meter: Meter = Meter.PRINTED_TIME
+    absolute: bool = False  # No peer has its like, so the goal is for the figure itself.
 
     @property
     def crowded(self) -> bool:
@@ -65,6 +66,9 @@ CASES = [
     Case("waiting-cpu", 0.01, "wait", meter=Meter.CPU_CLOCKS),
     Case("launch-2", 0.5, "launch", meter=Meter.WALL_CLOCK),
     Case("launch-64", 0.05, "launch", ranks=64, meter=Meter.WALL_CLOCK),
+    Case(
+        "launch-32-nodes", 5000, "launch", ranks=32, nodes=32, meter=Meter.WALL_CLOCK, absolute=True
+    ),
     Case("memory", 0.4, "memory", meter=Meter.PRINTED_MEMORY),
     Case("network-pingpong-8", 2.0, "pingpong", nodes=2),
     Case("network-pingpong-1m", 1.2, "pingpong", MIB, nodes=2),

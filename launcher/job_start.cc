@@ -5,6 +5,8 @@
 #include <cstdlib>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
+#include "launcher/placement.h"
 #include "os/process.h"
 #include "proto/channel.h"
 #include "proto/daemon_address.h"
@@ -13,36 +15,48 @@
 namespace mpid::launcher {
 namespace {
 
-// So that programs that were built for another MPI of the same ABI load this one.
-void PutOwnLibraryFirst(v1::JobContext& context) {
-  constexpr char kVariable[] = "LD_LIBRARY_PATH";
-  std::string entry = absl::StrCat(kVariable, "=");
-  auto& entries = *context.mutable_environment();
-  entries.erase(std::remove_if(entries.begin(), entries.end(),
-                               [&](const std::string& other) { return other.starts_with(entry); }),
-                entries.end());
-  entry += os::InstalledPath("lib");
-  if (const char* rest = getenv(kVariable); rest != nullptr && *rest != '\0') {
-    absl::StrAppend(&entry, ":", rest);
-  }
-  context.add_environment(entry);
+constexpr absl::string_view kLibraryPath = "LD_LIBRARY_PATH=";
+
+// The entry that makes programs that were built for another MPI of the same ABI load this one.
+std::string WithOwnLibraryFirst(absl::string_view folders) {
+  return absl::StrCat(kLibraryPath, os::InstalledPath("lib"), folders.empty() ? "" : ":", folders);
 }
 
-// Even blocks of ranks, the larger ones first. The first node keeps the user's own mpid.
-void AddNodes(uint32_t wanted, v1::JobSpec& spec) {
-  const uint32_t size = proto::JobSize(spec);
-  const uint32_t count = std::min(wanted, size);
-  const std::string host = os::HostName();
-  spec.set_virtual_nodes(count > 1);
-  for (uint32_t index = 0, placed = 0; index < count; ++index) {
-    v1::Node& node = *spec.add_nodes();
-    node.set_name(count > 1 ? absl::StrCat(host, "-v", index) : host);
-    node.set_daemon_address(index == 0 ? proto::UserDaemonAddress(spec.settings())
-                                       : "mpid/node/" + proto::NewSecret());
-    node.set_first_rank(placed);
-    node.set_ranks(size / count + (index < size % count ? 1 : 0));
-    placed += node.ranks();
+// Settings of mpid and UCX act in the workers, so options that set them for all ranks count there.
+void AdoptSettings(const std::vector<std::string>& entries) {
+  for (const std::string& entry : entries) {
+    if (!entry.starts_with("MPID_") && !entry.starts_with("UCX_")) continue;
+    const size_t equals = entry.find('=');
+    setenv(entry.substr(0, equals).c_str(), entry.c_str() + equals + 1, 1);
   }
+}
+
+v1::ProgramContext ContextOf(const ProgramOptions& program, const Variables& of_job,
+                             const std::string& launchers_folder) {
+  v1::ProgramContext context;
+  const Variables& filter = program.variables.only_listed ? program.variables : of_job;
+  context.set_only_listed(filter.only_listed.value_or(false));
+  context.mutable_listed()->Assign(filter.listed.begin(), filter.listed.end());
+  const bool has_library_path =
+      !context.only_listed() || std::count(filter.listed.begin(), filter.listed.end(),
+                                           absl::StripSuffix(kLibraryPath, "=")) > 0;
+  context.add_environment(WithOwnLibraryFirst(
+      absl::NullSafeStringView(has_library_path ? getenv("LD_LIBRARY_PATH") : nullptr)));
+  absl::string_view own_path;
+  for (const auto* entries : {&of_job.entries, &program.exported, &program.variables.entries}) {
+    for (const std::string& entry : *entries) {
+      absl::string_view value = entry;
+      if (absl::ConsumePrefix(&value, "PATH=")) own_path = value;
+      context.add_environment(absl::ConsumePrefix(&value, kLibraryPath) ? WithOwnLibraryFirst(value)
+                                                                        : entry);
+    }
+  }
+  context.set_path(
+      absl::StrCat(program.path, program.path.empty() || own_path.empty() ? "" : ":", own_path));
+  const bool is_relative = !program.directory.empty() && !program.directory.starts_with('/');
+  context.set_directory(is_relative ? absl::StrCat(launchers_folder, "/", program.directory)
+                                    : program.directory);
+  return context;
 }
 
 absl::StatusOr<shm::UniqueFd> StartVirtualNodes(const v1::JobSpec& spec) {
@@ -59,17 +73,38 @@ absl::StatusOr<shm::UniqueFd> StartVirtualNodes(const v1::JobSpec& spec) {
 }  // namespace
 
 absl::StatusOr<v1::Assignment> PlanJob(const Options& options) {
+  AdoptSettings(options.variables.entries);
+  AdoptSettings(options.programs[0].exported);
   absl::StatusOr<v1::Assignment> job = proto::NewJob();
   if (!job.ok()) return job;
   v1::JobSpec& spec = *job->mutable_spec();
-  for (const v1::Program& program : options.programs) *spec.add_programs() = program;
+  spec.mutable_settings()->MergeFrom(options.settings);
   spec.set_binding(options.binding);
-  AddNodes(options.virtual_nodes.value_or(spec.settings().virtual_nodes()), spec);
-  PutOwnLibraryFirst(*job->mutable_context());
+  spec.set_spread(options.spread);
+  spec.set_cores_per_rank(options.cores_per_rank);
+  if (absl::Status placed = PlaceJob(options, spec); !placed.ok()) return placed;
+
+  v1::JobContext& context = *job->mutable_context();
+  for (const ProgramOptions& program : options.programs) {
+    *context.add_programs() = ContextOf(program, options.variables, context.directory());
+  }
+  const uint32_t size = proto::JobSize(spec);
+  if (options.input_rank >= size) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("--stdin names rank ", *options.input_rank, ", but the last is ", size - 1));
+  }
+  if (options.input_rank) context.set_input_rank(*options.input_rank);
+  context.set_report_bindings(options.report_bindings);
   // A person may be waiting for a prompt; and one rank has no other whose lines it could break.
-  job->mutable_context()->set_show_partial_lines(isatty(STDOUT_FILENO) ||
-                                                 proto::JobSize(spec) == 1);
+  context.set_show_partial_lines(isatty(STDOUT_FILENO) || size == 1);
   return job;
+}
+
+std::optional<uint32_t> NodeOfInput(const v1::Assignment& job) {
+  for (int node = 0; job.context().has_input_rank() && node < job.spec().nodes_size(); ++node) {
+    if (proto::LocalRank(job.spec().nodes(node), job.context().input_rank())) return node;
+  }
+  return std::nullopt;
 }
 
 absl::StatusOr<StartedJob> StartJob(v1::Assignment job) {
@@ -80,10 +115,15 @@ absl::StatusOr<StartedJob> StartJob(v1::Assignment job) {
     started.daemons_lifeline = *std::move(lifeline);
   }
   std::optional<os::FdPair> sockets = os::SocketPair();
-  // Rank 0 gets the very same open file, so nothing is copied, and what it leaves stays unread.
-  const shm::UniqueFd input(dup(STDIN_FILENO));
-  if (!sockets || !input) return absl::ErrnoToStatus(errno, "cannot open a descriptor");
-  job.set_input_descriptor(input.get());
+  if (!sockets) return absl::ErrnoToStatus(errno, "cannot make a socket");
+  // A rank here gets the very same open file, so nothing is copied, and what it leaves stays
+  // unread.
+  shm::UniqueFd input;
+  if (NodeOfInput(job) == 0U) {
+    input.reset(dup(STDIN_FILENO));
+    if (!input) return absl::ErrnoToStatus(errno, "cannot open a descriptor");
+    job.set_input_descriptor(input.get());
+  }
   const std::string program = os::InstalledPath(os::kWorkerPath);
   started.worker = os::Spawn({
       .arguments = {program},

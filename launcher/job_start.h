@@ -3,6 +3,8 @@
 
 #include <sys/types.h>
 
+#include <optional>
+
 #include "absl/status/statusor.h"
 #include "launcher/options.h"
 #include "shm/unique_fd.h"
@@ -10,6 +12,9 @@
 namespace mpid::launcher {
 
 absl::StatusOr<v1::Assignment> PlanJob(const Options& options);
+
+// The node of the rank that reads standard input, if one does.
+std::optional<uint32_t> NodeOfInput(const v1::Assignment& job);
 
 struct StartedJob {
   pid_t worker = 0;    // This node's, which starts everything else.

@@ -8,6 +8,7 @@
 #include <fstream>
 
 #include "absl/strings/str_format.h"
+#include "launcher/input_forwarder.h"
 #include "launcher/job_start.h"
 #include "launcher/job_view.h"
 #include "launcher/options.h"
@@ -52,12 +53,15 @@ v1::Outcome OutcomeOfWriteError() {
 
 // Follows the job to its end. Returns nothing if its worker went away before that.
 std::optional<v1::Outcome> Follow(proto::Channel& worker, OutputWriter& writer,
+                                  const RankStreams& streams, std::optional<InputForwarder>& input,
                                   v1::JobStatus& status) {
   std::optional<v1::Outcome> write_error;
   for (v1::Report report; worker.Receive(report);) {
     if (report.has_outcome()) return write_error.value_or(report.outcome());
     if (report.has_warning()) {
       writer.Say(report.warning());
+    } else if (report.has_input_taken() && input) {
+      input->OnTaken(report.input_taken());
     } else if (report.has_final_status()) {
       const auto node = static_cast<int>(report.final_status().node());
       if (node >= 0 && node < status.nodes_size())
@@ -65,7 +69,9 @@ std::optional<v1::Outcome> Follow(proto::Channel& worker, OutputWriter& writer,
     } else if (report.has_output()) {
       const v1::Output& output = report.output();
       v1::Order order;
-      if (!write_error && !writer.Write(output.rank(), output.stream(), output.data())) {
+      if (!write_error &&
+          !writer.Write(output.rank(), streams.TargetOf(output.rank(), output.stream()),
+                        output.data())) {
         write_error = OutcomeOfWriteError();
         order.mutable_stop();
         worker.Send(order);
@@ -88,15 +94,26 @@ v1::Outcome OutcomeOfLostWorker(const v1::JobSpec& spec, int wait_status) {
   return outcome;
 }
 
-absl::StatusOr<v1::Outcome> RunJob(const v1::Assignment& job, OutputWriter& writer,
+v1::Outcome OutcomeOfTimeout(uint32_t seconds) {
+  v1::Outcome outcome;
+  outcome.set_exit_status(kStatusOfTimeout);
+  outcome.add_causes(absl::StrFormat("the job was ended at its time limit of %d s", seconds));
+  return outcome;
+}
+
+absl::StatusOr<v1::Outcome> RunJob(const v1::Assignment& job, uint32_t timeout_seconds,
+                                   OutputWriter& writer, const RankStreams& streams,
                                    v1::JobStatus& status) {
   signal(SIGCHLD, SIG_DFL);
   const sigset_t signals = BlockSignals();
   absl::StatusOr<StartedJob> started = StartJob(job);
   if (!started.ok()) return started.status();
   proto::Channel worker(std::move(started->link));
-  const SignalForwarder forwarder(signals, worker, writer);
-  const std::optional<v1::Outcome> reported = Follow(worker, writer, status);
+  const SignalForwarder forwarder(signals, worker, writer, timeout_seconds);
+  std::optional<InputForwarder> input;
+  if (const uint32_t node = NodeOfInput(job).value_or(0); node != 0) input.emplace(worker, node);
+  std::optional<v1::Outcome> reported = Follow(worker, writer, streams, input, status);
+  if (forwarder.timed_out()) reported = OutcomeOfTimeout(timeout_seconds);
   shutdown(worker.socket(), SHUT_RDWR);
   started->daemons_lifeline.reset();
   int wait_status = 0;
@@ -115,7 +132,8 @@ int Main(std::span<const std::string> words) {
   };
   const absl::StatusOr<Options> options = ParseOptions(words);
   if (!options.ok()) return fail(kStatusOfMisuse, options.status());
-  if (options->help) return writer.Write(0, STDOUT_FILENO, Usage()) ? 0 : 1;
+  if (!options->text_to_show.empty())
+    return writer.Write(0, {.stream = STDOUT_FILENO}, options->text_to_show) ? 0 : 1;
   const absl::StatusOr<v1::Assignment> job = PlanJob(*options);
   if (!job.ok()) return fail(kStatusOfMisuse, job.status());
 
@@ -125,8 +143,11 @@ int Main(std::span<const std::string> words) {
   if (!counters.empty() && !std::ofstream(counters, std::ios::app)) {
     return fail(kStatusOfMisuse, absl::ErrnoToStatus(errno, cannot_write));
   }
+  const absl::StatusOr<RankStreams> streams = RankStreams::Open(options->output, job->spec());
+  if (!streams.ok()) return fail(kStatusOfMisuse, streams.status());
   v1::JobStatus status = UnreportedStatus(job->spec());
-  const absl::StatusOr<v1::Outcome> outcome = RunJob(*job, writer, status);
+  const absl::StatusOr<v1::Outcome> outcome =
+      RunJob(*job, options->timeout_seconds, writer, *streams, status);
   if (!outcome.ok()) return fail(1, outcome.status());
   if (!counters.empty() && !(std::ofstream(counters) << JobAsJson(status) << std::flush)) {
     return fail(std::max(outcome->exit_status(), 1), absl::ErrnoToStatus(errno, cannot_write));

@@ -1,157 +1,146 @@
 #include "launcher/options.h"
 
 #include <algorithm>
+#include <cstdlib>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
-#include "absl/strings/str_join.h"
-#include "absl/strings/strip.h"
-#include "proto/job_spec.h"
-#include "proto/settings.h"
+#include "launcher/flags.h"
+#include "launcher/text_file.h"
 
 namespace mpid::launcher {
 namespace {
 
-// One use of a flag. It applies to the whole job, or to the last of `options.programs`.
-struct Use {
-  absl::string_view name;
-  absl::string_view value;
-  Options& options;
-};
+using Words = std::span<const std::string>;
 
-struct Flag {
-  std::vector<absl::string_view> names;  // Each is taken with one dash or two.
-  absl::string_view value;               // Empty if it takes none.
-  absl::string_view description;
-  absl::Status (*apply)(const Use&);
-};
-
-absl::Status SetRanks(const Use& use) {
-  const absl::StatusOr<uint32_t> count = proto::ParseCount(use.name, use.value, proto::kMaxRanks);
-  if (count.ok()) use.options.programs.back().set_ranks(*count);
-  return count.status();
-}
-
-absl::Status SetVirtualNodes(const Use& use) {
-  const absl::StatusOr<uint32_t> count =
-      proto::ParseCount(use.name, use.value, proto::kMaxVirtualNodes);
-  if (count.ok()) use.options.virtual_nodes = *count;
-  return count.status();
-}
-
-absl::Status SetBinding(const Use& use) {
-  if (use.value != "core" && use.value != "none") {
-    return absl::InvalidArgumentError(absl::StrFormat("%s must be 'core' or 'none', not '%s'",
-                                                      use.name, proto::Printable(use.value)));
-  }
-  use.options.binding = use.value == "core" ? v1::BINDING_CORE : v1::BINDING_NONE;
-  return absl::OkStatus();
-}
-
-absl::Status SetCountersFile(const Use& use) {
-  use.options.counters_file = std::string(use.value);
-  return absl::OkStatus();
-}
-
-absl::Status SetHelp(const Use& use) {
-  use.options.help = true;
-  return absl::OkStatus();
-}
-
-absl::Status Ignore(const Use& /*use*/) { return absl::OkStatus(); }
-
-const std::vector<Flag>& Flags() {
-  static const std::vector<Flag> flags = {
-      {{"-n", "-np"}, "N", "ranks of the program that follows (1)", SetRanks},
-      {{"--virtual-nodes"},
-       "K",
-       "spread the ranks over K daemons on this machine",
-       SetVirtualNodes},
-      {{"--bind-to"}, "core|none", "whether to bind ranks where they fit (core)", SetBinding},
-      {{"--counters"}, "FILE", "write the job's final counters there, as JSON", SetCountersFile},
-      {{"--oversubscribe", "--allow-run-as-root"}, "", "accepted; neither is needed", Ignore},
-      {{"-h", "--help"}, "", "show this text", SetHelp},
-  };
-  return flags;
-}
-
-absl::string_view WithoutDashes(absl::string_view name) {
-  return absl::StripPrefix(absl::StripPrefix(name, "-"), "-");
-}
-
-const Flag* FindFlag(absl::string_view name) {
-  for (const Flag& flag : Flags()) {
-    for (const absl::string_view spelling : flag.names) {
-      if (WithoutDashes(spelling) == WithoutDashes(name)) return &flag;
-    }
-  }
-  return nullptr;
-}
-
-// Takes one flag, and its value, off the front of `words`.
-absl::Status ParseFlag(std::span<const std::string>& words, Options& options) {
+std::optional<absl::string_view> TakeWord(Words& words) {
+  if (words.empty()) return std::nullopt;
   const absl::string_view word = words.front();
   words = words.subspan(1);
+  return word;
+}
+
+// Takes one flag, and its values, off the front of `words`.
+absl::Status ParseFlag(Words& words, Options& options) {
+  const absl::string_view word = *TakeWord(words);
   const size_t equals = word.find('=');
-  Use use{.name = word.substr(0, equals), .options = options};
+  Use use{.name = word.substr(0, equals), .options = options, .program = options.programs.back()};
   const Flag* flag = FindFlag(use.name);
   if (flag == nullptr || (flag->value.empty() && equals != word.npos)) {
     return absl::InvalidArgumentError(
         absl::StrFormat("unknown option '%s'; --help lists them", proto::Printable(word)));
   }
   if (flag->value.empty()) return flag->apply(use);
-  if (equals != word.npos) {
-    use.value = word.substr(equals + 1);
-  } else if (!words.empty()) {
-    use.value = words.front();
-    words = words.subspan(1);
+  use.value = equals != word.npos ? word.substr(equals + 1) : TakeWord(words).value_or("");
+  std::optional<absl::string_view> second = "";
+  // Two values may also come as one word, NAME=VALUE.
+  if (absl::StrContains(flag->value, ' ')) {
+    const size_t split = use.value.find('=');
+    second = split != word.npos ? use.value.substr(split + 1) : TakeWord(words);
+    use.value = use.value.substr(0, split);
   }
-  if (!use.value.empty()) return flag->apply(use);
-  return absl::InvalidArgumentError(absl::StrFormat("%s needs a value: %s", use.name, flag->value));
+  if (use.value.empty() || !second) {
+    return absl::InvalidArgumentError(
+        absl::StrFormat("%s needs a value: %s", use.name, flag->value));
+  }
+  use.second_value = *second;
+  return flag->apply(use);
+}
+
+void BeginProgram(Options& options) {
+  const ProgramOptions& last = options.programs.back();
+  ProgramOptions next{.listed_hosts = last.listed_hosts,
+                      .host_file = last.host_file,
+                      .ranks_per_node = last.ranks_per_node,
+                      .one_by_one = last.one_by_one,
+                      .path = last.path,
+                      .exported = last.exported};
+  options.programs.push_back(std::move(next));
 }
 
 // `words` holds no ":".
-absl::Status ParseProgram(std::span<const std::string> words, Options& options) {
-  options.programs.emplace_back().set_ranks(1);
+absl::Status ParseProgram(Words words, Options& options) {
+  if (!options.programs.back().arguments.empty()) BeginProgram(options);
   while (!words.empty() && absl::StartsWith(words.front(), "-")) {
     if (words.front() == "--") {
       words = words.subspan(1);
       break;
     }
-    if (absl::Status parsed = ParseFlag(words, options); !parsed.ok() || options.help)
-      return parsed;
+    absl::Status parsed = ParseFlag(words, options);
+    if (!parsed.ok() || !options.text_to_show.empty()) return parsed;
+  }
+  if (!options.programs_file.empty()) {
+    if (words.empty()) return absl::OkStatus();
+    return absl::InvalidArgumentError("a file of programs cannot be followed by a program");
   }
   if (words.empty()) return absl::InvalidArgumentError("no program to run; --help shows the usage");
-  for (const std::string& word : words) options.programs.back().add_arguments(word);
+  options.programs.back().arguments.assign(words.begin(), words.end());
   return absl::OkStatus();
+}
+
+absl::Status ParsePrograms(Words words, Options& options) {
+  for (auto start = words.begin();; ++start) {
+    const auto end = std::find(start, words.end(), ":");
+    absl::Status parsed = ParseProgram({start, end}, options);
+    if (!parsed.ok() || end == words.end() || !options.text_to_show.empty()) return parsed;
+    start = end;
+  }
+}
+
+// Quotes keep spaces in a word, and a word that starts with "#" ends the line. Nothing is expanded.
+absl::StatusOr<std::vector<std::string>> SplitLine(absl::string_view line) {
+  std::vector<std::string> words;
+  bool in_word = false;
+  char quote = '\0';
+  for (const char c : line) {
+    if (quote == '\0' && absl::ascii_isspace(c)) {
+      in_word = false;
+      continue;
+    }
+    if (!in_word && c == '#') break;
+    if (!std::exchange(in_word, true)) words.emplace_back();
+    if (c == quote) {
+      quote = '\0';
+    } else if (quote == '\0' && (c == '"' || c == '\'')) {
+      quote = c;
+    } else {
+      words.back() += c;
+    }
+  }
+  if (quote == '\0') return words;
+  return absl::InvalidArgumentError("a quote is not closed");
+}
+
+absl::Status ParseProgramsFile(Options& options) {
+  const std::string path = std::exchange(options.programs_file, "");
+  absl::Status status = ForEachLine(path, [&options](absl::string_view line) {
+    absl::StatusOr<std::vector<std::string>> words = SplitLine(line);
+    if (!words.ok() || words->empty()) return words.status();
+    if (words->back() == ":") words->pop_back();
+    absl::Status parsed = ParsePrograms(*words, options);
+    if (options.programs_file.empty()) return parsed;
+    return absl::InvalidArgumentError("a file of programs cannot name another");
+  });
+  if (!status.ok() || !options.programs.back().arguments.empty()) return status;
+  return absl::InvalidArgumentError("'" + proto::Printable(path) + "' names no program");
 }
 
 }  // namespace
 
-absl::StatusOr<Options> ParseOptions(std::span<const std::string> words) {
+absl::StatusOr<Options> ParseOptions(Words words) {
   Options options;
-  uint64_t ranks = 0;
-  for (auto start = words.begin();; ++start) {
-    const auto end = std::find(start, words.end(), ":");
-    if (absl::Status parsed = ParseProgram({start, end}, options); !parsed.ok()) return parsed;
-    ranks += options.programs.back().ranks();
-    if (end == words.end() || options.help) break;
-    start = end;
+  ProgramOptions& first = options.programs.emplace_back();
+  absl::Status status;
+  if (const char* seconds = getenv(kTimeoutVariable); seconds != nullptr && *seconds != '\0') {
+    status = FindFlag("timeout")->apply(
+        {.name = kTimeoutVariable, .value = seconds, .options = options, .program = first});
   }
-  if (ranks <= proto::kMaxRanks) return options;
-  return absl::InvalidArgumentError(
-      absl::StrFormat("a job has at most %d ranks, not %d", proto::kMaxRanks, ranks));
-}
-
-std::string Usage() {
-  std::string text =
-      "Usage: mpiexec [OPTION...] PROGRAM [ARGUMENT...] [: [OPTION...] PROGRAM [ARGUMENT...]]...\n"
-      "Runs the programs as the ranks of one MPI job.\n\nOptions:\n";
-  for (const Flag& flag : Flags()) {
-    absl::StrAppendFormat(&text, "  %s%s%s\n      %s\n", absl::StrJoin(flag.names, ", "),
-                          flag.value.empty() ? "" : " ", flag.value, flag.description);
-  }
-  return text + "\nVariables, with their defaults:\n" + proto::DescribeSettings();
+  if (status.ok()) status = ParsePrograms(words, options);
+  if (!options.text_to_show.empty()) return options;
+  if (status.ok() && !options.programs_file.empty()) status = ParseProgramsFile(options);
+  if (!status.ok()) return status;
+  return options;
 }
 
 }  // namespace mpid::launcher

@@ -1,18 +1,32 @@
 #include "launcher/output_writer.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <string>
+#include <utility>
 
 #include "absl/cleanup/cleanup.h"
+#include "shm/unique_fd.h"
 
 namespace mpid::launcher {
 namespace {
 
 constexpr uint32_t kLauncher = UINT32_MAX;
+
+std::string Labelled(std::string_view data, const std::string& label, bool continues_line) {
+  std::string labelled;
+  while (!data.empty()) {
+    const std::string_view line = data.substr(0, std::min(data.find('\n'), data.size()) + 1);
+    if (!std::exchange(continues_line, false)) labelled += label;
+    labelled += line;
+    data.remove_prefix(line.size());
+  }
+  return labelled;
+}
 
 }  // namespace
 
@@ -46,17 +60,28 @@ OutputWriter::OutputWriter() {
                           out.st_dev == errors.st_dev && out.st_ino == errors.st_ino;
 }
 
-bool OutputWriter::Write(uint32_t rank, int stream, std::string_view data) {
+bool OutputWriter::Write(uint32_t rank, const Target& target, std::string_view data) {
   if (data.empty()) return true;
-  const int fd = stream == STDOUT_FILENO ? STDOUT_FILENO : STDERR_FILENO;
-  std::optional<uint32_t>& mid_line = mid_line_[fd == STDERR_FILENO && !streams_are_one_file_];
-  if (mid_line && mid_line != rank && !WriteAll(fd, "\n")) return false;
+  int fd = target.stream == STDOUT_FILENO ? STDOUT_FILENO : STDERR_FILENO;
+  std::optional<uint32_t>& mid_line = target.file.empty()
+                                          ? mid_line_[fd == STDERR_FILENO && !streams_are_one_file_]
+                                          : mid_line_of_file_[target.file];
+  // A job may have more ranks than mpiexec may have descriptors, so none is kept.
+  shm::UniqueFd file;
+  if (!target.file.empty()) {
+    file.reset(fd = open(target.file.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666));
+    if (!file) return false;
+  }
+  const bool continues_line = mid_line == rank;
+  if (mid_line && !continues_line && !WriteAll(fd, "\n")) return false;
   mid_line = data.back() == '\n' ? std::nullopt : std::optional(rank);
-  return WriteAll(fd, data);
+  if (target.label.empty()) return WriteAll(fd, data);
+  return WriteAll(fd, Labelled(data, target.label, continues_line));
 }
 
 void OutputWriter::Say(std::string_view message) {
-  Write(kLauncher, STDERR_FILENO, std::string("mpiexec: ").append(message).append("\n"));
+  Write(kLauncher, {.stream = STDERR_FILENO},
+        std::string("mpiexec: ").append(message).append("\n"));
 }
 
 }  // namespace mpid::launcher

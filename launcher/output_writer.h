@@ -5,7 +5,9 @@
 #include <atomic>
 #include <chrono>
 #include <cstdint>
+#include <map>
 #include <optional>
+#include <string>
 #include <string_view>
 
 namespace mpid::launcher {
@@ -14,8 +16,14 @@ class OutputWriter {
  public:
   OutputWriter();
 
-  // `stream` is 1 or 2. Waits until all is written; returns false and sets errno if it cannot be.
-  bool Write(uint32_t rank, int stream, std::string_view data);
+  struct Target {
+    int stream = 1;     // Or 2.
+    std::string file;   // To append to instead, if it is not empty.
+    std::string label;  // What each line starts with.
+  };
+
+  // Waits until all is written; returns false and sets errno if it cannot be.
+  bool Write(uint32_t rank, const Target& target, std::string_view data);
   // A line of mpiexec's own, on standard error.
   void Say(std::string_view message);
   // Whether a write has been waiting that long. Any thread may ask.
@@ -31,6 +39,7 @@ class OutputWriter {
   bool streams_are_one_file_ = false;
   // For each file, the writer whose line is unfinished.
   std::array<std::optional<uint32_t>, 2> mid_line_;
+  std::map<std::string, std::optional<uint32_t>> mid_line_of_file_;
 };
 
 }  // namespace mpid::launcher

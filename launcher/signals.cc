@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <sys/eventfd.h>
 #include <sys/signalfd.h>
+#include <sys/timerfd.h>
 
 #include <array>
 #include <chrono>
@@ -22,6 +23,14 @@ constexpr std::chrono::milliseconds kReaderPatience(1000);
 
 [[noreturn]] void ExitAsIfKilled(int signal) { _exit(128 + signal); }
 
+shm::UniqueFd Timer(uint32_t seconds) {
+  if (seconds == 0) return {};
+  shm::UniqueFd timer(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC));
+  const itimerspec once{.it_value = {.tv_sec = seconds}};
+  timerfd_settime(timer.get(), 0, &once, nullptr);
+  return timer;
+}
+
 }  // namespace
 
 sigset_t BlockSignals() {
@@ -40,11 +49,12 @@ sigset_t BlockSignals() {
 }
 
 SignalForwarder::SignalForwarder(const sigset_t& signals, proto::Channel& worker,
-                                 const OutputWriter& writer)
+                                 const OutputWriter& writer, uint32_t timeout_seconds)
     : worker_(worker),
       writer_(writer),
       signals_(signalfd(-1, &signals, SFD_CLOEXEC)),
       quit_(eventfd(0, EFD_CLOEXEC)),
+      timer_(Timer(timeout_seconds)),
       thread_(&SignalForwarder::Run, this) {}
 
 SignalForwarder::~SignalForwarder() {
@@ -53,9 +63,10 @@ SignalForwarder::~SignalForwarder() {
 }
 
 void SignalForwarder::Run() {
-  std::array<pollfd, 2> watched = {{
+  std::array<pollfd, 3> watched = {{
       {.fd = signals_.get(), .events = POLLIN},
       {.fd = quit_.get(), .events = POLLIN},
+      {.fd = timer_.get(), .events = POLLIN},
   }};
   std::optional<Clock::time_point> asked_to_end;
   int ending_signal = 0;
@@ -64,7 +75,17 @@ void SignalForwarder::Run() {
         poll(watched.data(), watched.size(), asked_to_end ? kReaderPatience.count() : -1);
     if (watched[1].revents != 0) return;
     if (ready == 0 && writer_.StuckFor(kReaderPatience)) {
+      if (timed_out()) _exit(kStatusOfTimeout);
       ExitAsIfKilled(ending_signal);
+    }
+    if (watched[2].revents != 0) {
+      watched[2].fd = -1;
+      timed_out_.store(true, std::memory_order_relaxed);
+      asked_to_end = Clock::now();
+      v1::Order order;
+      order.mutable_stop();
+      worker_.Send(order);
+      continue;
     }
     signalfd_siginfo info{};
     if (ready <= 0 || read(signals_.get(), &info, sizeof info) != sizeof info) continue;

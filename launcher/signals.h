@@ -1,6 +1,7 @@
-// Forwards the signals that mpiexec gets to every rank.
+// Forwards the signals that mpiexec gets to every rank, and ends a job whose time is up.
 #pragma once
 
+#include <atomic>
 #include <csignal>
 #include <thread>
 
@@ -8,6 +9,8 @@
 #include "proto/channel.h"
 
 namespace mpid::launcher {
+
+inline constexpr int kStatusOfTimeout = 124;  // As for timeout(1).
 
 // Holds back the signals to forward, and SIGPIPE. Call it before the job starts, so that none is
 // lost. Those that mpiexec was told to ignore, as by nohup, stay ignored here and in the ranks.
@@ -17,8 +20,11 @@ sigset_t BlockSignals();
 // one may be stuck in writing output.
 class SignalForwarder {
  public:
-  SignalForwarder(const sigset_t& signals, proto::Channel& worker, const OutputWriter& writer);
+  SignalForwarder(const sigset_t& signals, proto::Channel& worker, const OutputWriter& writer,
+                  uint32_t timeout_seconds);
   ~SignalForwarder();
+
+  bool timed_out() const { return timed_out_.load(std::memory_order_relaxed); }
 
  private:
   void Run();
@@ -28,6 +34,8 @@ class SignalForwarder {
   const OutputWriter& writer_;
   shm::UniqueFd signals_;
   shm::UniqueFd quit_;
+  shm::UniqueFd timer_;
+  std::atomic<bool> timed_out_ = false;  // Relaxed: it guards no other data.
   std::thread thread_;
 };
 

@@ -16,6 +16,10 @@ inline constexpr uint32_t kAttachVersion = 1;
 inline constexpr char kAttachVariable[] = "MPID_ATTACH";
 // Makes a worker serve the one process at the other end of its standard input, with no cookie.
 inline constexpr char kSingletonFlag[] = "--singleton";
+// The same for one of srun's tasks, whose PMI socket the worker gets as that descriptor.
+inline constexpr char kPmiFlag[] = "--pmi";
+inline constexpr int kPmiDescriptor = 3;
+inline constexpr char kPmiVariable[] = "PMI_FD";
 
 struct RankPacket {
   enum class Kind : uint32_t {
@@ -23,6 +27,7 @@ struct RankPacket {
     kFinalized,  // `value` says whether an exit is in order from now on.
     kAbort,      // `value` is the code and `text` the reason. Answered by closing the socket.
     kFile,       // Comes with an open file for the worker to serve. Answered by a FileReply.
+    kLeaving,    // One of srun's tasks is about to exit. The socket closes when the worker has.
   };
 
   uint32_t version = kAttachVersion;

@@ -5,8 +5,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <climits>
+#include <vector>
 
 #include "absl/strings/str_format.h"
 #include "os/process.h"
@@ -42,6 +44,19 @@ void CaptureContext(v1::JobContext& context) {
   }
 }
 
+bool PlacesEachRankOnce(const v1::JobSpec& spec) {
+  std::vector<bool> placed(JobSize(spec));
+  for (const v1::Node& node : spec.nodes()) {
+    if (node.ranks().empty() && &node != &spec.nodes(0)) return false;
+    if (!std::is_sorted(node.ranks().begin(), node.ranks().end())) return false;
+    for (const uint32_t rank : node.ranks()) {
+      if (rank >= placed.size() || placed[rank]) return false;
+      placed[rank] = true;
+    }
+  }
+  return std::find(placed.begin(), placed.end(), false) == placed.end();
+}
+
 }  // namespace
 
 absl::StatusOr<v1::Assignment> NewJob() {
@@ -67,17 +82,14 @@ absl::Status Validate(const v1::Assignment& assignment) {
   }
   const v1::JobSpec& spec = assignment.spec();
   bool valid = spec.id() != 0 && assignment.node() < static_cast<uint32_t>(spec.nodes_size());
-  uint64_t placed = 0;
-  for (const v1::Node& node : spec.nodes()) {
-    valid = valid && node.first_rank() == placed && node.ranks() > 0;
-    placed += node.ranks();
-  }
   uint64_t asked = 0;
   for (const v1::Program& program : spec.programs()) {
     valid = valid && program.arguments_size() > 0;
     asked += program.ranks();
   }
-  if (valid && asked == placed && asked <= kMaxRanks) return absl::OkStatus();
+  const int contexts = assignment.context().programs_size();
+  valid = valid && (contexts == 0 || contexts == spec.programs_size());
+  if (valid && asked > 0 && asked <= kMaxRanks && PlacesEachRankOnce(spec)) return absl::OkStatus();
   return absl::InvalidArgumentError("the job's programs, ranks and nodes do not add up");
 }
 
@@ -91,6 +103,12 @@ int ProgramOf(const v1::JobSpec& spec, uint32_t rank) {
   int index = 0;
   while (rank >= spec.programs(index).ranks()) rank -= spec.programs(index++).ranks();
   return index;
+}
+
+std::optional<uint32_t> LocalRank(const v1::Node& node, uint32_t rank) {
+  const auto found = std::lower_bound(node.ranks().begin(), node.ranks().end(), rank);
+  if (found == node.ranks().end() || *found != rank) return std::nullopt;
+  return found - node.ranks().begin();
 }
 
 std::string JobName(uint32_t id) { return absl::StrFormat("%08x", id); }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "absl/status/statusor.h"
@@ -22,6 +23,8 @@ absl::Status Validate(const v1::Assignment& assignment);
 uint32_t JobSize(const v1::JobSpec& spec);
 // The index of the program that `rank` runs.
 int ProgramOf(const v1::JobSpec& spec, uint32_t rank);
+// The place of `rank` among those of `node`, if it is there.
+std::optional<uint32_t> LocalRank(const v1::Node& node, uint32_t rank);
 // The id as users see it.
 std::string JobName(uint32_t id);
 

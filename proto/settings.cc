@@ -4,6 +4,7 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_split.h"
 #include "proto/job_spec.h"
 
 namespace mpid::proto {
@@ -38,6 +39,21 @@ absl::Status Instance(const char* /*name*/, const char* text, v1::Settings& sett
   return absl::OkStatus();
 }
 
+absl::Status Interface(const char* /*name*/, const char* text, v1::Settings& settings) {
+  settings.set_interface(text);
+  return absl::OkStatus();
+}
+
+absl::Status Ports(const char* name, const char* text, v1::Settings& settings) {
+  return ParsePorts(name, text, settings);
+}
+
+absl::Status Ssh(const char* name, const char* text, v1::Settings& settings) {
+  settings.set_ssh(text);
+  if (settings.ssh().find_first_not_of(' ') != std::string::npos) return absl::OkStatus();
+  return absl::InvalidArgumentError(absl::StrFormat("%s must name a command", name));
+}
+
 constexpr Setting kSettings[] = {
     {"MPID_PROGRESS", "assisted",
      "'assisted': ranks help while they are in an MPI call; 'daemon': the worker does it all",
@@ -51,6 +67,9 @@ constexpr Setting kSettings[] = {
      Count<&v1::Settings::set_virtual_nodes, kMaxVirtualNodes>},
     {"MPID_INSTANCE", "", "any text; jobs and mpictl share an mpid only if theirs is the same",
      Instance},
+    {"MPID_INTERFACE", "", "the default for --interface", Interface},
+    {"MPID_PORTS", "", "the default for --ports", Ports},
+    {"MPID_SSH", "ssh", "the command that reaches other hosts, and its options", Ssh},
 };
 
 }  // namespace
@@ -82,6 +101,20 @@ absl::StatusOr<uint32_t> ParseCount(absl::string_view name, absl::string_view te
   if (absl::SimpleAtoi(text, &count) && count >= 1 && count <= most) return count;
   return absl::InvalidArgumentError(absl::StrFormat(
       "%s must be a whole number from 1 to %d, not '%s'", name, most, Printable(text)));
+}
+
+absl::Status ParsePorts(absl::string_view name, absl::string_view text, v1::Settings& settings) {
+  const std::pair<absl::string_view, absl::string_view> ends =
+      absl::StrSplit(text, absl::MaxSplits(absl::ByAnyChar("-:"), 1));
+  const uint32_t first = ParseCount(name, ends.first, UINT16_MAX).value_or(0);
+  const uint32_t last = ParseCount(name, ends.second, UINT16_MAX).value_or(0);
+  if (first == 0 || last < first) {
+    return absl::InvalidArgumentError(absl::StrFormat(
+        "%s must be a range of ports such as 50000-50100, not '%s'", name, Printable(text)));
+  }
+  settings.set_first_port(first);
+  settings.set_last_port(last);
+  return absl::OkStatus();
 }
 
 absl::string_view NameOf(v1::Progress progress) {

@@ -21,6 +21,9 @@ std::string DescribeSettings();
 // A whole number from 1 to `most`. The error says that `name` must be one.
 absl::StatusOr<uint32_t> ParseCount(absl::string_view name, absl::string_view text, uint32_t most);
 
+// "FIRST-LAST", or with a colon.
+absl::Status ParsePorts(absl::string_view name, absl::string_view text, v1::Settings& settings);
+
 absl::string_view NameOf(v1::Progress progress);
 
 }  // namespace mpid::proto

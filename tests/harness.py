@@ -17,6 +17,16 @@ BUILT = ROOT / "bazel-bin"
 PROGRESS_MODES = ("assisted", "daemon")
 NODE_COUNTS = (1, 2)
 TIMEOUT = 60
+FOREIGN_VARIABLES = (
+    "MPID_",
+    "MPIEXEC_",
+    "UCX_",
+    "PMI_",
+    "SLURM",
+    "PBS_",
+    "LSB_",
+    "LD_LIBRARY_PATH",
+)
 
 
 def program(name):
@@ -49,7 +59,7 @@ class Mpid:
         inherited = {
             name: value
             for name, value in os.environ.items()
-            if not name.startswith(("MPID_", "UCX_", "PMI_", "SLURM_", "LD_LIBRARY_PATH"))
+            if not name.startswith(FOREIGN_VARIABLES)
         }
         self.env = inherited | {
             "PATH": f"{self.prefix}/bin:{os.environ['PATH']}",

@@ -36,13 +36,34 @@ const std::string worker_program = [] {
   return os::InstalledPath(os::kWorkerPath, library.dli_fname);
 }();
 
-shm::UniqueFd StartOwnWorker() {
+// Otherwise each task would be a job of one rank, and compute the same thing or a wrong one.
+void RefuseTasksWithoutPmi() {
+  const char* tasks = getenv("SLURM_STEP_NUM_TASKS");
+  if (tasks == nullptr || atoi(tasks) <= 1) return;
+  throw std::runtime_error(
+      "srun started this program without PMI-2, so its tasks cannot find each other; use "
+      "'srun --mpi=pmi2', or mpiexec inside the allocation. To run each task as a job of its own, "
+      "unset SLURM_STEP_NUM_TASKS");
+}
+
+// `pmi` is the value of PMI_FD, or null.
+shm::UniqueFd StartOwnWorker(const char* pmi) {
+  os::Command command{.arguments = {worker_program, proto::kSingletonFlag},
+                      .descriptors = {os::kNullDevice, os::kNullDevice, STDERR_FILENO}};
+  if (pmi == nullptr) {
+    RefuseTasksWithoutPmi();
+  } else if (os::PeerOf(atoi(pmi)).uid == static_cast<uid_t>(-1)) {
+    throw std::runtime_error(
+        "PMI_FD is set, but is no open socket; a wrapper must pass it on, and a program that is "
+        "to run alone needs it unset");
+  } else {
+    command.arguments[1] = proto::kPmiFlag;
+    command.descriptors.push_back(atoi(pmi));
+  }
   std::optional<os::FdPair> sockets = os::SocketPair(SOCK_SEQPACKET);
   if (!sockets) ThrowErrno("cannot make a socket");
-  const pid_t starter = os::Spawn({
-      .arguments = {worker_program, proto::kSingletonFlag},
-      .descriptors = {sockets->second.get(), os::kNullDevice, STDERR_FILENO},
-  });
+  command.descriptors[0] = sockets->second.get();
+  const pid_t starter = os::Spawn(command);
   if (starter < 0) {
     ThrowErrno("cannot start " + worker_program,
                "; keep libmpi in its installation, or start the program with mpiexec");
@@ -74,6 +95,15 @@ void PassOnEachLine() {
   setvbuf(stdout, nullptr, _IOLBF, 0);
 }
 
+// This process's attachment, if it is one of srun's tasks. A forked child has another pid.
+Attachment* task = nullptr;
+pid_t task_pid = 0;
+
+// It runs after the program's own destructors and exit handlers, which may still call MPI.
+[[gnu::destructor]] void LeaveAsTask() {
+  if (task_pid == getpid()) task->OutliveWorker();
+}
+
 }  // namespace
 
 std::unique_ptr<Attachment> Attachment::Open() {
@@ -81,12 +111,27 @@ std::unique_ptr<Attachment> Attachment::Open() {
   const char* variable = getenv(proto::kAttachVariable);
   const std::string_view ticket = variable == nullptr ? "" : variable;
   const size_t separator = ticket.find('@');
-  attachment->singleton_ = ticket.empty();
+  const char* pmi = ticket.empty() ? getenv(proto::kPmiVariable) : nullptr;
+  attachment->singleton_ = ticket.empty() && pmi == nullptr;
   attachment->socket_ =
-      ticket.empty() ? StartOwnWorker() : ConnectToWorker(ticket.substr(separator + 1));
+      ticket.empty() ? StartOwnWorker(pmi) : ConnectToWorker(ticket.substr(separator + 1));
   attachment->Join(ticket.substr(0, separator));
   if (!attachment->singleton_) PassOnEachLine();
+  if (pmi != nullptr) {
+    task = attachment.get();
+    task_pid = getpid();
+  }
   return attachment;
+}
+
+Attachment::~Attachment() {
+  if (task == this) task_pid = 0;
+}
+
+void Attachment::OutliveWorker() {
+  if (!finalized_ || !Send(socket_.get(), RankPacket::Kind::kLeaving, 0, "")) return;
+  char ignored = 0;
+  TEMP_FAILURE_RETRY(read(socket_.get(), &ignored, 1));
 }
 
 void Attachment::Join(std::string_view cookie) {
@@ -107,6 +152,7 @@ void Attachment::Join(std::string_view cookie) {
 }
 
 void Attachment::SetFinalized(bool finalized) {
+  finalized_ = finalized;
   Send(socket_.get(), RankPacket::Kind::kFinalized, finalized ? 1 : 0, "");
 }
 

@@ -15,6 +15,7 @@ class Attachment {
   // Joins the job that started this process, or starts a job of one rank if none did. Throws
   // std::runtime_error with the cause and what to try.
   static std::unique_ptr<Attachment> Open();
+  ~Attachment();
 
   int rank() const { return rank_; }
   int size() const { return size_; }
@@ -31,12 +32,16 @@ class Attachment {
   int ShareFile(int fd);
   // Ends the whole job with `code` as its exit status. `reason`, if any, is shown to the user.
   [[noreturn]] void Abort(int code, std::string_view reason);
+  // Waits for the job's end. Slurm kills a node's worker along with the last task there, when the
+  // worker may still hold messages for other nodes.
+  void OutliveWorker();
 
  private:
   void Join(std::string_view cookie);
 
   shm::UniqueFd socket_;
   bool singleton_ = false;
+  bool finalized_ = false;
   int rank_ = 0;
   int size_ = 0;
   int app_number_ = 0;

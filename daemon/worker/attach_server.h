@@ -5,6 +5,7 @@
 #include <functional>
 #include <list>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -18,6 +19,8 @@ class AttachServer {
   struct Events {
     // A process of this user has shown `rank`'s cookie, and waits for a reply on `socket`.
     std::function<void(uint32_t rank, shm::UniqueFd socket)> on_caller;
+    // A trusted caller has gone before it asked to attach.
+    std::function<void(uint32_t rank)> on_caller_lost;
     std::function<void(const absl::Status&)> on_failure;
   };
 
@@ -33,12 +36,13 @@ class AttachServer {
  private:
   struct Caller {
     shm::UniqueFd socket;
+    std::optional<uint32_t> trusted_as;
     Subscription watch;
   };
 
   void Accept();
-  void Await(shm::UniqueFd socket);
-  void Identify(shm::UniqueFd socket);
+  void Await(shm::UniqueFd socket, std::optional<uint32_t> trusted_as);
+  void Identify(shm::UniqueFd socket, std::optional<uint32_t> rank);
 
   EventLoop& loop_;
   Events events_;

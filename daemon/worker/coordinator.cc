@@ -24,6 +24,9 @@ bool Coordinator::Hear(const v1::Report& report) {
     case v1::Report::kNodeIdle:
       OnNodeIdle();
       break;
+    case v1::Report::kRelay:
+      give_order_(report.relay());
+      break;
     default:
       return false;
   }

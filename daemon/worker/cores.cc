@@ -3,7 +3,9 @@
 #include <hwloc.h>
 #include <sched.h>
 
+#include <algorithm>
 #include <array>
+#include <map>
 #include <memory>
 
 #include "absl/strings/str_cat.h"
@@ -15,10 +17,14 @@ namespace {
 
 // Room for the most CPUs that Linux supports.
 using CpuMask = std::array<cpu_set_t, 8192 / CPU_SETSIZE>;
+using Cpus = std::vector<uint32_t>;
 
 struct Core {
   int name = 0;  // Its lowest CPU, usable or not, so that every job calls it the same.
-  std::vector<uint32_t> usable_cpus;
+  int package = 0;
+  int numa = 0;
+  Cpus usable_cpus;
+  int turn = 0;  // How many cores of its package or NUMA node come before it.
 };
 
 // In the machine's logical order, where neighbours share caches.
@@ -39,7 +45,10 @@ std::vector<Core> UsableCores(const CpuMask& usable) {
   const int depth = hwloc_get_type_or_below_depth(topology, HWLOC_OBJ_CORE);
   for (hwloc_obj_t object = hwloc_get_obj_by_depth(topology, depth, 0); object != nullptr;
        object = object->next_cousin) {
-    Core core{.name = hwloc_bitmap_first(object->cpuset)};
+    const hwloc_obj* package = hwloc_get_ancestor_obj_by_type(topology, HWLOC_OBJ_PACKAGE, object);
+    Core core{.name = hwloc_bitmap_first(object->cpuset),
+              .package = package == nullptr ? 0 : static_cast<int>(package->logical_index),
+              .numa = hwloc_bitmap_first(object->nodeset)};
     for (int cpu = core.name; cpu >= 0; cpu = hwloc_bitmap_next(object->cpuset, cpu)) {
       if (CPU_ISSET_S(cpu, sizeof usable, usable.data())) core.usable_cpus.push_back(cpu);
     }
@@ -48,12 +57,41 @@ std::vector<Core> UsableCores(const CpuMask& usable) {
   return cores;
 }
 
+// Takes `together` cores from each package or NUMA node in turn.
+void Spread(std::vector<Core>& cores, v1::Spread spread, int together) {
+  if (spread == v1::SPREAD_NONE) return;
+  std::map<int, int> seen;
+  for (Core& core : cores) {
+    core.turn = seen[spread == v1::SPREAD_PACKAGE ? core.package : core.numa]++ / together;
+  }
+  std::stable_sort(cores.begin(), cores.end(),
+                   [](const Core& one, const Core& other) { return one.turn < other.turn; });
+}
+
+// The places that claiming `core` gives, each for one rank or a share of one.
+std::vector<Cpus> SeatsOn(const Core& core, const std::vector<Core>& cores, v1::Binding binding) {
+  if (binding == v1::BINDING_CORE) return {core.usable_cpus};
+  std::vector<Cpus> seats;
+  if (binding == v1::BINDING_HWTHREAD) {
+    for (const uint32_t cpu : core.usable_cpus) seats.push_back({cpu});
+    return seats;
+  }
+  Cpus& cpus = seats.emplace_back();
+  for (const Core& other : cores) {
+    if (binding == v1::BINDING_PACKAGE ? other.package == core.package : other.numa == core.numa) {
+      cpus.insert(cpus.end(), other.usable_cpus.begin(), other.usable_cpus.end());
+    }
+  }
+  return seats;
+}
+
 }  // namespace
 
 Placement PlaceRanks(const v1::Assignment& job) {
   const v1::JobSpec& spec = job.spec();
-  const uint32_t ranks = spec.nodes(static_cast<int>(job.node())).ranks();
-  const uint32_t ranks_on_machine = spec.virtual_nodes() ? proto::JobSize(spec) : ranks;
+  const size_t ranks = spec.nodes(static_cast<int>(job.node())).ranks_size();
+  const size_t ranks_on_machine = spec.virtual_nodes() ? proto::JobSize(spec) : ranks;
+  const size_t seats_per_rank = std::max(1U, spec.cores_per_rank());
   CpuMask usable{};
   sched_getaffinity(0, sizeof usable, usable.data());
 
@@ -61,25 +99,46 @@ Placement PlaceRanks(const v1::Assignment& job) {
   placement.cpus_of_rank.resize(ranks);
   placement.usable_cpus = CPU_COUNT_S(sizeof usable, usable.data());
   placement.oversubscribed = ranks_on_machine > placement.usable_cpus;
-  if (placement.oversubscribed || spec.binding() == v1::BINDING_NONE) return placement;
-  const std::vector<Core> cores = UsableCores(usable);
-  if (ranks_on_machine > cores.size()) return placement;
+  if (ranks == 0 || placement.oversubscribed || spec.binding() == v1::BINDING_NONE) {
+    return placement;
+  }
+  std::vector<Core> cores = UsableCores(usable);
+  const size_t room = spec.binding() == v1::BINDING_HWTHREAD ? placement.usable_cpus : cores.size();
+  if (ranks_on_machine * seats_per_rank > room) return placement;
+  Spread(cores, spec.spread(), static_cast<int>(seats_per_rank));
 
-  std::vector<std::vector<uint32_t>> claimed;
+  const size_t wanted = ranks * seats_per_rank;
+  std::vector<Cpus> seats;
   for (const Core& core : cores) {
-    if (claimed.size() == ranks) break;
+    if (seats.size() >= wanted) break;
     if (os::UniqueFd claim = os::Listen(absl::StrCat("mpid/core/", core.name))) {
       placement.claims.push_back(std::move(claim));
-      claimed.push_back(core.usable_cpus);
+      for (Cpus& seat : SeatsOn(core, cores, spec.binding())) seats.push_back(std::move(seat));
     }
   }
-  if (claimed.size() == ranks) {
-    placement.cpus_of_rank = std::move(claimed);
-  } else {
+  if (seats.size() < wanted) {
     placement.claims.clear();
-    placement.cores_taken = true;
+    placement.oversubscribed = true;
+    return placement;
+  }
+  for (size_t seat = 0; seat < wanted; ++seat) {
+    Cpus& cpus = placement.cpus_of_rank[seat / seats_per_rank];
+    for (const uint32_t cpu : seats[seat]) {
+      const auto place = std::lower_bound(cpus.begin(), cpus.end(), cpu);
+      if (place == cpus.end() || *place != cpu) cpus.insert(place, cpu);
+    }
   }
   return placement;
+}
+
+void ShareCpusOf(const std::vector<pid_t>& processes) {
+  CpuMask all{};
+  for (const pid_t process : processes) {
+    CpuMask own{};
+    sched_getaffinity(process, sizeof own, own.data());
+    CPU_OR_S(sizeof all, all.data(), all.data(), own.data());
+  }
+  sched_setaffinity(0, sizeof all, all.data());
 }
 
 }  // namespace mpid::daemon

@@ -4,6 +4,8 @@
 // whatever their user, build or daemon, and a claim ends with its worker, however that ends.
 #pragma once
 
+#include <sys/types.h>
+
 #include <cstdint>
 #include <vector>
 
@@ -13,7 +15,7 @@
 namespace mpid::daemon {
 
 struct Placement {
-  // For each rank on the node: its core's CPUs, or none if the ranks are not bound.
+  // For each rank on the node: its CPUs, or none if the ranks are not bound.
   std::vector<std::vector<uint32_t>> cpus_of_rank;
   bool oversubscribed = false;  // The job's ranks outnumber the CPUs that they may use.
   bool cores_taken = false;     // They would fit, but other jobs have the cores.
@@ -23,5 +25,8 @@ struct Placement {
 
 // Binds all of the node's ranks or none, within the CPUs that this process may use.
 Placement PlaceRanks(const v1::Assignment& job);
+
+// Lets this process run wherever any of `processes` may.
+void ShareCpusOf(const std::vector<pid_t>& processes);
 
 }  // namespace mpid::daemon

@@ -24,13 +24,20 @@ void DaemonLink::Open(v1::StartWorkers request) {
   Connect();
 }
 
+void DaemonLink::Answer(const v1::NodeStatus& status) {
+  v1::WorkerMessage answer;
+  *answer.mutable_status() = status;
+  link_.Send(answer);
+}
+
 void DaemonLink::Close() {
   retry_timer_.reset();
   link_.Close();
 }
 
 absl::StatusOr<shm::UniqueFd> DaemonLink::Reach() {
-  const std::string& address = job_.spec().nodes(static_cast<int>(job_.node())).daemon_address();
+  std::string address = job_.spec().nodes(static_cast<int>(job_.node())).daemon_address();
+  if (address.empty()) address = proto::UserDaemonAddress(job_.spec().settings());
   absl::StatusOr<shm::UniqueFd> socket = proto::ConnectToDaemon(proto::WorkerSocketOf(address));
   if (!absl::IsNotFound(socket.status())) return socket;
   const absl::StatusOr<pid_t> started = proto::StartUserDaemon(address);
@@ -63,9 +70,7 @@ void DaemonLink::OnMessage(const v1::DaemonMessage& message) {
     awaiting_start_ = unheard_request_.has_value();
     unheard_request_.reset();
   } else if (message.has_inspect()) {
-    v1::WorkerMessage answer;
-    *answer.mutable_status() = events_.on_inspect();
-    link_.Send(answer);
+    events_.on_inspect();
   } else if (message.has_workers_started()) {
     awaiting_start_ = false;
     const std::string& error = message.workers_started().error();

@@ -17,7 +17,7 @@ namespace mpid::daemon {
 class DaemonLink {
  public:
   struct Events {
-    std::function<v1::NodeStatus()> on_inspect;
+    std::function<void()> on_inspect;  // To be followed by Answer.
     std::function<void(const std::string&)> on_warning;
     std::function<void(const std::string&)> on_start_failed;
   };
@@ -26,6 +26,7 @@ class DaemonLink {
 
   // Registers the job. mpid is then asked to start the workers in `request`, if it names any.
   void Open(v1::StartWorkers request);
+  void Answer(const v1::NodeStatus& status);
   // Takes the job off mpid's table, for good.
   void Close();
 

@@ -3,59 +3,51 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "daemon/worker/tcp.h"
 #include "os/unix_socket.h"
-#include "proto/job_spec.h"
 
 namespace mpid::daemon {
 namespace {
 
 constexpr uint64_t kOutputWindow = uint64_t{1} << 20;
 
-}  // namespace
+// For callers that have not shown the job's secret.
+constexpr size_t kMostHelloBytes = 256;
+constexpr size_t kMostLinks = kFanOut + 32;
+constexpr std::chrono::seconds kHelloPatience(10);
 
-absl::StatusOr<shm::UniqueFd> ConnectToParent(const v1::Assignment& job) {
-  shm::UniqueFd socket = os::Connect(job.parent_address());
-  if (!socket) return absl::ErrnoToStatus(errno, "cannot reach the job's other workers");
-  if (!os::PeerIsThisUser(socket.get())) {
-    return absl::PermissionDeniedError("another user holds the socket of the job's workers");
-  }
-  return socket;
+bool IsOnWay(const v1::Order& order, uint32_t child) {
+  return !order.has_node() || IsInBranch(order.node(), child);
 }
+
+}  // namespace
 
 JobTree::JobTree(EventLoop& loop, const v1::Assignment& job, shm::UniqueFd parent, Events events)
     : loop_(loop), job_(job), events_(std::move(events)), parent_(loop) {
   if (!parent) return;
   parent_.Open<v1::Order>(std::move(parent), std::bind_front(&JobTree::OnOrder, this),
                           events_.on_parent_lost);
-  if (job.node() == 0) return;
-  v1::Report report;
-  report.mutable_hello()->set_secret(job.context().secret());
-  report.mutable_hello()->set_node(job.node());
-  parent_.Send(report);
 }
 
-absl::StatusOr<v1::StartWorkers> JobTree::ExpectChildren() {
+v1::StartWorkers JobTree::ExpectChildren(TreeListener listener) {
   v1::StartWorkers request;
-  const uint32_t first = job_.node() * kFanOut + 1;
-  const uint32_t end = std::min<uint32_t>(first + kFanOut, job_.spec().nodes_size());
-  if (first >= end) return request;
-  const std::string address = "mpid/tree/" + proto::NewSecret();
-  listener_ = os::Listen(address);
-  if (!listener_) return absl::ErrnoToStatus(errno, "cannot listen for the job's other workers");
-  listener_watch_ = loop_.Watch(listener_.get(), [this] { Accept(); });
-  for (uint32_t node = first; node < end; ++node) {
+  listener_ = std::move(listener);
+  if (!listener_.socket) return request;
+  listener_watch_ = loop_.Watch(listener_.socket.get(), [this] { Accept(); });
+  for (const uint32_t node : NodesBelow(job_)) {
     expected_.insert(node);
     request.add_nodes(node);
   }
   v1::Assignment& assignment = *request.mutable_assignment() = job_;
   assignment.clear_input_descriptor();
-  assignment.set_parent_address(address);
+  assignment.set_parent_address(listener_.address);
+  assignment.set_parent_proof(listener_.proof);
   return request;
 }
 
 void JobTree::StopExpecting() {
   listener_watch_.reset();
-  listener_.reset();
+  listener_.socket.reset();
   expected_.clear();
   missed_orders_.clear();
   for (Child& child : children_) {
@@ -82,20 +74,28 @@ void JobTree::SendUp(const v1::Report& report) {
 
 void JobTree::SendDown(const v1::Order& order) {
   for (Child& child : children_) {
-    if (child.node) child.link.Send(order);
+    if (child.node && IsOnWay(order, *child.node)) child.link.Send(order);
   }
   if (!expected_.empty()) missed_orders_.push_back(order);
 }
 
 void JobTree::Accept() {
-  shm::UniqueFd socket = os::Accept(listener_.get());
+  shm::UniqueFd socket = os::Accept(listener_.socket.get());
   if (!socket && errno != EAGAIN && errno != ECONNABORTED) {
     listener_watch_.reset();
     return events_.on_child_lost(*expected_.begin());
   }
-  if (!socket || !os::PeerIsThisUser(socket.get())) return;
+  const bool same_machine = job_.spec().virtual_nodes();
+  if (!socket || (same_machine && !os::PeerIsThisUser(socket.get()))) return;
+  if (!same_machine) TuneLink(socket.get());
   children_.remove_if([](const Child& child) { return !child.link.is_open(); });
+  if (children_.size() == kMostLinks) {
+    children_.erase(std::find_if(children_.begin(), children_.end(),
+                                 [](const Child& child) { return !child.node; }));
+  }
   Child& child = children_.emplace_back(loop_);
+  child.link.set_most_bytes(kMostHelloBytes);
+  child.hello_patience = loop_.After(kHelloPatience, [&child] { child.link.Close(); });
   child.link.Open<v1::Report>(
       std::move(socket), [this, &child](const v1::Report& report) { OnReport(child, report); },
       [this, &child] {
@@ -121,11 +121,22 @@ void JobTree::OnReport(Child& child, const v1::Report& report) {
 }
 
 void JobTree::Greet(Child& child, const v1::Hello& hello) {
-  if (hello.secret() != job_.context().secret() || expected_.erase(hello.node()) == 0) {
+  if (!IsSameSecret(hello.secret(), job_.context().secret()) ||
+      expected_.erase(hello.node()) == 0) {
     return child.link.Close();
   }
   child.node = hello.node();
-  for (const v1::Order& order : missed_orders_) child.link.Send(order);
+  called_.insert(hello.node());
+  child.hello_patience.reset();
+  child.link.set_most_bytes(proto::kMaxMessageBytes);
+  if (!listener_.proof.empty()) {
+    v1::Order order;
+    order.set_proof(listener_.proof);
+    child.link.Send(order);
+  }
+  for (const v1::Order& order : missed_orders_) {
+    if (IsOnWay(order, hello.node())) child.link.Send(order);
+  }
   if (expected_.empty()) StopExpecting();
 }
 

@@ -12,19 +12,14 @@
 #include <string>
 #include <vector>
 
-#include "absl/status/statusor.h"
 #include "daemon/worker/link.h"
+#include "daemon/worker/tree_shape.h"
 #include "proto/v1/worker.pb.h"
 
 namespace mpid::daemon {
 
-// Connects a new worker to the one above it.
-absl::StatusOr<shm::UniqueFd> ConnectToParent(const v1::Assignment& job);
-
 class JobTree {
  public:
-  static constexpr uint32_t kFanOut = 8;
-
   struct Events {
     std::function<void(const v1::Order&)> on_order;
     std::function<void(const v1::Report&)> on_report;
@@ -33,11 +28,12 @@ class JobTree {
     std::function<void(bool congested)> on_congestion;
   };
 
-  // A singleton's worker has no `parent`.
+  // The first worker of a job with no launcher has no `parent`.
   JobTree(EventLoop& loop, const v1::Assignment& job, shm::UniqueFd parent, Events events);
 
-  // Listens for the workers below, and returns what starts them. It names no node in a leaf.
-  absl::StatusOr<v1::StartWorkers> ExpectChildren();
+  // Waits for the workers below, and returns what starts them. It names no node in a leaf.
+  v1::StartWorkers ExpectChildren(TreeListener listener);
+  bool has_called(uint32_t node) const { return called_.contains(node); }
   // Workers that have not called yet will fail to, and so start no rank.
   void StopExpecting();
   void DropChildren();
@@ -46,6 +42,7 @@ class JobTree {
   bool has_parent() const { return parent_.is_open(); }
 
   void SendUp(const v1::Report& report);
+  // To all, or towards the node that it names.
   void SendDown(const v1::Order& order);
 
  private:
@@ -56,6 +53,7 @@ class JobTree {
     std::optional<uint32_t> node;  // Once it has shown the job's secret.
     uint64_t output_owed = 0;      // Passed on, but not yet confirmed to it.
     bool done = false;
+    Subscription hello_patience;
   };
 
   void Accept();
@@ -72,9 +70,10 @@ class JobTree {
   uint64_t output_in_flight_ = 0;
   bool congested_ = false;
 
-  shm::UniqueFd listener_;
+  TreeListener listener_;
   Subscription listener_watch_;
   std::set<uint32_t> expected_;
+  std::set<uint32_t> called_;
   std::list<Child> children_;
   std::vector<v1::Order> missed_orders_;  // For the workers that are still expected.
 };

@@ -5,8 +5,6 @@
 #include <array>
 #include <cerrno>
 
-#include "proto/channel.h"
-
 namespace mpid::daemon {
 
 void Link::Close() {
@@ -54,7 +52,7 @@ bool Link::Read() {
   while (incoming_.size() - done >= proto::kFrameHeaderBytes) {
     const size_t length = proto::MessageBytes(&incoming_[done]);
     const size_t start = done + proto::kFrameHeaderBytes;
-    if (length > proto::kMaxMessageBytes) return false;
+    if (length > most_bytes_) return false;
     if (incoming_.size() - start < length) break;
     if (!deliver_(std::string_view(incoming_).substr(start, length))) return false;
     if (!is_open()) return true;

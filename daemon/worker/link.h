@@ -7,6 +7,7 @@
 
 #include "daemon/worker/event_loop.h"
 #include "google/protobuf/message_lite.h"
+#include "proto/channel.h"
 #include "shm/unique_fd.h"
 
 namespace mpid::daemon {
@@ -31,6 +32,8 @@ class Link {
     Watch(/*writing=*/false);
   }
   void Close();
+  // A longer message loses the link.
+  void set_most_bytes(size_t bytes) { most_bytes_ = bytes; }
   bool is_open() const { return static_cast<bool>(socket_); }
 
   // Queues what the socket does not take at once. A closed link takes nothing.
@@ -47,6 +50,7 @@ class Link {
   EventLoop::Callback on_lost_;
   shm::UniqueFd socket_;
   Subscription watch_;
+  size_t most_bytes_ = proto::kMaxMessageBytes;
   bool writing_ = false;
   std::string incoming_;
   std::string outgoing_;

@@ -9,6 +9,7 @@
 #include <csignal>
 
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
 #include "daemon/worker/rank_environment.h"
 #include "os/process.h"
 #include "proto/job_spec.h"
@@ -24,6 +25,8 @@ constexpr std::chrono::milliseconds kOutputPatience(1000);
 constexpr uint64_t kDescriptorsPerRank = 5;
 constexpr uint64_t kOtherDescriptors = 64;
 
+}  // namespace
+
 absl::Status MakeRoomForDescriptors(uint32_t ranks) {
   rlimit limit{};
   getrlimit(RLIMIT_NOFILE, &limit);
@@ -36,71 +39,108 @@ absl::Status MakeRoomForDescriptors(uint32_t ranks) {
                       ranks, needed, limit.rlim_max));
 }
 
-}  // namespace
-
 LocalRanks::LocalRanks(EventLoop& loop, const v1::Assignment& job,
                        const std::function<void(const v1::Report&)>& report)
     : job_(job),
       node_(job.spec().nodes(static_cast<int>(job.node()))),
-      host_{loop, proto::Printable(node_.name()), report},
+      host_{loop, proto::Printable(node_.name()), report, job.spec().launch() == v1::LAUNCH_PMI},
       placement_(PlaceRanks(job)),
       output_(loop, job.context().show_partial_lines(), report),
-      attach_server_(loop, {
-                               .on_caller = std::bind_front(&LocalRanks::OnCaller, this),
-                               .on_failure =
-                                   [this](const absl::Status& status) {
-                                     host_.report(WorkerFailure(job_, status.message()));
-                                   },
-                           }) {}
+      input_(loop, report),
+      attach_server_(
+          loop,
+          {
+              .on_caller = std::bind_front(&LocalRanks::OnCaller, this),
+              .on_caller_lost = [this](uint32_t number) { RankNumbered(number).FailUnfinalized(); },
+              .on_failure =
+                  [this](const absl::Status& status) {
+                    host_.report(WorkerFailure(job_, status.message()));
+                  },
+          }) {}
 
 absl::Status LocalRanks::Start() {
-  if (absl::Status room = MakeRoomForDescriptors(node_.ranks()); !room.ok()) return room;
-  const v1::JobContext& context = job_.context();
-  // The first node's worker is in the launcher's folder already, even if that has no name.
-  if (job_.node() != 0 && context.directory().empty()) {
-    return absl::NotFoundError("the launcher's folder has no path; has it been removed?");
-  }
-  if (job_.node() != 0 && chdir(context.directory().c_str()) != 0) {
-    return absl::ErrnoToStatus(errno,
-                               "cannot enter '" + proto::Printable(context.directory()) + "'");
-  }
-  umask(context.umask());
+  if (absl::Status room = MakeRoomForDescriptors(node_.ranks_size()); !room.ok()) return room;
+  umask(job_.context().umask());
   if (absl::Status listening = attach_server_.Listen(); !listening.ok()) return listening;
-  const shm::UniqueFd no_input(open("/dev/null", O_RDONLY | O_CLOEXEC));
-  const shm::UniqueFd input(job_.has_input_descriptor() ? job_.input_descriptor() : -1);
-  if (input) fcntl(input.get(), F_SETFD, FD_CLOEXEC);
-
-  for (uint32_t index = 0; index < node_.ranks(); ++index) {
-    const uint32_t number = node_.first_rank() + index;
-    const shm::UniqueFd out = output_.Open(number, STDOUT_FILENO);
-    const shm::UniqueFd errors = output_.Open(number, STDERR_FILENO);
-    if (!out || !errors) return absl::ErrnoToStatus(errno, "cannot make a pipe");
-    const auto& words = job_.spec().programs(proto::ProgramOf(job_.spec(), number)).arguments();
-    const std::vector<std::string> arguments(words.begin(), words.end());
-    const std::vector<std::string> environment =
-        RankEnvironment(job_, number, attach_server_.IssueTicket(number));
-    const RankCommand command{
-        .program = FindProgram(arguments[0]),
-        .arguments = os::NullTerminated(arguments),
-        .environment = os::NullTerminated(environment),
-        .standard_streams = {(number == 0 && input ? input : no_input).get(), out.get(),
-                             errors.get()},
-        .cpus = placement_.cpus_of_rank[index],
-    };
-    Rank& rank = ranks_.emplace_back(host_, number);
-    const bool started = rank.Start(command, context);
-    if (rank.running()) rank_of_child_[rank.child()] = &rank;
-    if (!started) break;
+  if (job_.has_input_descriptor()) fcntl(job_.input_descriptor(), F_SETFD, FD_CLOEXEC);
+  // The first node's worker is in the launcher's folder already, even if that has no name.
+  const shm::UniqueFd folder(job_.node() == 0 ? open(".", O_PATH | O_CLOEXEC) : -1);
+  for (int index = 0; index < node_.ranks_size(); ++index) {
+    const absl::StatusOr<bool> started = StartOne(index, folder.get());
+    if (!started.value_or(false)) return started.status();
   }
   return absl::OkStatus();
 }
 
-void LocalRanks::Adopt(shm::UniqueFd socket) {
-  ranks_.emplace_back(host_, 0);
-  attach_server_.Trust(0, std::move(socket));
+absl::StatusOr<bool> LocalRanks::StartOne(int index, int launchers_folder) {
+  const uint32_t number = node_.ranks(index);
+  const v1::ProgramContext& program = ContextOf(job_, number);
+  if (absl::Status entered = EnterFolder(program, launchers_folder); !entered.ok()) return entered;
+  const shm::UniqueFd input = InputOf(number);
+  const shm::UniqueFd out = output_.Open(number, STDOUT_FILENO);
+  const shm::UniqueFd errors = output_.Open(number, STDERR_FILENO);
+  if (!input || !out || !errors) return absl::ErrnoToStatus(errno, "cannot make a pipe");
+  const auto& words = job_.spec().programs(proto::ProgramOf(job_.spec(), number)).arguments();
+  const std::vector<std::string> arguments(words.begin(), words.end());
+  const std::vector<std::string> environment =
+      RankEnvironment(job_, number, attach_server_.IssueTicket(number));
+  const RankCommand command{
+      .program = FindProgram(arguments[0], program.path()),
+      .arguments = os::NullTerminated(arguments),
+      .environment = os::NullTerminated(environment),
+      .standard_streams = {input.get(), out.get(), errors.get()},
+      .cpus = placement_.cpus_of_rank[index],
+  };
+  if (job_.context().report_bindings()) {
+    v1::Report report;
+    report.set_warning(absl::StrFormat("rank %d on %s is %s%s", number, host_.name,
+                                       command.cpus.empty() ? "not bound" : "bound to CPUs ",
+                                       absl::StrJoin(command.cpus, ",")));
+    host_.report(report);
+  }
+  Rank& rank = ranks_.emplace_back(host_, number);
+  const bool started = rank.Start(command, job_.context());
+  if (rank.running()) rank_of_child_[rank.child()] = &rank;
+  return started;
+}
+
+absl::Status LocalRanks::EnterFolder(const v1::ProgramContext& program,
+                                     int launchers_folder) const {
+  if (program.directory().empty() && job_.node() == 0) {
+    // It fails only for a folder that may not be searched, which the worker then has never left.
+    [[maybe_unused]] const int ignored = fchdir(launchers_folder);
+    return absl::OkStatus();
+  }
+  const std::string& path =
+      program.directory().empty() ? job_.context().directory() : program.directory();
+  if (path.empty()) {
+    return absl::NotFoundError("the launcher's folder has no path; has it been removed?");
+  }
+  if (chdir(path.c_str()) == 0) return absl::OkStatus();
+  return absl::ErrnoToStatus(errno, "cannot enter '" + proto::Printable(path) + "'");
+}
+
+shm::UniqueFd LocalRanks::InputOf(uint32_t rank) {
+  if (!job_.context().has_input_rank() || job_.context().input_rank() != rank) {
+    return shm::UniqueFd(open("/dev/null", O_RDONLY | O_CLOEXEC));
+  }
+  return job_.has_input_descriptor() ? shm::UniqueFd(job_.input_descriptor()) : input_.Open();
+}
+
+void LocalRanks::Adopt(std::vector<shm::UniqueFd> sockets) {
+  for (int index = 0; index < node_.ranks_size(); ++index) {
+    ranks_.emplace_back(host_, node_.ranks(index));
+    attach_server_.Trust(node_.ranks(index), std::move(sockets[index]));
+  }
+}
+
+Rank& LocalRanks::RankNumbered(uint32_t number) {
+  return ranks_[proto::LocalRank(node_, number).value_or(0)];
 }
 
 void LocalRanks::OnCaller(uint32_t number, shm::UniqueFd socket) {
+  // The signals that end the job have passed it by.
+  if (stopping_ && host_.under_srun) return RefuseAttach(socket.get(), "the job is ending");
   const uint32_t size = proto::JobSize(job_.spec());
   proto::AttachReply reply{
       .rank = static_cast<int32_t>(number),
@@ -109,7 +149,7 @@ void LocalRanks::OnCaller(uint32_t number, shm::UniqueFd socket) {
       .universe_size = static_cast<int32_t>(std::max(size, placement_.usable_cpus)),
   };
   proto::SetText(reply.processor_name, node_.name());
-  Rank& rank = ranks_[number - node_.first_rank()];
+  Rank& rank = RankNumbered(number);
   rank.Attach(std::move(socket), reply);
   if (!rank.attached() || std::exchange(any_attached_, true)) return;
   v1::Report report;

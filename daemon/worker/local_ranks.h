@@ -5,11 +5,13 @@
 #include <deque>
 #include <functional>
 #include <map>
+#include <vector>
 
-#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "daemon/worker/attach_server.h"
 #include "daemon/worker/cores.h"
 #include "daemon/worker/rank.h"
+#include "daemon/worker/rank_input.h"
 #include "daemon/worker/rank_output.h"
 
 namespace mpid::daemon {
@@ -21,8 +23,8 @@ class LocalRanks {
 
   // A rank that does not start is reported as a failure, and leaves the later ones unstarted.
   absl::Status Start();
-  // Instead of starting: the only rank is already there, at the other end of `socket`.
-  void Adopt(shm::UniqueFd socket);
+  // Instead of starting: the ranks are already there, at the other ends of `sockets`.
+  void Adopt(std::vector<shm::UniqueFd> sockets);
   // Lets ranks attach.
   void Serve(DataPlane* data_plane) { host_.data_plane = data_plane; }
 
@@ -35,9 +37,15 @@ class LocalRanks {
 
   const Placement& placement() const { return placement_; }
   RankOutput& output() { return output_; }
+  RankInput& input() { return input_; }
   void AddStatus(v1::NodeStatus& status) const;
 
  private:
+  // Returns false, and reports why, if it does not start.
+  absl::StatusOr<bool> StartOne(int index, int launchers_folder);
+  absl::Status EnterFolder(const v1::ProgramContext& program, int launchers_folder) const;
+  shm::UniqueFd InputOf(uint32_t rank);
+  Rank& RankNumbered(uint32_t number);
   void OnCaller(uint32_t rank, shm::UniqueFd socket);
 
   const v1::Assignment& job_;
@@ -45,6 +53,7 @@ class LocalRanks {
   RankHost host_;
   Placement placement_;
   RankOutput output_;
+  RankInput input_;
   AttachServer attach_server_;
   std::deque<Rank> ranks_;
   std::map<pid_t, Rank*> rank_of_child_;
@@ -54,6 +63,9 @@ class LocalRanks {
   Subscription kill_timer_;
   Subscription output_patience_;
 };
+
+// Raises this process's limit on open files, or says that `ranks` do not fit under it.
+absl::Status MakeRoomForDescriptors(uint32_t ranks);
 
 // The report that the worker on `job`'s node cannot go on.
 v1::Report WorkerFailure(const v1::Assignment& job, absl::string_view cause);

@@ -80,7 +80,8 @@ absl::Status Rank::WatchMember(pid_t pid) {
   if (!member_switch_) return absl::ErrnoToStatus(errno, "the worker cannot watch this process");
   member_watch_ = host_.loop.Watch(member_pidfd_.get(), [this] {
     OnMemberEnded();
-    if (finalized_ || child_ == 0) return;  // A singleton's status is its own.
+    // A singleton's status is its own.
+    if (finalized_ || (child_ == 0 && !host_.under_srun)) return;
     if (!child_running_) return FailUnfinalized();
     wrapper_patience_ = host_.loop.After(kWrapperPatience, [this] { FailUnfinalized(); });
   });
@@ -101,6 +102,11 @@ void Rank::ReadPackets() {
     if (size > 0 && packet.kind == proto::RankPacket::Kind::kFinalized) {
       finalized_ = packet.value != 0;
       continue;
+    }
+    if (size > 0 && packet.kind == proto::RankPacket::Kind::kLeaving && member_switch_) {
+      member_switch_->Disarm();
+      socket_watch_.reset();
+      return LetGoOfMember();
     }
     if (size > 0 && packet.kind == proto::RankPacket::Kind::kAbort) {
       const std::string reason(proto::TextOf(packet.text));
@@ -124,8 +130,12 @@ void Rank::AdoptFile(std::vector<shm::UniqueFd> files) const {
 
 void Rank::OnMemberEnded() {
   ReadPackets();
+  LetGoOfMember();
+}
+
+void Rank::LetGoOfMember() {
+  if (!std::exchange(member_running_, false)) return;
   host_.data_plane->Detach(number_);
-  member_running_ = false;
   member_watch_.reset();
 }
 
@@ -156,6 +166,8 @@ void Rank::OnChildEnded(const siginfo_t& how) {
 }
 
 void Rank::Signal(int signal) const {
+  // It may be writing its results, and Slurm ends a worker whose ranks left without waiting.
+  if (host_.under_srun && finalized_) return;
   if (child_running_) kill(-child_, signal);
   if (member_running_ && !(child_running_ && getpgid(member_) == child_)) kill(member_, signal);
 }

@@ -1,7 +1,8 @@
 // One rank, from its start to its end, and the verdict on how it ended.
 //
 // A rank is up to two processes: the child that the worker started, and the member, which attached.
-// They differ when a wrapper such as a shell script is in between. A singleton has no child.
+// They differ when a wrapper such as a shell script is in between. A singleton has no child,
+// and nor has one of srun's tasks.
 #pragma once
 
 #include <sys/types.h>
@@ -26,6 +27,7 @@ struct RankHost {
   EventLoop& loop;
   std::string name;
   std::function<void(const v1::Report&)> report;
+  bool under_srun = false;
   DataPlane* data_plane = nullptr;  // Made while the ranks load.
 };
 
@@ -40,6 +42,7 @@ class Rank {
   // The child has ended, and is not yet reaped.
   void OnChildEnded(const siginfo_t& how);
   void Signal(int signal) const;
+  void FailUnfinalized();
 
   pid_t child() const { return child_; }
   bool running() const { return child_running_ || member_running_; }
@@ -51,8 +54,8 @@ class Rank {
   void ReadPackets();
   void AdoptFile(std::vector<shm::UniqueFd> files) const;
   void OnMemberEnded();
+  void LetGoOfMember();
   void Fail(int exit_status, const std::string& what, bool others_may_finish = false);
-  void FailUnfinalized();
 
   RankHost& host_;
   uint32_t number_;

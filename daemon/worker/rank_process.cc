@@ -59,13 +59,14 @@ int BecomeRank(void* argument) {
   _exit(1);
 }
 
-std::vector<pid_t> Children(pid_t spared) {
+std::vector<pid_t> Children(const std::vector<pid_t>& spared) {
   std::vector<pid_t> children;
   const std::unique_ptr<DIR, int (*)(DIR*)> processes(opendir("/proc"), closedir);
   while (const dirent* entry = processes ? readdir(processes.get()) : nullptr) {
     pid_t pid = 0;
     siginfo_t ignored;
-    if (absl::SimpleAtoi(entry->d_name, &pid) && pid != spared &&
+    if (absl::SimpleAtoi(entry->d_name, &pid) &&
+        std::count(spared.begin(), spared.end(), pid) == 0 &&
         waitid(P_PID, pid, &ignored, WEXITED | WNOHANG | WNOWAIT) == 0) {
       children.push_back(pid);
     }
@@ -75,10 +76,12 @@ std::vector<pid_t> Children(pid_t spared) {
 
 }  // namespace
 
-std::string FindProgram(const std::string& name) {
+std::string FindProgram(const std::string& name, const std::string& folders) {
   if (name.find('/') != std::string::npos) return name;
-  const char* folders = getenv("PATH");
-  for (const absl::string_view folder : absl::StrSplit(folders ? folders : "/bin:/usr/bin", ':')) {
+  const char* usual = getenv("PATH");
+  const std::string all =
+      absl::StrCat(folders, folders.empty() ? "" : ":", usual ? usual : "/bin:/usr/bin");
+  for (const absl::string_view folder : absl::StrSplit(all, ':')) {
     std::string path = absl::StrCat(folder.empty() ? "." : folder, "/", name);
     struct stat status {};
     if (stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) &&
@@ -119,7 +122,11 @@ std::optional<KillSwitch> KillSwitch::Arm(pid_t target) {
   return KillSwitch(*std::move(pipe));
 }
 
-void KillChildren(pid_t spared) {
+void KillSwitch::Disarm() {
+  for (const int end : {pipe_.first.get(), pipe_.second.get()}) fcntl(end, F_SETFL, 0);
+}
+
+void KillChildren(const std::vector<pid_t>& spared) {
   for (;;) {
     std::vector<pid_t> children = Children(spared);
     std::erase_if(children, [](pid_t child) { return kill(child, SIGKILL) != 0; });

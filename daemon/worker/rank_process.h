@@ -23,8 +23,9 @@ struct RankCommand {
   std::span<const uint32_t> cpus;  // Empty to leave it unbound.
 };
 
-// The file that a shell would run for `name`, or else one of that name in the current folder.
-std::string FindProgram(const std::string& name);
+// The file that a shell would run for `name` with `folders` at the start of its PATH, or else one
+// of that name in the current folder.
+std::string FindProgram(const std::string& name, const std::string& folders);
 
 // Starts the process in a group of its own, with the limits in `context`. Returns -1 and sets errno
 // if it cannot, also when the program cannot be run.
@@ -36,6 +37,7 @@ class KillSwitch {
  public:
   // `target` is as for kill(2). Sets errno if it fails.
   static std::optional<KillSwitch> Arm(pid_t target);
+  void Disarm();
 
  private:
   explicit KillSwitch(os::FdPair pipe) : pipe_(std::move(pipe)) {}
@@ -43,7 +45,7 @@ class KillSwitch {
   os::FdPair pipe_;
 };
 
-// Kills and reaps every child of this process but `spared`, and the orphans that come to it.
-void KillChildren(pid_t spared);
+// Kills and reaps every child of this process but those `spared`, and the orphans that come to it.
+void KillChildren(const std::vector<pid_t>& spared);
 
 }  // namespace mpid::daemon

@@ -4,8 +4,10 @@
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 
 #include "absl/strings/str_format.h"
 #include "proto/job_spec.h"
@@ -35,13 +37,32 @@ v1::Report Warning(const std::string& text) {
   return report;
 }
 
+v1::Report Failure(const std::string& cause) {
+  v1::Report report;
+  report.mutable_failure()->set_exit_status(1);
+  report.mutable_failure()->set_cause(cause);
+  return report;
+}
+
+std::vector<uint32_t> DataNodes(const v1::JobSpec& spec) {
+  std::vector<uint32_t> nodes;
+  for (int node = 0; node < spec.nodes_size(); ++node) {
+    if (!spec.nodes(node).ranks().empty()) nodes.push_back(node);
+  }
+  std::sort(nodes.begin(), nodes.end(), [&spec](int one, int other) {
+    return spec.nodes(one).ranks(0) < spec.nodes(other).ranks(0);
+  });
+  return nodes;
+}
+
 }  // namespace
 
-Supervisor::Supervisor(v1::Assignment job, shm::UniqueFd socket, bool singleton)
+Supervisor::Supervisor(v1::Assignment job, Sockets sockets)
     : job_(std::move(job)),
-      singleton_(singleton),
+      starts_ranks_(sockets.ranks.empty()),
+      data_nodes_(DataNodes(job_.spec())),
       ranks_(loop_, job_, std::bind_front(&Supervisor::Report, this)),
-      tree_(loop_, job_, singleton ? shm::UniqueFd() : std::exchange(socket, {}),
+      tree_(loop_, job_, std::move(sockets.parent),
             {
                 .on_order = std::bind_front(&Supervisor::Obey, this),
                 .on_report = std::bind_front(&Supervisor::Report, this),
@@ -51,12 +72,27 @@ Supervisor::Supervisor(v1::Assignment job, shm::UniqueFd socket, bool singleton)
             }),
       daemon_(loop_, job_,
               {
-                  .on_inspect = [this] { return Status(); },
+                  .on_inspect = [this] { survey_.Start(); },
                   .on_warning = [this](const std::string& text) { Report(Warning(text)); },
                   .on_start_failed =
                       [this](const std::string& cause) { Report(WorkerFailure(job_, cause)); },
+              }),
+      shells_(loop_, job_.spec(),
+              {
+                  .has_called = [this](uint32_t node) { return tree_.has_called(node); },
+                  .on_start_failed = [this](const std::string& cause) { Report(Failure(cause)); },
+                  .on_warning = [this](const std::string& text) { Report(Warning(text)); },
+              }),
+      survey_(loop_, job_,
+              {
+                  .own_status = [this] { return Status(); },
+                  .report = std::bind_front(&Supervisor::Report, this),
+                  .on_done = [this](const v1::NodeStatus& status) { daemon_.Answer(status); },
               }) {
-  if (singleton) ranks_.Adopt(std::move(socket));
+  if (!starts_ranks_) {
+    ranks_.Adopt(std::move(sockets.ranks));
+    tree_.ExpectChildren(std::move(sockets.children));
+  }
   if (job_.node() != 0) return;
   // Posted, because reports come from deep inside the parts that orders act on.
   coordinator_.emplace(job_.spec().nodes_size(), [this](const v1::Order& order) {
@@ -70,6 +106,8 @@ void Supervisor::Run() {
     Report(WorkerFailure(job_, started.message()));
   }
   for (Advance(); phase_ != Phase::kSaidGoodbye || tree_.has_parent(); Advance()) loop_.RunOnce();
+  tree_.DropChildren();
+  shells_.AwaitEnd();
 }
 
 void Supervisor::WatchSignals() {
@@ -87,22 +125,48 @@ void Supervisor::WatchSignals() {
 
 // Nothing here waits for another process: mpid, the ranks and the data plane start side by side.
 absl::Status Supervisor::Start() {
-  absl::StatusOr<v1::StartWorkers> children = tree_.ExpectChildren();
-  if (!children.ok()) return children.status();
-  daemon_.Open(*std::move(children));
-  if (!singleton_) {
-    if (absl::Status started = ranks_.Start(); !started.ok()) return started;
+  absl::Status status;
+  if (starts_ranks_) {
+    status = StartChildren();
+    if (status.ok()) status = ranks_.Start();
+  } else {
+    daemon_.Open({});
   }
-  return StartDataPlane();
+  if (status.ok()) status = StartDataPlane();
+  if (status.ok() && job_.spec().nodes_size() > 1) {
+    v1::Report report;
+    report.mutable_data_address()->set_node(job_.node());
+    report.mutable_data_address()->set_address(data_plane_ ? data_plane_->address() : "");
+    Report(report);
+  }
+  return status;
+}
+
+absl::Status Supervisor::StartChildren() {
+  absl::StatusOr<TreeListener> listener = ListenForChildren(job_);
+  if (!listener.ok()) return listener.status();
+  v1::StartWorkers request = tree_.ExpectChildren(*std::move(listener));
+  if (job_.spec().launch() == v1::LAUNCH_DAEMONS) {
+    daemon_.Open(std::move(request));
+    return absl::OkStatus();
+  }
+  daemon_.Open({});
+  return shells_.Start(request);
 }
 
 absl::Status Supervisor::StartDataPlane() {
   const v1::JobSpec& spec = job_.spec();
+  const auto own = std::find(data_nodes_.begin(), data_nodes_.end(), job_.node());
+  if (own == data_nodes_.end()) return absl::OkStatus();
+  if (const v1::Settings& settings = spec.settings(); settings.first_port() != 0) {
+    setenv("UCX_TCP_PORT_RANGE",
+           absl::StrFormat("%d-%d", settings.first_port(), settings.last_port()).c_str(), 1);
+  }
   DataPlaneOptions options{
       .world = spec.id(),
-      .node = job_.node(),
+      .node = static_cast<uint32_t>(own - data_nodes_.begin()),
       .secret = job_.context().secret(),
-      .network_devices = spec.virtual_nodes() ? "lo" : "",
+      .network_devices = spec.virtual_nodes() ? "lo" : spec.settings().interface(),
       .daemon_progress = spec.settings().progress() == v1::PROGRESS_DAEMON,
       .progress_threads = static_cast<int>(spec.settings().progress_threads()),
       .segment_bytes = spec.settings().segment_mib() << 20,
@@ -113,25 +177,33 @@ absl::Status Supervisor::StartDataPlane() {
             loop_.Post([this, cause] { Report(WorkerFailure(job_, cause)); });
           },
   };
-  for (int node = 0; node < spec.nodes_size(); ++node) {
-    options.node_of_rank.insert(options.node_of_rank.end(), spec.nodes(node).ranks(), node);
+  options.node_of_rank.resize(proto::JobSize(spec));
+  for (uint32_t index = 0; index < data_nodes_.size(); ++index) {
+    for (const uint32_t rank : spec.nodes(static_cast<int>(data_nodes_[index])).ranks()) {
+      options.node_of_rank[rank] = index;
+    }
   }
   absl::StatusOr<std::unique_ptr<DataPlane>> created = DataPlane::Create(std::move(options));
   if (!created.ok()) return created.status();
   data_plane_ = *std::move(created);
   ranks_.Serve(data_plane_.get());
-  if (spec.nodes_size() > 1) {
-    v1::Report report;
-    report.mutable_data_address()->set_node(job_.node());
-    report.mutable_data_address()->set_address(data_plane_->address());
-    Report(report);
-  }
   return absl::OkStatus();
+}
+
+void Supervisor::SetAddresses(const v1::DataAddresses& addresses) {
+  if (!data_plane_ || data_nodes_.size() == 1) return;
+  std::vector<std::string> ordered;
+  ordered.reserve(data_nodes_.size());
+  for (const uint32_t node : data_nodes_) {
+    ordered.push_back(addresses.of_node(static_cast<int>(node)));
+  }
+  data_plane_->SetAddresses(std::move(ordered));
 }
 
 void Supervisor::Report(const v1::Report& report) {
   // With no launcher to say it.
-  if (singleton_ && (report.has_warning() || (report.has_failure() && !stopping_))) {
+  if (!starts_ranks_ && job_.node() == 0 &&
+      (report.has_warning() || (report.has_failure() && !stopping_))) {
     absl::FPrintF(stderr, "mpid: %s%s\n", report.warning(), report.failure().cause());
   }
   if (!coordinator_ || !coordinator_->Hear(report)) tree_.SendUp(report);
@@ -139,9 +211,13 @@ void Supervisor::Report(const v1::Report& report) {
 
 void Supervisor::Obey(const v1::Order& order) {
   tree_.SendDown(order);
-  if (order.has_data_addresses() && data_plane_) {
-    const auto& addresses = order.data_addresses().of_node();
-    data_plane_->SetAddresses({addresses.begin(), addresses.end()});
+  if (order.has_node() && order.node() != job_.node()) return;
+  if (order.has_data_addresses()) {
+    SetAddresses(order.data_addresses());
+  } else if (order.has_input()) {
+    ranks_.input().Add(order.input());
+  } else if (order.has_survey() || order.has_surveyed()) {
+    survey_.Obey(order);
   } else if (order.has_signal()) {
     ranks_.Signal(order.signal());
   } else if (order.has_stop()) {
@@ -155,6 +231,7 @@ void Supervisor::Stop(bool at_once) {
   ranks_.Stop(at_once);
   if (std::exchange(stopping_, true)) return;
   SilenceLibraries();
+  shells_.Silence();
   tree_.StopExpecting();
   children_patience_ = loop_.After(kChildrenPatience, [this] { tree_.DropChildren(); });
 }
@@ -167,18 +244,17 @@ void Supervisor::OnSignal() {
 }
 
 void Supervisor::OnChildLost(uint32_t node) {
-  v1::Report report;
-  report.mutable_failure()->set_exit_status(1);
-  report.mutable_failure()->set_cause(
-      absl::StrFormat("lost the job's worker on %s, and the ranks there",
-                      proto::Printable(job_.spec().nodes(static_cast<int>(node)).name())));
-  Report(report);
+  Report(
+      Failure(absl::StrFormat("lost the job's worker on %s, and the ranks there",
+                              proto::Printable(job_.spec().nodes(static_cast<int>(node)).name()))));
 }
 
 void Supervisor::Advance() {
   if (phase_ == Phase::kRunning && ranks_.Settle()) {
     phase_ = Phase::kIdle;
-    KillChildren(daemon_.started_daemon());
+    std::vector<pid_t> spared = shells_.processes();
+    spared.push_back(daemon_.started_daemon());
+    KillChildren(spared);
     v1::Report report;
     report.set_node_idle(job_.node());
     Report(report);

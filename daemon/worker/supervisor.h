@@ -4,6 +4,7 @@
 
 #include <memory>
 #include <optional>
+#include <vector>
 
 #include "daemon/data_plane/data_plane.h"
 #include "daemon/worker/coordinator.h"
@@ -11,13 +12,21 @@
 #include "daemon/worker/event_loop.h"
 #include "daemon/worker/job_tree.h"
 #include "daemon/worker/local_ranks.h"
+#include "daemon/worker/remote_shells.h"
+#include "daemon/worker/survey.h"
 
 namespace mpid::daemon {
 
 class Supervisor {
  public:
-  // `socket` leads to the launcher or the worker above; for a `singleton`, to the only rank.
-  Supervisor(v1::Assignment job, shm::UniqueFd socket, bool singleton);
+  struct Sockets {
+    shm::UniqueFd parent;  // To the launcher or the worker above, if there is one.
+    // These are for ranks that run already: to each of them, and where the workers below will call.
+    std::vector<shm::UniqueFd> ranks;
+    TreeListener children;
+  };
+
+  Supervisor(v1::Assignment job, Sockets sockets);
 
   // Returns when no process of the job is left on this node. Exit then, without destroying this:
   // after a failure, the data plane's peers may be gone.
@@ -33,7 +42,9 @@ class Supervisor {
 
   void WatchSignals();
   absl::Status Start();
+  absl::Status StartChildren();
   absl::Status StartDataPlane();
+  void SetAddresses(const v1::DataAddresses& addresses);
   void Report(const v1::Report& report);
   void Obey(const v1::Order& order);
   void Stop(bool at_once);
@@ -43,7 +54,9 @@ class Supervisor {
   v1::NodeStatus Status() const;
 
   const v1::Assignment job_;
-  const bool singleton_;
+  const bool starts_ranks_;
+  // The nodes that have ranks, in the order of their first: the data plane knows no others.
+  const std::vector<uint32_t> data_nodes_;
   EventLoop loop_;
   shm::UniqueFd signals_;
   Subscription signal_watch_;
@@ -51,6 +64,8 @@ class Supervisor {
   LocalRanks ranks_;
   JobTree tree_;
   DaemonLink daemon_;
+  RemoteShells shells_;
+  Survey survey_;
   std::unique_ptr<DataPlane> data_plane_;
 
   Phase phase_ = Phase::kRunning;

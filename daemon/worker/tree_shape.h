@@ -1,0 +1,37 @@
+// Which worker is below which, and how it finds the one above it.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "proto/v1/job.pb.h"
+#include "shm/unique_fd.h"
+
+namespace mpid::daemon {
+
+inline constexpr uint32_t kFanOut = 8;
+
+// Not for node 0.
+constexpr uint32_t NodeAbove(uint32_t node) { return (node - 1) / kFanOut; }
+std::vector<uint32_t> NodesBelow(const v1::Assignment& job);
+// Whether `node` is `top`, or anywhere under it.
+bool IsInBranch(uint32_t node, uint32_t top);
+
+// Where a worker waits for those below it. A leaf's is empty.
+struct TreeListener {
+  shm::UniqueFd socket;
+  std::string address;
+  std::string proof;  // Over TCP only: on a unix socket, the kernel says who listens.
+};
+
+absl::StatusOr<TreeListener> ListenForChildren(const v1::Assignment& job);
+
+// Connects a new worker to the one above it. Each has then shown that it belongs to the job.
+absl::StatusOr<shm::UniqueFd> ConnectToParent(const v1::Assignment& job);
+
+// Takes the same time wherever they differ.
+bool IsSameSecret(const std::string& shown, const std::string& secret);
+
+}  // namespace mpid::daemon

@@ -1,0 +1,212 @@
+"""Jobs across hosts that run nothing but sshd."""
+
+import contextlib
+import json
+import os
+import random
+import re
+import time
+
+import pytest
+
+from cluster import ADDRESSES, HOSTS, PROGRAMS, UIDS, Cluster, why_not
+from harness import wait_until
+
+LAUNCHED = PROGRAMS / "launched"
+OF_A_JOB = ("mpiexec", "mpid-worker", "mpid", "launched", "ssh")
+ALIASES = [f"alias{number}" for number in range(10)]
+SSHD_CONFIG = """
+HostKey /etc/ssh/test_key
+PidFile /run/sshd.pid
+UsePAM no
+PasswordAuthentication no
+KexAlgorithms curve25519-sha256
+MaxStartups 50
+Banner /etc/ssh/banner
+"""
+# Says hello as node 1 with a secret that is not the job's, and prints the answer.
+STRANGER = r"""
+import socket
+link = socket.create_connection(("node1", 50000))
+hello = b"\x0a\x20" + b"0" * 32 + b"\x10\x01"
+report = b"\x0a" + bytes([len(hello)]) + hello
+link.sendall(len(report).to_bytes(4, "big") + report)
+print(link.recv(100))
+"""
+
+
+def start_sshd(cluster):
+    """Lets alice in everywhere, and not bob."""
+    root, alice = cluster.shell("node1"), cluster.shell("node1", "alice")
+    etc = cluster.path("node1", "/etc")
+    keygen = ["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f"]
+    root.run(*keygen, "/etc/ssh/test_key")
+    (etc / "ssh/sshd_config").write_text(SSHD_CONFIG)
+    (etc / "ssh/banner").write_text("Authorized use only\n")
+    (etc / "ssh/ssh_known_hosts").write_text("* " + (etc / "ssh/test_key.pub").read_text())
+    with (etc / "hosts").open("a") as hosts:
+        hosts.write(f"{ADDRESSES['node2']} {' '.join(ALIASES)}\n10.77.0.99 unplugged\n")
+    alice.run("mkdir", "-m", "700", ".ssh")
+    alice.run(*keygen, ".ssh/id_ed25519")
+    alice.run("cp", ".ssh/id_ed25519.pub", ".ssh/authorized_keys")
+    for host in HOSTS:
+        cluster.shell(host).run("sh", "-c", "mkdir /run/sshd && /usr/sbin/sshd -E /run/sshd.log")
+        wait_until(cluster.path(host, "/run/sshd.pid").exists)
+
+
+@pytest.fixture(scope="module")
+def hosts():
+    if reason := why_not():
+        pytest.skip(reason)
+    with contextlib.closing(Cluster()) as cluster:
+        start_sshd(cluster)
+        yield cluster
+
+
+@pytest.fixture
+def alice(hosts):
+    yield hosts.shell("node1", "alice")
+    try:
+        hosts.wait_until_none(*OF_A_JOB)
+    finally:
+        for pid, name in hosts.running().items():
+            if name == "mpiexec":
+                hosts.kill(pid)
+
+
+def start_waiting(shell, ranks, *words):
+    """A job whose ranks have all talked to each other. It ends when its input does."""
+    job = shell.start("mpiexec", *words, LAUNCHED, "sum", "pid", "read", "sum", "finalize")
+    pids = [job.stdout.readline() for _ in range(ranks)]
+    assert all(pids), job.stderr.read()
+    return job
+
+
+@pytest.mark.parametrize("progress", ["assisted", "daemon"])
+def test_a_job_spans_three_hosts(alice, progress):
+    (alice.folder / "hosts").write_bytes(b"NODE2 slots=2\r\nnode1 # here\r\n10.77.0.3:2")
+    result = alice.run(
+        *("mpiexec", "-f", "hosts", "--map-by", "node", "--counters", "job.json"),
+        *(LAUNCHED, "identify", "sum", "finalize"),
+        env={"MPID_PROGRESS": progress},
+    )
+    names = ["node2", "node1", "10.77.0.3", "node2", "10.77.0.3"]
+    assert sorted(result.stdout.splitlines()) == [f"{r} 5 0 {n}" for r, n in enumerate(names)]
+    assert result.stderr == ""
+    job = json.loads((alice.folder / "job.json").read_text())
+    assert job["progress"] == progress
+    assert all(any(node["counters"].values()) for node in job["nodes"])
+
+
+def test_input_reaches_a_remote_rank_0_from_a_host_with_no_rank(alice):
+    data = random.Random(2).randbytes(3 << 20)
+    assert alice.run("mpiexec", "-H", "node2,node3", "cat", input=data, text=False).stdout == data
+    result = alice.run("mpiexec", "-H", "node3:2", LAUNCHED, "identify", "sum", "finalize")
+    assert sorted(result.stdout.splitlines()) == ["0 2 0 node3", "1 2 0 node3"]
+
+
+def test_no_remote_shell_reads_arguments_variables_or_the_installations_path(hosts, alice):
+    odd = "it's $(a) `b`; c"
+    alice.run("cp", "-r", alice.prefix, odd)
+    words = ["", "two words", "$HOME `id` *", "'\"\\", "a\nb", "; exit 3", "\udcff"]
+    script = 'printf "%s\\0" "$(hostname)" "$(id -u)" "$PWD" "$(umask)" "$ODD" "$@"'
+    result = alice.run(
+        *("sh", "-c", 'cd "$0" && umask 027 && exec bin/mpiexec "$@"', odd),
+        *("-H", "node2", "sh", "-c", script, "sh", *words),
+        env={"ODD": odd},
+        text=False,
+    )
+    expected = ["node2", str(UIDS["alice"]), f"/home/alice/{odd}", "0027", odd, *words]
+    assert result.stdout.split(b"\0")[:-1] == [os.fsencode(word) for word in expected]
+
+
+def test_the_job_shows_on_every_host_and_its_secret_on_no_command_line(hosts, alice):
+    job = start_waiting(alice, 3, "-H", "node1,node2,node3")
+    for host in ("node1", "node3"):
+        (listed,) = wait_until(lambda host=host: hosts.shell(host, "alice").ps()["jobs"])
+        assert host in [rank["host"] for rank in listed["ranks"]]
+    assert hosts.shell("node2", "bob").ps()["jobs"] == []
+    assert list(hosts.running().values()).count("mpid") == 3
+    commands = alice.run("ps", "-eww", "-o", "args").stdout
+    assert commands.count("mpid-worker --remote") == 2
+    assert not re.search("[0-9a-f]{32}", commands)
+    alice.finish(job, input="")
+
+
+def test_the_launcher_reaches_only_some_hosts_itself(hosts, alice):
+    job = start_waiting(alice, len(ALIASES), "-H", ",".join(ALIASES))
+    links = alice.run("ss", "-Htn", "state", "established").stdout.splitlines()
+    assert len(links) == 2 * 8
+    alice.finish(job, input="")
+
+
+def test_one_option_selects_the_interface_and_one_the_ports(hosts, alice):
+    for number, host in enumerate(HOSTS, 1):
+        script = f"""
+            ip link add eth1 up type veth peer name fast{number} netns 1
+            nsenter --target 1 --net ip link set fast{number} master switch up
+            ip address add 10.78.0.{number}/24 dev eth1"""
+        hosts.shell(host).run("sh", "-ec", script)
+    words = ["-H", "node1,node2,node3", "--interface", "eth1", "--ports", "50000-50020"]
+    job = start_waiting(alice, 3, *words)
+    for host in HOSTS:
+        not_ssh = ["state", "established", "sport != :22 and dport != :22"]
+        links = [
+            line.split()[2:4]
+            for line in hosts.shell(host).run("ss", "-Htn", *not_ssh).stdout.splitlines()
+        ]
+        assert len(links) >= 2
+        for ends in links:
+            assert all(end.startswith("10.78.0.") for end in ends)
+            assert any(50000 <= int(end.split(":")[1]) <= 50020 for end in ends)
+    alice.finish(job, input="")
+    for host in HOSTS:
+        hosts.shell(host).run("ip", "link", "delete", "eth1")
+    result = alice.run("mpiexec", *words, "true", status=1)
+    assert "on node1: there is no network interface 'eth1'" in result.stderr
+
+
+def test_a_worker_takes_no_link_without_the_jobs_secret(hosts, alice):
+    (alice.folder / "late-ssh").write_text('read -r _ <gate; exec ssh "$@"')
+    alice.run("mkfifo", "gate")
+    job = alice.start(
+        *("mpiexec", "-H", "node2", "--ports", "50000-50010", "hostname"),
+        env={"MPID_SSH": "sh late-ssh"},
+    )
+    wait_until(lambda: ":50000" in alice.run("ss", "-Htln").stdout)
+    assert hosts.shell("node3", "bob").run("python3", "-c", STRANGER).stdout == "b''\n"
+    alice.run("sh", "-c", "echo >gate")
+    assert alice.finish(job).stdout == "node2\n"
+
+
+@pytest.mark.parametrize(
+    "user, host, cause",
+    [
+        ("alice", "nowhere.invalid", "Could not resolve hostname"),
+        ("alice", "unplugged", "port 22"),
+        ("bob", "node3", "Permission denied"),
+    ],
+)
+def test_a_host_that_cannot_be_reached_is_named_within_seconds(hosts, alice, user, host, cause):
+    others = "node1,node2" if user == "alice" else "node1"
+    start = time.monotonic()
+    result = hosts.shell("node1", user).run(
+        "mpiexec", "-H", f"{others},{host}", LAUNCHED, "hang", status=1
+    )
+    assert time.monotonic() - start < 15
+    (message,) = result.stderr.splitlines()
+    assert message.startswith(f"mpiexec: cannot start the job on {host} by ssh: ")
+    assert cause in message
+
+
+def test_a_failure_on_one_host_ends_the_job_on_all(alice):
+    result = alice.run("mpiexec", "-H", "node2,node3", LAUNCHED, "1=abort:7", "hang", status=7)
+    assert result.stderr == "mpiexec: rank 1 on node3 aborted the job with code 7\n"
+
+
+def test_killing_the_launcher_leaves_nothing_on_any_host(hosts, alice):
+    job = start_waiting(alice, 3, "-H", "node1,node2,node3")
+    (launcher,) = (pid for pid, name in hosts.running().items() if name == "mpiexec")
+    hosts.kill(launcher)
+    hosts.wait_until_none(*OF_A_JOB)
+    alice.finish(job, status=None)
