@@ -21,6 +21,7 @@ system_libraries(
     name = "system",
     packages = {
         "absl": "absl_status absl_statusor absl_strings absl_str_format absl_time absl_synchronization absl_cleanup absl_flat_hash_map",
+        "crypto": "libcrypto",
         "gmock": "gmock",
         "grpc": "grpc++ protobuf",
         "gtest_main": "gtest_main",
@@ -31,6 +32,8 @@ system_libraries(
         "launch_archives": "absl_status absl_statusor absl_strings absl_str_format absl_flat_hash_map protobuf",
         "protobuf": "protobuf",
         "spdlog": "spdlog",
+        "systemd": "libsystemd",
+        "toml": "tomlplusplus",
         "ucx": "ucx",
         "uring": "liburing",
     },

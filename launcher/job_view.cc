@@ -1,8 +1,10 @@
 #include "launcher/job_view.h"
 
+#include <pwd.h>
+#include <unistd.h>
+
 #include <algorithm>
-#include <array>
-#include <vector>
+#include <map>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
@@ -17,7 +19,6 @@ namespace mpid::launcher {
 namespace {
 
 using Json = nlohmann::ordered_json;
-using Row = std::array<std::string, 7>;
 
 std::string NameOf(v1::RankState state) {
   return absl::AsciiStrToLower(absl::StripPrefix(v1::RankState_Name(state), "RANK_STATE_"));
@@ -66,6 +67,8 @@ Json ToJson(const v1::JobStatus& job) {
       });
     }
   }
+  std::sort(ranks.begin(), ranks.end(),
+            [](const Json& one, const Json& other) { return one["rank"] < other["rank"]; });
   return {
       {"id", proto::JobName(spec.id())},
       {"uid", spec.uid()},
@@ -82,27 +85,56 @@ std::string Dump(const Json& json) {
   return json.dump(2, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace) + "\n";
 }
 
-void AddRows(const v1::JobStatus& job, std::vector<Row>& rows) {
+// In the order of the ranks, and then the nodes that did not answer.
+std::vector<Row> RowsOf(const v1::JobStatus& job) {
   const v1::JobSpec& spec = job.spec();
   const std::string name = proto::JobName(spec.id());
+  std::multimap<uint32_t, Row> by_rank;
   for (const v1::NodeStatus& node : job.nodes()) {
     const std::string& host = HostOf(job, node);
-    if (!node.error().empty()) rows.push_back({name, "?", host, "?", "unknown", "?", node.error()});
+    if (!node.error().empty()) {
+      by_rank.emplace(UINT32_MAX, Row{name, "?", host, "?", "unknown", "?", node.error()});
+    }
     for (const v1::RankStatus& rank : node.ranks()) {
-      rows.push_back(
-          {name, absl::StrCat(rank.rank()), host, absl::StrCat(rank.pid()), NameOf(rank.state()),
-           rank.call().empty() ? "-" : rank.call(),
-           absl::StrJoin(spec.programs(proto::ProgramOf(spec, rank.rank())).arguments(), " ")});
+      by_rank.emplace(
+          rank.rank(),
+          Row{name, absl::StrCat(rank.rank()), host, absl::StrCat(rank.pid()), NameOf(rank.state()),
+              rank.call().empty() ? "-" : rank.call(),
+              absl::StrJoin(spec.programs(proto::ProgramOf(spec, rank.rank())).arguments(), " ")});
     }
   }
+  std::vector<Row> rows;
+  rows.reserve(by_rank.size());
+  for (auto& [rank, row] : by_rank) rows.push_back(std::move(row));
+  return rows;
+}
+
+std::string UserOf(const v1::JobStatus& job) {
+  const passwd* user = getpwuid(job.spec().uid());
+  return user != nullptr ? user->pw_name : absl::StrCat(job.spec().uid());
 }
 
 }  // namespace
 
 std::string JobsAsTable(const Jobs& jobs) {
-  std::vector<Row> rows = {{"JOB", "RANK", "HOST", "PID", "STATE", "CALL", "COMMAND"}};
-  for (const v1::JobStatus& job : jobs) AddRows(job, rows);
-  std::array<size_t, std::tuple_size_v<Row>> widths{};
+  const bool with_users = std::any_of(jobs.begin(), jobs.end(), [](const v1::JobStatus& job) {
+    return job.spec().uid() != geteuid();
+  });
+  std::vector<Row> rows;
+  const auto add = [&](Row row, const std::string& user) {
+    if (with_users) row.insert(row.begin() + 1, user);
+    rows.push_back(std::move(row));
+  };
+  add({"JOB", "RANK", "HOST", "PID", "STATE", "CALL", "COMMAND"}, "USER");
+  for (const v1::JobStatus& job : jobs) {
+    const std::string user = with_users ? UserOf(job) : "";
+    for (Row& row : RowsOf(job)) add(std::move(row), user);
+  }
+  return Table(std::move(rows));
+}
+
+std::string Table(std::vector<Row> rows) {
+  std::vector<size_t> widths(rows.front().size());
   for (Row& row : rows) {
     for (size_t column = 0; column < row.size(); ++column) {
       row[column] = proto::Printable(row[column]);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "proto/v1/job.pb.h"
 
@@ -9,7 +10,11 @@ namespace mpid::launcher {
 
 using Jobs = google::protobuf::RepeatedPtrField<v1::JobStatus>;
 
-// A row for each rank.
+using Row = std::vector<std::string>;
+// With its columns lined up, and control characters escaped.
+std::string Table(std::vector<Row> rows);
+
+// A row for each rank. It has a column for the user if any job is somebody else's.
 std::string JobsAsTable(const Jobs& jobs);
 
 // docs/running.md lists the keys. Bytes that are not UTF-8 become U+FFFD.

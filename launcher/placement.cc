@@ -172,7 +172,6 @@ absl::Status PlaceJob(const Options& options, v1::JobSpec& spec) {
                                      hosts.empty() ? on_this_machine : hosts);
     if (!dealt.ok()) return dealt;
   }
-  spec.mutable_nodes(0)->set_daemon_address(proto::UserDaemonAddress(spec.settings()));
   for (int node = 1; spec.virtual_nodes() && node < spec.nodes_size(); ++node) {
     spec.mutable_nodes(node)->set_daemon_address("mpid/node/" + proto::NewSecret());
   }

@@ -4,10 +4,12 @@
 
 #include <cerrno>
 #include <cstdlib>
+#include <fstream>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "os/process.h"
+#include "proto/job_spec.h"
 
 namespace mpid::proto {
 namespace {
@@ -60,6 +62,24 @@ bool ServiceIsRunning(const v1::Settings& settings) {
          errno == EAGAIN;
 }
 
+std::string LocalDaemonAddress(const v1::Settings& settings) {
+  return ServiceIsRunning(settings) ? kServiceAddress : UserDaemonAddress(settings);
+}
+
+std::optional<std::string> DrainReason() {
+  std::ifstream file(kDrainFile);
+  if (!file) return std::nullopt;
+  return std::string(std::istreambuf_iterator<char>(file), {});
+}
+
+absl::Status CheckNotDrained() {
+  const std::optional<std::string> reason = DrainReason();
+  if (!reason) return absl::OkStatus();
+  return absl::FailedPreconditionError(absl::StrCat("the node is drained, and takes no new jobs",
+                                                    reason->empty() ? "" : ": ",
+                                                    Printable(*reason)));
+}
+
 std::string WorkerSocketOf(const std::string& address) {
   return address == kServiceAddress ? absl::StrCat(kServiceFolder, "/workers.sock")
                                     : address + "/workers";
@@ -82,18 +102,23 @@ absl::StatusOr<pid_t> StartJobDaemon(const std::string& address, int lifeline) {
   return Start(address, "job", lifeline, STDERR_FILENO);
 }
 
-absl::StatusOr<os::UniqueFd> ConnectToDaemon(const std::string& socket_name) {
+absl::StatusOr<os::UniqueFd> ConnectToDaemon(const std::string& socket_name, uid_t owner) {
+  const std::string shown = socket_name.starts_with('/') ? socket_name : "@" + socket_name;
   os::UniqueFd socket = os::Connect(socket_name, SOCK_STREAM | SOCK_NONBLOCK);
   if (!socket) {
-    if (errno == ECONNREFUSED) return absl::NotFoundError("no mpid listens on @" + socket_name);
-    return absl::ErrnoToStatus(errno, "cannot connect to @" + socket_name);
+    if (errno == ECONNREFUSED || errno == ENOENT) {
+      return absl::NotFoundError("no mpid listens on " + shown);
+    }
+    return absl::ErrnoToStatus(errno, "cannot connect to " + shown);
   }
-  if (!os::PeerIsThisUser(socket.get())) {
+  if (const uid_t holder = os::PeerOf(socket.get()).uid; holder != owner) {
     return absl::PermissionDeniedError(absl::StrFormat(
-        "mpid's socket @%s is held by user %d; set MPID_INSTANCE to any text to use another",
-        socket_name, os::PeerOf(socket.get()).uid));
+        "mpid's socket %s is held by user %d; set MPID_INSTANCE to any text to use another", shown,
+        holder));
   }
   return socket;
 }
+
+uid_t OwnerOf(const std::string& address) { return address == kServiceAddress ? 0 : geteuid(); }
 
 }  // namespace mpid::proto

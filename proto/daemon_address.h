@@ -5,6 +5,7 @@
 // callers can connect at once, while the program is still loading.
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "absl/status/statusor.h"
@@ -20,9 +21,17 @@ std::string UserDaemonAddress(const v1::Settings& settings);
 // The service is the mpid that root runs for all users. Only root can write to its folder.
 inline constexpr char kServiceFolder[] = "/run/mpid";
 inline constexpr char kServiceAddress[] = "/run/mpid/api.sock";
+// It exists while the node is drained, so that lasts through restarts, and holds the reason.
+inline constexpr char kDrainFile[] = "/run/mpid/drained";
 
 // Whether jobs with these settings use the service: it listens, and they ask for no other instance.
 bool ServiceIsRunning(const v1::Settings& settings);
+
+// The service if they do, or else the user's own mpid.
+std::string LocalDaemonAddress(const v1::Settings& settings);
+
+std::optional<std::string> DrainReason();
+absl::Status CheckNotDrained();
 
 std::string WorkerSocketOf(const std::string& address);
 
@@ -45,7 +54,9 @@ absl::StatusOr<pid_t> StartUserDaemon(const std::string& address);
 absl::StatusOr<pid_t> StartJobDaemon(const std::string& address, int lifeline);
 
 // Connects to either socket of an mpid, and never waits. Fails with kNotFound if nothing listens,
-// and with kPermissionDenied if another user does.
-absl::StatusOr<os::UniqueFd> ConnectToDaemon(const std::string& socket_name);
+// and with kPermissionDenied if anybody but `owner` does.
+absl::StatusOr<os::UniqueFd> ConnectToDaemon(const std::string& socket_name, uid_t owner);
+// Who runs the mpid that this process uses at `address`.
+uid_t OwnerOf(const std::string& address);
 
 }  // namespace mpid::proto

@@ -1,20 +1,38 @@
 // Calls an mpid's gRPC API. Each call has its own connection and a deadline.
 #pragma once
 
+#include <sys/types.h>
+
 #include <cstdint>
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "proto/credentials.h"
 #include "proto/v1/daemon.pb.h"
 
 namespace mpid::proto {
 
-// These fail with kNotFound if no mpid listens at `address`.
-absl::StatusOr<v1::ListJobsResponse> ListJobs(const std::string& address);
-absl::StatusOr<v1::NodeStatus> InspectNode(const std::string& address, uint32_t job_id);
-absl::Status StartWorker(const std::string& address, const v1::Assignment& assignment);
+struct Endpoint {
+  std::string address;  // A unix socket; with `credentials`, a host.
+  uid_t owner = 0;      // Who must hold the unix socket.
+  const Credentials* credentials = nullptr;
+  uint16_t port = 0;
+};
 
-// Call it before anything else uses gRPC.
+// Whether `text` has the form of a host's name or IP address.
+bool IsHost(const std::string& text);
+// With brackets where an IPv6 address needs them.
+std::string HostAndPort(const std::string& host, uint16_t port);
+
+// These fail with kNotFound if no mpid listens on a unix socket.
+absl::StatusOr<v1::ListJobsResponse> Call(const Endpoint& to, const v1::ListJobsRequest& request);
+absl::StatusOr<v1::NodeStatus> Call(const Endpoint& to, const v1::InspectNodeRequest& request);
+absl::Status Call(const Endpoint& to, const v1::KillJobRequest& request);
+absl::Status Call(const Endpoint& to, const v1::Assignment& request);
+absl::StatusOr<v1::NodeList> Call(const Endpoint& to, const v1::ListNodesRequest& request);
+absl::StatusOr<v1::NodeList> Call(const Endpoint& to, const v1::ControlNodesRequest& request);
+
+// Call it before anything else uses gRPC, and before any thread starts.
 void PrepareGrpc();
 
 }  // namespace mpid::proto

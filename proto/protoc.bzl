@@ -1,6 +1,6 @@
 """Compiles .proto files with the system's protoc."""
 
-def _generate(name, src, deps, flags, suffix):
+def _generate(name, src, deps, flags, suffix, **attributes):
     stem = src[:-len(".proto")]
     native.genrule(
         name = name + "_sources",
@@ -13,10 +13,11 @@ def _generate(name, src, deps, flags, suffix):
         srcs = [stem + suffix + ".cc"],
         hdrs = [stem + suffix + ".h"],
         deps = deps,
+        **attributes
     )
 
-def proto_messages(name, src, deps = []):
-    _generate(name, src, deps + ["@system//:protobuf"], "--cpp_out=$(GENDIR)", ".pb")
+def proto_messages(name, src, deps = [], **attributes):
+    _generate(name, src, deps + ["@system//:protobuf"], "--cpp_out=$(GENDIR)", ".pb", **attributes)
 
 def proto_service(name, src, deps):
     flags = "--grpc_out=$(GENDIR) --plugin=protoc-gen-grpc=$$(command -v grpc_cpp_plugin)"

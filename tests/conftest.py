@@ -8,6 +8,7 @@ import pytest
 from cluster import Cluster, why_not
 from harness import NODE_COUNTS, PROGRESS_MODES, ROOT, Mpid
 from processes import Processes
+from service import Service
 
 
 def pytest_collection_finish(session):
@@ -52,3 +53,9 @@ def cluster():
         pytest.skip(reason)
     with contextlib.closing(Cluster()) as hosts:
         yield hosts
+
+
+@pytest.fixture
+def service(cluster):
+    """A cluster with certificates, on which `service.start()` starts mpid."""
+    return Service(cluster)

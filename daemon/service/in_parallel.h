@@ -12,7 +12,7 @@ namespace mpid::daemon {
 
 // Calls `task` with each number below `count`, and returns when all have ended.
 inline void InParallel(int count, const std::function<void(int)>& task) {
-  constexpr int kMostAtOnce = 16;
+  constexpr int kMostAtOnce = 64;
   std::atomic<int> next = 0;
   const auto work = [&] {
     // Relaxed: it only hands out numbers; joining the threads publishes their results.

@@ -1,10 +1,16 @@
 #include "daemon/service/job_table.h"
 
-#include <chrono>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+#include <cerrno>
+#include <csignal>
 #include <system_error>
 #include <thread>
 
+#include "absl/strings/str_cat.h"
 #include "daemon/service/launch.h"
+#include "os/unix_socket.h"
 #include "proto/job_spec.h"
 #include "spdlog/spdlog.h"
 
@@ -13,20 +19,42 @@ namespace {
 
 constexpr std::chrono::seconds kPatience(3);
 
+// The process that connected may be gone and its number reused, so root keeps a hold only on one
+// of the same user.
+shm::UniqueFd ProcessOf(const ucred& peer) {
+  shm::UniqueFd process(static_cast<int>(syscall(SYS_pidfd_open, peer.pid, 0)));
+  struct stat status {};
+  if (stat(absl::StrCat("/proc/", peer.pid).c_str(), &status) != 0 || status.st_uid != peer.uid) {
+    process.reset();
+  }
+  return process;
+}
+
 }  // namespace
+
+Worker::Worker(shm::UniqueFd socket, const Config& config, RateLimit& rate)
+    : config_(config),
+      rate_(rate),
+      channel_(std::move(socket)),
+      uid_(os::PeerOf(channel_.socket()).uid),
+      process_(ProcessOf(os::PeerOf(channel_.socket()))) {
+  // One that reads nothing must not hold up an administrator's call.
+  const timeval patience{.tv_sec = kPatience.count()};
+  setsockopt(channel_.socket(), SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
+}
 
 void Worker::Serve() {
   if (Register()) {
     const std::string job = proto::JobName(registration_.spec().id());
-    spdlog::info("job {} is on this node", job);
-    for (v1::WorkerMessage message; channel_.Receive(message);) {
+    spdlog::info("job {} of {} is on this node", job, UserName(uid_));
+    for (v1::WorkerMessage message; ReceiveAtMost(kMaxJobBytes, channel_.socket(), message);) {
       if (message.has_status()) {
         const std::lock_guard lock(mutex_);
         last_answer_ = message.status();
-        ++answers_;
+        answers_ = questions_;
         changed_.notify_all();
       } else if (message.has_start_workers()) {
-        StartOthers(message.start_workers());
+        StartOthers(std::move(*message.mutable_start_workers()));
       }
     }
     spdlog::info("job {} has left this node", job);
@@ -36,35 +64,56 @@ void Worker::Serve() {
   changed_.notify_all();
 }
 
+void Worker::Refuse(const absl::Status& reason) {
+  v1::DaemonMessage answer;
+  answer.set_refusal(std::string(reason.message()));
+  channel_.Send(answer);
+  // Refusals must not be a way to fill the log.
+  if (rate_.Charge(uid_).ok()) spdlog::warn("refused a job of user {}: {}", uid_, answer.refusal());
+}
+
 bool Worker::Register() {
   v1::WorkerMessage message;
-  if (!channel_.Receive(message)) return false;
-  const v1::Registration& registration = message.registration();
-  if (registration.protocol_version() != proto::kProtocolVersion ||
-      registration.node() >= static_cast<uint32_t>(registration.spec().nodes_size())) {
-    spdlog::warn("refused a worker that speaks protocol {}, not {}",
-                 registration.protocol_version(), proto::kProtocolVersion);
+  if (!ReceiveAtMost(kMaxJobBytes, channel_.socket(), message)) {
+    if (errno == EMSGSIZE) {
+      Refuse(absl::ResourceExhaustedError(
+          absl::StrCat("mpid takes jobs that are described in ", kMaxJobBytes >> 20, " MiB")));
+    }
+    return false;
+  }
+  v1::Registration& registration = *message.mutable_registration();
+  registration.mutable_spec()->set_uid(uid_);
+  v1::Assignment job;
+  job.set_protocol_version(registration.protocol_version());
+  *job.mutable_spec() = registration.spec();
+  job.set_node(registration.node());
+  if (const absl::Status valid = proto::Validate(job); !valid.ok()) {
+    Refuse(valid);
     return false;
   }
   v1::DaemonMessage answer;
   answer.mutable_welcome();
   channel_.Send(answer);
   const std::lock_guard lock(mutex_);
-  registration_ = registration;
+  registration_ = std::move(registration);
   registered_ = true;
   changed_.notify_all();
   return true;
 }
 
-void Worker::StartOthers(const v1::StartWorkers& request) {
+void Worker::StartOthers(v1::StartWorkers request) {
+  // The other daemons take this one's word for whose job it is.
+  request.mutable_assignment()->mutable_spec()->set_uid(uid_);
+  absl::Status started = rate_.Charge(uid_);
+  if (started.ok()) started = StartOnOtherNodes(request, config_);
   v1::DaemonMessage answer;
-  answer.mutable_workers_started()->set_error(std::string(StartOnOtherNodes(request).message()));
+  answer.mutable_workers_started()->set_error(std::string(started.message()));
   channel_.Send(answer);
 }
 
 const v1::Registration* Worker::AwaitRegistration() {
   std::unique_lock lock(mutex_);
-  changed_.wait_for(lock, kPatience, [this] { return registered_ || gone_; });
+  changed_.wait_until(lock, connected_ + kPatience, [this] { return registered_ || gone_; });
   return registered_ && !gone_ ? &registration_ : nullptr;
 }
 
@@ -86,9 +135,24 @@ absl::StatusOr<v1::NodeStatus> Worker::Inspect() {
   return status;
 }
 
+absl::Status Worker::Kill(const std::string& cause) {
+  v1::DaemonMessage order;
+  order.set_kill(cause);
+  channel_.Send(order);
+  std::unique_lock lock(mutex_);
+  if (changed_.wait_for(lock, kPatience, [this] { return gone_; })) return absl::OkStatus();
+  if (syscall(SYS_pidfd_send_signal, process_.get(), SIGKILL, nullptr, 0) == 0 || errno == ESRCH) {
+    return absl::OkStatus();
+  }
+  return absl::InternalError("the job's worker does not answer, and cannot be killed");
+}
+
 void JobTable::Add(shm::UniqueFd socket) {
+  auto worker = std::make_shared<Worker>(std::move(socket), config_, rate_);
+  if (const absl::Status room = CheckRoomFor(worker->uid()); !room.ok())
+    return worker->Refuse(room);
   const std::lock_guard lock(mutex_);
-  const auto entry = workers_.insert(workers_.end(), std::make_shared<Worker>(std::move(socket)));
+  const auto entry = workers_.insert(workers_.end(), std::move(worker));
   try {
     std::thread([this, entry] {
       (*entry)->Serve();
@@ -104,9 +168,21 @@ void JobTable::Add(shm::UniqueFd socket) {
   }
 }
 
-std::vector<std::shared_ptr<Worker>> JobTable::workers() const {
+absl::Status JobTable::CheckRoomFor(uid_t user) const {
+  if (!config_.service || WorkersFor({.uid = user}).size() < config_.max_jobs_per_user) {
+    return absl::OkStatus();
+  }
+  return absl::ResourceExhaustedError(
+      absl::StrCat("mpid takes ", config_.max_jobs_per_user, " jobs of a user on this node"));
+}
+
+std::vector<std::shared_ptr<Worker>> JobTable::WorkersFor(const Caller& caller) const {
   const std::lock_guard lock(mutex_);
-  return {workers_.begin(), workers_.end()};
+  std::vector<std::shared_ptr<Worker>> chosen;
+  for (const std::shared_ptr<Worker>& worker : workers_) {
+    if (caller.MayHandleJobsOf(worker->uid())) chosen.push_back(worker);
+  }
+  return chosen;
 }
 
 bool JobTable::empty() const {

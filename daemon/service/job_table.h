@@ -1,16 +1,22 @@
 // mpid's table of jobs. It is nothing but the workers that are connected: a job is listed for as
 // long as its worker's link lasts, so a new mpid has the whole table once they have called again.
+//
+// Any user may connect and say anything. Whose job it is comes from the kernel.
 #pragma once
 
+#include <chrono>
 #include <condition_variable>
 #include <cstdint>
 #include <functional>
 #include <list>
 #include <memory>
 #include <mutex>
+#include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "daemon/service/access.h"
+#include "daemon/service/config.h"
 #include "proto/channel.h"
 #include "proto/v1/worker.pb.h"
 
@@ -19,21 +25,33 @@ namespace mpid::daemon {
 // One connected worker. Any thread may use it.
 class Worker {
  public:
-  explicit Worker(shm::UniqueFd socket) : channel_(std::move(socket)) {}
+  Worker(shm::UniqueFd socket, const Config& config, RateLimit& rate);
 
   // Handles its messages until its link ends.
   void Serve();
+  // Tells it why it is not served.
+  void Refuse(const absl::Status& reason);
 
+  uid_t uid() const { return uid_; }
   // Null if it does not register in time, or is gone.
   const v1::Registration* AwaitRegistration();
   // Asks it for its node's status. Fails with kNotFound if it is gone.
   absl::StatusOr<v1::NodeStatus> Inspect();
+  // Asks it to end its job. If it has not left in time, it is killed, and its ranks with it.
+  absl::Status Kill(const std::string& cause);
 
  private:
-  bool Register();
-  void StartOthers(const v1::StartWorkers& request);
+  using Clock = std::chrono::steady_clock;
 
+  bool Register();
+  void StartOthers(v1::StartWorkers request);
+
+  const Config& config_;
+  RateLimit& rate_;
   proto::Channel channel_;
+  const uid_t uid_;
+  const shm::UniqueFd process_;
+  const Clock::time_point connected_ = Clock::now();
   v1::Registration registration_;  // Constant once `registered_`.
 
   std::mutex mutex_;
@@ -48,15 +66,19 @@ class Worker {
 class JobTable {
  public:
   // `on_removed` is called, on another thread, after a worker has left.
-  explicit JobTable(std::function<void()> on_removed) : on_removed_(std::move(on_removed)) {}
+  JobTable(const Config& config, RateLimit& rate, std::function<void()> on_removed)
+      : config_(config), rate_(rate), on_removed_(std::move(on_removed)) {}
 
   // Serves the worker on a thread of its own.
   void Add(shm::UniqueFd socket);
-  // In the order in which they came.
-  std::vector<std::shared_ptr<Worker>> workers() const;
+  absl::Status CheckRoomFor(uid_t user) const;
+  // Those that `caller` may handle, in the order in which they came.
+  std::vector<std::shared_ptr<Worker>> WorkersFor(const Caller& caller) const;
   bool empty() const;
 
  private:
+  const Config& config_;
+  RateLimit& rate_;
   std::function<void()> on_removed_;
   mutable std::mutex mutex_;
   std::list<std::shared_ptr<Worker>> workers_;

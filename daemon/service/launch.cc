@@ -4,60 +4,114 @@
 
 #include "absl/strings/str_cat.h"
 #include "daemon/service/in_parallel.h"
+#include "daemon/service/peers.h"
+#include "daemon/service/starter.h"
 #include "os/process.h"
 #include "os/unix_socket.h"
 #include "proto/channel.h"
-#include "proto/daemon_client.h"
+#include "proto/daemon_address.h"
 #include "proto/job_spec.h"
 
 namespace mpid::daemon {
 namespace {
 
-absl::Status StartOn(uint32_t index, v1::Assignment assignment) {
+constexpr int kMostChildren = 64;
+constexpr timeval kPatience{.tv_sec = 30};
+
+absl::Status StartOn(uint32_t index, v1::Assignment assignment, const Config& config) {
   assignment.set_node(index);
   if (absl::Status valid = proto::Validate(assignment); !valid.ok()) return valid;
-  const v1::Node& node = assignment.spec().nodes(static_cast<int>(index));
-  absl::Status started = proto::StartWorker(node.daemon_address(), assignment);
+  const v1::JobSpec& spec = assignment.spec();
+  const absl::StatusOr<proto::Endpoint> peer = PeerOf(spec, static_cast<int>(index), config);
+  absl::Status started = peer.ok() ? proto::Call(*peer, assignment) : peer.status();
   if (started.ok()) return started;
-  return {started.code(), absl::StrCat("cannot start the job on ", proto::Printable(node.name()),
-                                       ": ", started.message())};
+  return {started.code(), proto::Printable(absl::StrCat("cannot start the job on ",
+                                                        spec.nodes(static_cast<int>(index)).name(),
+                                                        ": ", started.message()))};
+}
+
+// Starts `command` with a socket as its standard input, and returns the other end.
+absl::StatusOr<shm::UniqueFd> SpawnLinked(os::Command command, int output) {
+  std::optional<os::FdPair> sockets = os::SocketPair();
+  if (!sockets) return absl::ErrnoToStatus(errno, "cannot make a socket");
+  command.descriptors = {sockets->second.get(), output, output};
+  if (os::Spawn(command) < 0) {
+    return absl::ErrnoToStatus(errno, "cannot start " + command.arguments[0]);
+  }
+  return std::move(sockets->first);
+}
+
+absl::StatusOr<shm::UniqueFd> SpawnWorker(const v1::JobContext& context) {
+  const auto& environment = context.environment();
+  return SpawnLinked(
+      {.arguments = {os::InstalledPath(os::kWorkerPath)},
+       .environment = std::vector<std::string>(environment.begin(), environment.end())},
+      STDERR_FILENO);
+}
+
+absl::StatusOr<shm::UniqueFd> ReachStarter() {
+  if (shm::UniqueFd socket = os::Connect(kStarterSocket)) return socket;
+  if (errno != ENOENT && errno != ECONNREFUSED) {
+    return absl::ErrnoToStatus(errno, absl::StrCat("cannot connect to ", kStarterSocket));
+  }
+  // A user's process gets neither the service's environment nor its log.
+  return SpawnLinked({.arguments = {os::InstalledPath(os::kDaemonPath), kStarterFlag},
+                      .environment = std::vector<std::string>()},
+                     os::kNullDevice);
+}
+
+absl::Status Assign(proto::Channel& process, const v1::Assignment& assignment) {
+  process.Send(assignment);  // One that has failed may still have said why.
+  v1::StartResult result;
+  if (!ReceiveAtMost(kMaxLocalRequestBytes, process.socket(), result)) {
+    return absl::InternalError(errno == EAGAIN ? "the job's worker does not answer"
+                                               : "the job's worker ended as it started");
+  }
+  return result.error().empty() ? absl::OkStatus() : absl::AbortedError(result.error());
 }
 
 }  // namespace
 
-absl::Status StartOnOtherNodes(const v1::StartWorkers& request) {
+absl::Status StartOnOtherNodes(const v1::StartWorkers& request, const Config& config) {
+  if (request.nodes_size() > kMostChildren) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("a worker may ask for ", kMostChildren, " others at once"));
+  }
   std::vector<absl::Status> results(request.nodes_size());
   InParallel(request.nodes_size(), [&](int index) {
-    results[index] = StartOn(request.nodes(index), request.assignment());
+    results[index] = StartOn(request.nodes(index), request.assignment(), config);
   });
   absl::Status first_error;
   for (const absl::Status& result : results) first_error.Update(result);
   return first_error;
 }
 
-absl::Status StartOnThisNode(const v1::Assignment& assignment) {
+absl::Status StartOnThisNode(v1::Assignment assignment, const Config& config) {
   if (absl::Status valid = proto::Validate(assignment); !valid.ok()) return valid;
   if (assignment.node() == 0 || assignment.has_input_descriptor()) {
     return absl::InvalidArgumentError("a job's first node is started by its launcher");
   }
-  std::optional<os::FdPair> sockets = os::SocketPair();
-  if (!sockets) return absl::ErrnoToStatus(errno, "cannot make a socket");
-  const std::string program = os::InstalledPath(os::kWorkerPath);
-  const auto& environment = assignment.context().environment();
-  const pid_t pid = os::Spawn({
-      .arguments = {program},
-      .environment = std::vector<std::string>(environment.begin(), environment.end()),
-      .descriptors = {sockets->second.get(), STDERR_FILENO, STDERR_FILENO},
-  });
-  if (pid < 0) return absl::ErrnoToStatus(errno, "cannot start " + program);
-  sockets->second.reset();
-
-  proto::Channel worker(std::move(sockets->first));
-  v1::StartResult result;
-  if (!worker.Send(assignment) || !worker.Receive(result)) {
-    return absl::InternalError(program + " ended as it started");
+  if (config.service) {
+    if (assignment.spec().uid() == 0 && !config.allow_root_jobs) {
+      return absl::PermissionDeniedError(
+          "it runs no jobs of root from other nodes, since allow_root_jobs is not set");
+    }
+    if (absl::Status open = proto::CheckNotDrained(); !open.ok()) return open;
+    assignment.mutable_spec()
+        ->mutable_nodes(static_cast<int>(assignment.node()))
+        ->set_daemon_address(proto::kServiceAddress);
   }
-  return result.error().empty() ? absl::OkStatus() : absl::UnavailableError(result.error());
+  absl::StatusOr<shm::UniqueFd> socket =
+      config.service ? ReachStarter() : SpawnWorker(assignment.context());
+  if (!socket.ok()) return socket.status();
+  for (const int option : {SO_SNDTIMEO, SO_RCVTIMEO}) {
+    setsockopt(socket->get(), SOL_SOCKET, option, &kPatience, sizeof kPatience);
+  }
+  proto::Channel process(*std::move(socket));
+  if (config.service) {
+    if (absl::Status became = Assign(process, assignment); !became.ok()) return became;
+  }
+  return Assign(process, assignment);
 }
 
 }  // namespace mpid::daemon

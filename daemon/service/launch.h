@@ -3,14 +3,15 @@
 #pragma once
 
 #include "absl/status/status.h"
+#include "daemon/service/config.h"
 #include "proto/v1/worker.pb.h"
 
 namespace mpid::daemon {
 
 // An error names the first node that failed.
-absl::Status StartOnOtherNodes(const v1::StartWorkers& request);
+absl::Status StartOnOtherNodes(const v1::StartWorkers& request, const Config& config);
 
 // Returns once the new worker has reached the one above it.
-absl::Status StartOnThisNode(const v1::Assignment& assignment);
+absl::Status StartOnThisNode(v1::Assignment assignment, const Config& config);
 
 }  // namespace mpid::daemon

@@ -1,9 +1,14 @@
 // mpid: the node daemon. It keeps the table of jobs, answers mpictl, and starts workers for other
 // nodes' daemons. It touches no message and none of a job's memory.
 #include <fcntl.h>
+#include <sys/stat.h>
+
+#include <cstdio>
 
 #include "CLI/CLI.hpp"
 #include "daemon/service/daemon.h"
+#include "daemon/service/service_setup.h"
+#include "daemon/service/starter.h"
 #include "proto/settings.h"
 #include "spdlog/sinks/stdout_sinks.h"
 #include "spdlog/spdlog.h"
@@ -30,16 +35,50 @@ absl::StatusOr<proto::DaemonSockets> InheritedSockets() {
   return DaemonSockets{os::UniqueFd(DaemonSockets::kApi), os::UniqueFd(DaemonSockets::kWorkers)};
 }
 
+int Fail(const absl::Status& error) {
+  fprintf(stderr, "mpid: %s\n", std::string(error.message()).c_str());
+  return 1;
+}
+
+int RunService(const std::string& path, bool only_check) {
+  const absl::StatusOr<Config> config = ReadConfig(path);
+  if (!config.ok()) {
+    fprintf(stderr, "%s\n", std::string(config.status().message()).c_str());
+    return 2;
+  }
+  if (only_check) return 0;
+  if (geteuid() != 0) {
+    return Fail(absl::PermissionDeniedError(
+        "only root can run the service; a user's jobs start an mpid by themselves"));
+  }
+  umask(077);
+  if (const absl::Status opened = OpenLog(*config); !opened.ok()) return Fail(opened);
+  const absl::StatusOr<ServiceSockets> service = OpenServiceSockets();
+  if (!service.ok()) return Fail(service.status());
+  RunDaemon(service->sockets, *config,
+            service->activated ? Lifetime::kActivated : Lifetime::kUntilStopped);
+}
+
 int Main(int argc, char** argv) {
   CLI::App app(
       "The node daemon of mpid. A job starts one by itself when none runs; one that is started by "
-      "hand serves this user's jobs until it gets a signal.",
+      "hand serves this user's jobs until it gets a signal, or with --config those of all users.",
       "mpid");
   std::string owner;
   app.add_option("--started-for", owner)->check(CLI::IsMember({"user", "job"}))->group("");
+  std::string config_file;
+  CLI::Option* service =
+      app.add_option("--config", config_file, "Run as this node's service, as root")
+          ->type_name("FILE");
+  bool only_check = false;
+  app.add_flag("--check", only_check, "Only name the mistakes in the file and the certificates")
+      ->needs(service);
+  const CLI::Option* starter = app.add_flag(kStarterFlag)->group("");
   CLI11_PARSE(app, argc, argv);
+  if (*starter) return RunStarter();
 
   spdlog::set_default_logger(spdlog::stderr_logger_mt("mpid"));
+  if (*service) return RunService(config_file, only_check);
   // A job's own daemons share its standard error.
   if (!owner.empty()) spdlog::set_level(spdlog::level::err);
   const absl::StatusOr<proto::DaemonSockets> sockets =
@@ -49,9 +88,10 @@ int Main(int argc, char** argv) {
                   absl::IsAlreadyExists(sockets.status()) ? "; is mpid running already?" : "");
     return 1;
   }
-  RunDaemon(*sockets, owner.empty()     ? Lifetime::kUntilSignal
-                      : owner == "user" ? Lifetime::kWhileUsed
-                                        : Lifetime::kOneJob);
+  RunDaemon(*sockets, Config(),
+            owner.empty()     ? Lifetime::kUntilStopped
+            : owner == "user" ? Lifetime::kWhileUsed
+                              : Lifetime::kOneJob);
 }
 
 }  // namespace

@@ -13,11 +13,27 @@ namespace {
 // many failures, in about a second, the user is told.
 constexpr int kQuietFailures = 10;
 constexpr int kMostDoublings = 14;
+// Only the workers' calls tell a service that has returned about their jobs.
+constexpr int kMostDoublingsForService = 10;
+
+const v1::Node& NodeOf(const v1::Assignment& job) {
+  return job.spec().nodes(static_cast<int>(job.node()));
+}
+
+std::string AddressFor(const v1::Assignment& job) {
+  const std::string& given = NodeOf(job).daemon_address();
+  return given.empty() ? proto::LocalDaemonAddress(job.spec().settings()) : given;
+}
 
 }  // namespace
 
 DaemonLink::DaemonLink(EventLoop& loop, const v1::Assignment& job, Events events)
-    : loop_(loop), job_(job), events_(std::move(events)), link_(loop) {}
+    : loop_(loop), job_(job), address_(AddressFor(job)), events_(std::move(events)), link_(loop) {}
+
+absl::Status DaemonLink::CheckAdmitted() const {
+  const bool loads_node = address_ == proto::kServiceAddress && !NodeOf(job_).ranks().empty();
+  return loads_node ? proto::CheckNotDrained() : absl::OkStatus();
+}
 
 void DaemonLink::Open(v1::StartWorkers request) {
   if (!request.nodes().empty()) unheard_request_ = std::move(request);
@@ -36,13 +52,14 @@ void DaemonLink::Close() {
 }
 
 absl::StatusOr<shm::UniqueFd> DaemonLink::Reach() {
-  std::string address = job_.spec().nodes(static_cast<int>(job_.node())).daemon_address();
-  if (address.empty()) address = proto::UserDaemonAddress(job_.spec().settings());
-  absl::StatusOr<shm::UniqueFd> socket = proto::ConnectToDaemon(proto::WorkerSocketOf(address));
-  if (!absl::IsNotFound(socket.status())) return socket;
-  const absl::StatusOr<pid_t> started = proto::StartUserDaemon(address);
+  const auto connect = [this] {
+    return proto::ConnectToDaemon(proto::WorkerSocketOf(address_), proto::OwnerOf(address_));
+  };
+  absl::StatusOr<shm::UniqueFd> socket = connect();
+  if (!absl::IsNotFound(socket.status()) || address_ == proto::kServiceAddress) return socket;
+  const absl::StatusOr<pid_t> started = proto::StartUserDaemon(address_);
   if (started.ok()) started_daemon_ = *started;
-  socket = proto::ConnectToDaemon(proto::WorkerSocketOf(address));
+  socket = connect();
   if (!socket.ok() && !started.ok()) return started.status();
   return socket;
 }
@@ -50,8 +67,11 @@ absl::StatusOr<shm::UniqueFd> DaemonLink::Reach() {
 void DaemonLink::Connect() {
   absl::StatusOr<shm::UniqueFd> socket = Reach();
   if (!socket.ok()) return Retry(socket.status());
-  link_.Open<v1::DaemonMessage>(*std::move(socket), std::bind_front(&DaemonLink::OnMessage, this),
-                                [this] { Retry(absl::UnavailableError("mpid has gone away")); });
+  link_.Open<v1::DaemonMessage>(
+      *std::move(socket), std::bind_front(&DaemonLink::OnMessage, this), [this] {
+        Retry(refusal_.empty() ? absl::UnavailableError("mpid has gone away")
+                               : absl::PermissionDeniedError(std::exchange(refusal_, "")));
+      });
   v1::WorkerMessage message;
   v1::Registration& registration = *message.mutable_registration();
   registration.set_protocol_version(proto::kProtocolVersion);
@@ -74,18 +94,24 @@ void DaemonLink::OnMessage(const v1::DaemonMessage& message) {
   } else if (message.has_workers_started()) {
     awaiting_start_ = false;
     const std::string& error = message.workers_started().error();
-    if (!error.empty()) events_.on_start_failed(error);
+    if (!error.empty()) events_.on_failure(error);
+  } else if (message.has_kill()) {
+    events_.on_failure(message.kill());
+  } else if (message.has_refusal()) {
+    refusal_ = "mpid refused it: " + message.refusal();
   }
 }
 
 void DaemonLink::Retry(const absl::Status& cause) {
   const bool lasting = ++failures_ == kQuietFailures;
+  const bool service_is_stopped = address_ == proto::kServiceAddress && absl::IsNotFound(cause);
   if (std::exchange(awaiting_start_, false) || (lasting && unheard_request_)) {
-    events_.on_start_failed(absl::StrCat("cannot start the other nodes: ", cause.message()));
-  } else if (lasting) {
+    events_.on_failure(absl::StrCat("cannot start the other nodes: ", cause.message()));
+  } else if (lasting && !service_is_stopped) {
     events_.on_warning(absl::StrCat("mpictl cannot see this job: ", cause.message()));
   }
-  const std::chrono::milliseconds pause(1 << std::min(failures_ - 1, kMostDoublings));
+  const int most = service_is_stopped ? kMostDoublingsForService : kMostDoublings;
+  const std::chrono::milliseconds pause(1 << std::min(failures_ - 1, most));
   retry_timer_ = loop_.After(pause, [this] { Connect(); });
 }
 

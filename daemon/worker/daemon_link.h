@@ -1,5 +1,5 @@
 // A worker's link to its node's mpid. The job does not depend on it: when mpid is not there, or
-// goes away, the worker starts another and registers with that.
+// goes away, the worker starts another, or waits for the service to return, and registers again.
 #pragma once
 
 #include <sys/types.h>
@@ -19,11 +19,13 @@ class DaemonLink {
   struct Events {
     std::function<void()> on_inspect;  // To be followed by Answer.
     std::function<void(const std::string&)> on_warning;
-    std::function<void(const std::string&)> on_start_failed;
+    std::function<void(const std::string&)> on_failure;
   };
 
   DaemonLink(EventLoop& loop, const v1::Assignment& job, Events events);
 
+  // Whether the node takes new jobs. This does not wait for mpid.
+  absl::Status CheckAdmitted() const;
   // Registers the job. mpid is then asked to start the workers in `request`, if it names any.
   void Open(v1::StartWorkers request);
   void Answer(const v1::NodeStatus& status);
@@ -41,10 +43,12 @@ class DaemonLink {
 
   EventLoop& loop_;
   const v1::Assignment& job_;
+  const std::string address_;
   Events events_;
   Link link_;
   pid_t started_daemon_ = 0;
-  int failures_ = 0;  // Since mpid last answered.
+  int failures_ = 0;     // Since mpid last answered.
+  std::string refusal_;  // Why mpid is about to close the link.
   Subscription retry_timer_;
   std::optional<v1::StartWorkers> unheard_request_;
   bool awaiting_start_ = false;

@@ -10,7 +10,6 @@
 #include "absl/strings/str_cat.h"
 #include "daemon/worker/pmi.h"
 #include "os/process.h"
-#include "proto/daemon_address.h"
 #include "proto/job_spec.h"
 
 namespace mpid::daemon {
@@ -103,7 +102,6 @@ FoundJob SingletonJob(shm::UniqueFd& rank) {
   v1::JobSpec& spec = *found.job.mutable_spec();
   v1::Node& node = *spec.add_nodes();
   node.set_name(os::HostName());
-  node.set_daemon_address(proto::UserDaemonAddress(spec.settings()));
   node.add_ranks(0);
   found.sockets.ranks.push_back(std::move(rank));
   return found;

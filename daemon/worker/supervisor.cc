@@ -74,7 +74,7 @@ Supervisor::Supervisor(v1::Assignment job, Sockets sockets)
               {
                   .on_inspect = [this] { survey_.Start(); },
                   .on_warning = [this](const std::string& text) { Report(Warning(text)); },
-                  .on_start_failed =
+                  .on_failure =
                       [this](const std::string& cause) { Report(WorkerFailure(job_, cause)); },
               }),
       shells_(loop_, job_.spec(),
@@ -125,7 +125,8 @@ void Supervisor::WatchSignals() {
 
 // Nothing here waits for another process: mpid, the ranks and the data plane start side by side.
 absl::Status Supervisor::Start() {
-  absl::Status status;
+  absl::Status status = daemon_.CheckAdmitted();
+  if (!status.ok()) return status;
   if (starts_ranks_) {
     status = StartChildren();
     if (status.ok()) status = ranks_.Start();

@@ -83,6 +83,15 @@ def test_ps_names_a_node_that_does_not_answer_and_shows_the_rest(mpid):
     mpid.finish(launcher)
 
 
+def test_kill_ends_a_job_of_the_users_own_daemon(mpid, nodes):
+    launcher, _ = start_job(mpid, 2)
+    assert "is not a job's id" in mpid.run("mpictl", "kill", "12x", status=1).stderr
+    assert "no job 00000000" in mpid.run("mpictl", "kill", "0", status=1).stderr
+    assert "only a node that runs the service" in mpid.run("mpictl", "drain", status=1).stderr
+    mpid.run("mpictl", "kill", mpid.ps()["jobs"][0]["id"])
+    assert "the job was killed by" in mpid.finish(launcher, status=1).stderr
+
+
 def test_final_counters_come_from_every_node(mpid):
     options = ["-n", 3, "--virtual-nodes", 3, "--counters", "counters.json"]
     mpid.run("mpiexec", *options, LAUNCHED, "sum", "finalize")
