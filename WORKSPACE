@@ -26,7 +26,6 @@ system_libraries(
         "grpc": "grpc++ protobuf",
         "gtest_main": "gtest_main",
         "hwloc": "hwloc",
-        "hwy": "libhwy",
         # For mpiexec and the worker, first in their deps: as 36 shared libraries, these would be
         # most of the time that a job takes to start.
         "launch_archives": "absl_status absl_statusor absl_strings absl_str_format absl_flat_hash_map protobuf",
