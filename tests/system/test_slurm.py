@@ -8,7 +8,7 @@ import shutil
 import pytest
 
 from cluster import HOSTS, PREFIX, PROGRAMS, Cluster, why_not
-from harness import wait_until
+from harness import ROOT, wait_until
 
 LAUNCHED = PROGRAMS / "launched"
 OF_A_JOB = ("mpiexec", "mpid-worker", "mpid", "launched", "srun", "slurmstepd")
@@ -25,6 +25,7 @@ MailProg=/bin/true
 ProctrackType=proctrack/linuxproc
 TaskPlugin=task/none
 SelectType=select/cons_tres
+SelectTypeParameters=CR_CPU
 SchedulerParameters=batch_sched_delay=0,sched_min_interval=0
 SlurmdParameters=config_overrides
 KillWait=2
@@ -40,7 +41,7 @@ def slurm_cluster(more_settings=""):
     with contextlib.closing(Cluster()) as cluster:
         etc = cluster.path("node1", "/etc")
         shutil.rmtree(etc / "slurm", ignore_errors=True)
-        (etc / "slurm").mkdir()
+        shutil.copytree(ROOT / "deploy/slurm", etc / "slurm")
         (etc / "slurm/slurm.conf").write_text(SLURM_CONF + more_settings)
         # No cgroup is used, but without this slurmd insists on finding some.
         (etc / "slurm/cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")
@@ -172,3 +173,25 @@ def test_scancel_leaves_nothing(hosts, alice, launcher):
     alice.run("scancel", number)
     hosts.wait_until_none(*OF_A_JOB, timeout=30)
     assert [list(hosts.path(host, "/dev/shm").iterdir()) for host in HOSTS] == [[]] * 3
+
+
+def test_the_prolog_starts_the_service_and_the_last_epilog_stops_it():
+    with slurm_cluster("Prolog=/etc/slurm/prolog\nEpilog=/etc/slurm/epilog\n") as cluster:
+        etc = cluster.path("node1", "/etc")
+        (etc / "default/mpid").write_text(f"PATH={PREFIX}/bin:$PATH\n")
+        (etc / "mpid").mkdir()
+        (etc / "mpid/mpid.toml").write_text("")
+        alice, bob = cluster.shell("node1", "alice"), cluster.shell("node1", "bob")
+        root = cluster.shell("node3")
+        job = alice.start(*SRUN, "-N3", LAUNCHED, "sum", "pid", "0=read", "sum", "finalize")
+        assert all(job.stdout.readline() for _ in HOSTS)
+        (listed,) = wait_until(lambda: root.ps()["jobs"])
+        assert [rank["host"] for rank in listed["ranks"]] == list(HOSTS)
+        services = {pid for pid, name in cluster.running().items() if name == "mpid"}
+        assert len(services) == 3
+
+        bob.run("salloc", "-N3", "mpiexec", LAUNCHED, "sum", "finalize", timeout=30)
+        wait_until(lambda: bob.run("squeue", "-h", "--user=bob").stdout == "")
+        assert services <= set(cluster.running())
+        alice.finish(job, input="")
+        cluster.wait_until_none(*OF_A_JOB, timeout=30)

@@ -124,7 +124,7 @@ def test_the_job_shows_on_every_host_and_its_secret_on_no_command_line(hosts, al
     job = start_waiting(alice, 3, "-H", "node1,node2,node3")
     for host in ("node1", "node3"):
         (listed,) = wait_until(lambda host=host: hosts.shell(host, "alice").ps()["jobs"])
-        assert host in [rank["host"] for rank in listed["ranks"]]
+        assert [rank["host"] for rank in listed["ranks"]] == list(HOSTS)
     assert hosts.shell("node2", "bob").ps()["jobs"] == []
     assert list(hosts.running().values()).count("mpid") == 3
     commands = alice.run("ps", "-eww", "-o", "args").stdout
