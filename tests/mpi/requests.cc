@@ -106,7 +106,7 @@ void CancellingWithdrawsWhatIsUnmatched() {
   std::vector<int> data(100000);
   MPI_Request request = MPI_REQUEST_NULL;
   MPI_Status status;
-  CHECK_OK(MPI_Irecv(data.data(), 1, MPI_INT, MPI_ANY_SOURCE, 30, kWorld, &request));
+  CHECK_OK(MPI_Irecv(data.data(), 1, MPI_INT, MPI_ANY_SOURCE, 29, kWorld, &request));
   CHECK_OK(MPI_Cancel(&request));
   CHECK_OK(MPI_Wait(&request, &status));
   CHECK(WasCancelled(status));
