@@ -25,9 +25,9 @@ RefPtr<Request> Expect(Signal signal, int from, Comm& comm) {
 
 // An access that failed is reported, but must not leave the epoch open or other ranks waiting.
 template <typename Close>
-void FlushAndClose(Window& window, int target, Close close) {
+void FlushAndClose(Window& window, Close close) {
   try {
-    window.traffic().Flush(target);
+    window.traffic().Flush(Traffic::kEveryTarget);
   } catch (const Error&) {
     close();
     throw;
@@ -79,7 +79,7 @@ void Epochs::Fence(Assertions assertions) {
   accessed_since_fence_ = false;
   RequireNone();
   mode_ = assertions.no_succeed ? Mode::kNone : Mode::kFenced;
-  FlushAndClose(window_, Traffic::kEveryTarget, [this] { Barrier(window_.comm()); });
+  FlushAndClose(window_, [this] { Barrier(window_.comm()); });
 }
 
 void Epochs::Post(const Group& origins, Assertions assertions) {
@@ -104,7 +104,7 @@ void Epochs::Start(const Group& targets, Assertions assertions) {
 
 void Epochs::Complete() {
   if (mode_ != Mode::kStarted) Fail(ErrorClass::kRmaSync, "MPI_Win_start has not been called");
-  FlushAndClose(window_, Traffic::kEveryTarget, [this] {
+  FlushAndClose(window_, [this] {
     mode_ = Mode::kNone;
     for (const int target : started_) {
       holds_[static_cast<size_t>(target)] = Hold::kNone;
@@ -147,10 +147,10 @@ void Epochs::Unlock(int target) {
   if (mode_ != Mode::kLocked || !IsOpen(target)) {
     Fail(ErrorClass::kRmaSync, "this rank has not locked rank %d with MPI_Win_lock", target);
   }
-  FlushAndClose(window_, target, [this, target] {
-    if (--locks_ == 0) mode_ = Mode::kNone;
-    if (target != kProcNull) ReleaseLocks({target});
-  });
+  if (--locks_ == 0) mode_ = Mode::kNone;
+  // The unlock cannot overtake the accesses, so one round trip serves for both.
+  if (target != kProcNull) ReleaseLocks({target});
+  window_.traffic().Flush(target);
 }
 
 void Epochs::LockAll(Assertions assertions) {
@@ -199,10 +199,9 @@ void Epochs::ReleaseLocks(const std::vector<int>& targets) {
 
 void Epochs::UnlockAll() {
   if (mode_ != Mode::kLockedAll) Fail(ErrorClass::kRmaSync, "MPI_Win_lock_all has not been called");
-  FlushAndClose(window_, Traffic::kEveryTarget, [this] {
-    mode_ = Mode::kNone;
-    ReleaseLocks(RanksOf(window_.comm().group()));
-  });
+  mode_ = Mode::kNone;
+  ReleaseLocks(RanksOf(window_.comm().group()));
+  window_.traffic().Flush(Traffic::kEveryTarget);
 }
 
 void Epochs::FlushAll() {

@@ -73,7 +73,7 @@ ProgressThread::~ProgressThread() {
 }
 
 void ProgressThread::Run() {
-  AskForShortSlices();
+  if (!lingers_) AskForShortSlices();
   shm::Patience patience(crowded_);
   bool expects_more = false;
   while (!stopping_.load(std::memory_order_relaxed)) {

@@ -85,6 +85,14 @@ const AccessRecord& RecordIn(Chore& chore) {
 }
 std::byte* FetchedIn(Chore& chore) { return chore.data() + RecordIn(chore).record.size(); }
 
+void LeaveToRank(Actor& actor, Link& link, const AccessRecord& record) {
+  ++actor.endpoint().accesses_left_to_rank;
+  const std::span<std::byte> staged = Scratch(0, record.record.size() + FetchedBytes(record));
+  std::memcpy(staged.data(), reinterpret_cast<const std::byte*>(&record), record.record.size());
+  actor.AssignChore({.kind = ChoreKind::kAccess, .bytes = staged.size(), .link = shm::RefTo(&link)},
+                    staged.data());
+}
+
 void MoveData(Actor& actor, Link& link, const AccessRecord& record) {
   const Regions& regions = WindowOf(record).regions;
   if (!std::all_of(record.pieces().begin(), record.pieces().end(), [&regions](const Piece& piece) {
@@ -95,15 +103,11 @@ void MoveData(Actor& actor, Link& link, const AccessRecord& record) {
   if (record.action == Action::kCheck) return Answer(actor, link, record);
   auto& answer = actor.Compose<AnswerRecord>(link, FetchedBytes(record));
   // Accesses that wait for the rank must not be overtaken.
-  Endpoint& endpoint = actor.endpoint();
-  if (endpoint.accesses_left_to_rank == 0 && Apply(actor.memory(), record, PayloadRoom(answer))) {
+  if (actor.endpoint().accesses_left_to_rank == 0 &&
+      Apply(actor.memory(), record, PayloadRoom(answer))) {
     return SendAnswer(actor, link, answer, record, Fault::kNone);
   }
-  ++endpoint.accesses_left_to_rank;
-  const std::span<std::byte> staged = Scratch(0, record.record.size() + FetchedBytes(record));
-  std::memcpy(staged.data(), reinterpret_cast<const std::byte*>(&record), record.record.size());
-  actor.AssignChore({.kind = ChoreKind::kAccess, .bytes = staged.size(), .link = shm::RefTo(&link)},
-                    staged.data());
+  LeaveToRank(actor, link, record);
 }
 
 void GrantLocks(Actor& actor, WindowLock& lock) {
@@ -114,6 +118,13 @@ void GrantLocks(Actor& actor, WindowLock& lock) {
     Answer(actor, *waiter.link, {.action = Action::kLockShared, .operation = waiter.operation});
     actor.pool().Delete(&waiter);
   }
+}
+
+void Unlock(Actor& actor, Link& link, const AccessRecord& record) {
+  WindowLock& lock = WindowOf(record).lock;
+  --lock.holders;
+  GrantLocks(actor, lock);
+  Answer(actor, link, record);
 }
 
 }  // namespace
@@ -137,9 +148,9 @@ void OnAccess(Actor& actor, Link& link, const AccessRecord& record) {
           shm::RefTo(&link), record.operation, record.action == Action::kLockExclusive));
       return GrantLocks(actor, lock);
     case Action::kUnlock:
-      --lock.holders;
-      GrantLocks(actor, lock);
-      return answer(true);
+      // It follows its epoch's accesses without waiting for their answers.
+      if (actor.endpoint().accesses_left_to_rank != 0) return LeaveToRank(actor, link, record);
+      return Unlock(actor, link, record);
     case Action::kAttach:
       return answer(window.regions.Add(actor.pool(), address, record.pieces().front().bytes));
     case Action::kDetach:
@@ -151,12 +162,14 @@ void OnAccess(Actor& actor, Link& link, const AccessRecord& record) {
 }
 
 void ApplyAccessInRank(Chore& chore) {
-  Apply(RankMemory::Own(), RecordIn(chore), FetchedIn(chore));
+  const AccessRecord& record = RecordIn(chore);
+  if (MovesData(record.action)) Apply(RankMemory::Own(), record, FetchedIn(chore));
 }
 
 void AnswerAccessChore(Actor& actor, Chore& chore) {
   const AccessRecord& record = RecordIn(chore);
   --actor.endpoint().accesses_left_to_rank;
+  if (record.action == Action::kUnlock) return Unlock(actor, *chore.link, record);
   auto& answer = actor.Compose<AnswerRecord>(*chore.link, FetchedBytes(record));
   std::memcpy(PayloadRoom(answer), FetchedIn(chore), FetchedBytes(record));
   SendAnswer(actor, *chore.link, answer, record, Fault::kNone);
