@@ -4,14 +4,21 @@
 #include <sys/eventfd.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+#include <valgrind/memcheck.h>
 
 #include <climits>
 
 namespace mpid::shm {
+namespace {
 
-void Doorbell::Sleep(uint32_t ticket) {
-  syscall(SYS_futex, &word_, FUTEX_WAIT, ticket, nullptr, nullptr, 0);
+void Futex(std::atomic<uint32_t>& word, int operation, uint32_t value) {
+  VALGRIND_MAKE_MEM_DEFINED(&word, sizeof word);  // Segment hides others' pages from valgrind.
+  syscall(SYS_futex, &word, operation, value, nullptr, nullptr, 0);
 }
+
+}  // namespace
+
+void Doorbell::Sleep(uint32_t ticket) { Futex(word_, FUTEX_WAIT, ticket); }
 
 template <typename Deliver>
 void Doorbell::Wake(Deliver deliver) {
@@ -23,7 +30,7 @@ void Doorbell::Wake(Deliver deliver) {
 }
 
 void Doorbell::WakeFutex() {
-  Wake([this] { syscall(SYS_futex, &word_, FUTEX_WAKE, INT_MAX, nullptr, nullptr, 0); });
+  Wake([this] { Futex(word_, FUTEX_WAKE, INT_MAX); });
 }
 
 void Doorbell::WakeEventFd(int fd) {

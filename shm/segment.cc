@@ -37,6 +37,12 @@ uint64_t Limit(int resource) {
   return getrlimit(resource, &limit) == 0 ? limit.rlim_cur : RLIM_INFINITY;
 }
 
+// Valgrind warns of a range that is still exempt when the process ends.
+[[gnu::destructor]] void EndValgrindExemption() {
+  if (segment_base == nullptr) return;
+  VALGRIND_ENABLE_ADDR_ERROR_REPORTING_IN_RANGE(segment_base, Segment::Current().size());
+}
+
 }  // namespace
 
 Segment::Segment(UniqueFd fd, uint64_t size) : fd_(std::move(fd)), size_(size) {
@@ -110,6 +116,7 @@ std::byte* Segment::Claim(uint64_t bytes) {
   } while (!header().next.compare_exchange_weak(start, start + RoundUp(bytes, kPageSize),
                                                 std::memory_order_relaxed));
   Back(segment_base + start, bytes);
+  VALGRIND_MAKE_MEM_DEFINED(segment_base + start, bytes);  // They may go to system calls.
   return segment_base + start;
 }
 

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import sys
 import time
 from pathlib import Path
 
@@ -78,3 +79,15 @@ def test_flooding_a_sleeping_receiver_takes_bounded_memory(mpid, progress, nodes
     pids += [node[key] for node in job["nodes"] for key in ("daemon_pid", "worker_pid")]
     assert memory_of(pids) < 512 * MIB
     assert mpid.finish(launcher, input="").stderr == ""
+
+
+def test_valgrind_has_nothing_to_say_and_leaves_the_segment_sparse(mpid):
+    # A process's peak comes with its exit status, so a wrapper reports it.
+    peak = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True); "
+    peak += "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
+    command = [sys.executable, "-c", peak, "valgrind", "-q", program("launched"), "sum", "finalize"]
+
+    result = mpid.run("mpiexec", "-n", 2, *command, env={"MPID_SEGMENT_MIB": 1024})
+
+    assert result.stderr == ""
+    assert [int(kib) < 512 * 1024 for kib in result.stdout.split()] == [True, True]
