@@ -43,6 +43,15 @@ UserFunction ReadUserFunction(void (*function)(void*, void*, Count*, MPI_Datatyp
 template <typename Owner, typename C>
 CopyFunction ReadCopyFunction(int (*function)(C, int, void*, void*, void*, int*),
                               const char* /*name*/) {
+  // In the standard ABI it is no function's address.
+  if (Erase(function) == Erase(MPI_COMM_DUP_FN)) {
+    return {Erase(function),
+            [](AnyFunction, Object&, Keyval&, void*, void* value, void*& copy, bool& keep) {
+              copy = value;
+              keep = true;
+              return ErrorClass::kSuccess;
+            }};
+  }
   return {Erase(function), [](AnyFunction any, Object& owner, Keyval& key, void* extra_state,
                               void* value, void*& copy, bool& keep) {
             LentHandle<C, Owner> handle(static_cast<Owner*>(&owner));

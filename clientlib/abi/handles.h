@@ -15,8 +15,8 @@ template <typename T>
 concept HasPredefined = requires { typename T::Name; };
 
 inline uint32_t Bits(int handle) { return static_cast<uint32_t>(handle); }
-// A file's handle is declared as a pointer. One that is too large for any handle names nothing.
-inline uint32_t Bits(MPI_File handle) {
+// For handles that are declared as pointers. One that is too large for any handle names nothing.
+inline uint32_t Bits(const void* handle) {
   const auto value = reinterpret_cast<uintptr_t>(handle);
   return value <= UINT32_MAX ? static_cast<uint32_t>(value) : UINT32_MAX;
 }
@@ -31,6 +31,15 @@ C FromBits(uint32_t bits) {
   } else {
     return static_cast<C>(bits);
   }
+}
+// A handle as Fortran and MPI_Comm_toint have it, and back.
+template <typename C>
+int ToInt(C handle) {
+  return static_cast<int>(Bits(handle));
+}
+template <typename C>
+C FromInt(int number) {
+  return FromBits<C>(Bits(number));
 }
 template <typename C>
 C Null(HandleKind kind) {
@@ -106,7 +115,7 @@ template <typename C, typename T>
   if (object == nullptr) return Null<C>(T::kKind);
   if constexpr (HasPredefined<T>) {
     if (object->predefined()) {
-      return static_cast<C>(Encode(object->template predefined_name<typename T::Name>()));
+      return FromBits<C>(Encode(object->template predefined_name<typename T::Name>()));
     }
   }
   return FromBits<C>(object->AddHandle(T::kKind));

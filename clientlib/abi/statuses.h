@@ -10,10 +10,19 @@
 
 namespace mpid::lib::abi {
 
+// The two fields that are the library's own.
+#ifdef MPI_ABI
+auto& LowField(auto& c) { return c.MPI_internal[0]; }
+auto& HighField(auto& c) { return c.MPI_internal[1]; }
+#else
+auto& LowField(auto& c) { return c.count_lo; }
+auto& HighField(auto& c) { return c.count_hi_and_cancelled; }
+#endif
+
 inline void StoreStatus(MPI_Status& c, const Status& status) {
   const auto bytes = static_cast<uint64_t>(status.bytes);
-  c.count_lo = static_cast<int>(bytes);
-  c.count_hi_and_cancelled = static_cast<int>(bytes >> 32 << 1 | (status.cancelled ? 1 : 0));
+  LowField(c) = static_cast<int>(bytes);
+  HighField(c) = static_cast<int>(bytes >> 32 << 1 | (status.cancelled ? 1 : 0));
   c.MPI_SOURCE = WriteRank(status.source);
   c.MPI_TAG = WriteAnyTag(status.tag);
   if (status.error) c.MPI_ERROR = WriteEnum(*status.error);
@@ -28,7 +37,7 @@ class StatusOutput {
  public:
   StatusOutput(MPI_Status* c, const char* name, const Status& initial = {})
       : c_(c), status_(initial) {
-    RequirePointer(c, name);
+    if (c != MPI_STATUS_IGNORE) RequirePointer(c, name);
   }
   StatusOutput(const StatusOutput&) = delete;
   StatusOutput& operator=(const StatusOutput&) = delete;

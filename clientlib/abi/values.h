@@ -20,6 +20,15 @@ namespace mpid::lib::abi {
 
 static_assert(kUndefined == MPI_UNDEFINED, "plain integers pass through unconverted");
 
+// Of the standard ABI, if this library has it.
+#ifdef MPI_ABI
+inline constexpr int kStandardVersion = MPI_ABI_VERSION;
+inline constexpr int kStandardSubversion = MPI_ABI_SUBVERSION;
+#else
+inline constexpr int kStandardVersion = -1;
+inline constexpr int kStandardSubversion = -1;
+#endif
+
 [[noreturn, gnu::cold]] void FailNull(const char* name);
 [[noreturn, gnu::cold]] void FailNegative(ErrorClass code, const char* name, int64_t value);
 [[noreturn, gnu::cold]] void FailRank(ErrorClass code, const char* name, int value, int size);
@@ -65,19 +74,26 @@ int WriteEnum(Enum meaning) {
 }
 ErrorClass ReadError(int code);
 
-// Ranks and tags.
+// Ranks and tags. Conversions that check nothing are one to one, so that a number which is no
+// constant in this ABI is not taken for the typed layer's.
+
+// Which of -1 to -4 is none of the three.
+inline constexpr int kSpareAbiRank = -10 - (MPI_ANY_SOURCE + MPI_PROC_NULL + MPI_ROOT);
+inline constexpr int kSpareRank = -10 - (kAnySource + kProcNull + kRoot);
 
 inline int ReadRank(int value) {
   if (value >= 0) return value;
   if (value == MPI_ANY_SOURCE) return kAnySource;
   if (value == MPI_PROC_NULL) return kProcNull;
-  return value == MPI_ROOT ? kRoot : value;
+  if (value == MPI_ROOT) return kRoot;
+  return value == kSpareAbiRank ? kSpareRank : value;
 }
 inline int WriteRank(int rank) {
   if (rank >= 0) return rank;
   if (rank == kAnySource) return MPI_ANY_SOURCE;
   if (rank == kProcNull) return MPI_PROC_NULL;
-  return rank == kRoot ? MPI_ROOT : rank;
+  if (rank == kRoot) return MPI_ROOT;
+  return rank == kSpareRank ? kSpareAbiRank : rank;
 }
 inline bool IsBelow(int value, int size) {
   return static_cast<unsigned>(value) < static_cast<unsigned>(size);
@@ -98,8 +114,11 @@ inline int ReadRoot(int value, const char* name, int size, bool inter) {
   return ReadRank(value);
 }
 
-inline int ReadAnyTag(int value) { return value == MPI_ANY_TAG ? kAnyTag : value; }
-inline int WriteAnyTag(int tag) { return tag == kAnyTag ? MPI_ANY_TAG : tag; }
+inline int ReadAnyTag(int value) {
+  if (value == MPI_ANY_TAG) return kAnyTag;
+  return value == kAnyTag ? MPI_ANY_TAG : value;
+}
+inline int WriteAnyTag(int tag) { return ReadAnyTag(tag); }
 inline int ReadTag(int value, const char* name) {
   if (value < 0) FailNegative(ErrorClass::kTag, name, value);
   return value;

@@ -1,10 +1,12 @@
-"""Reads an ABI's table of constants, and writes its macros and its conversions to enumerations."""
+"""Reads the table of constants, and writes an ABI's header and its conversions to enumerations."""
 
 import re
 from dataclasses import dataclass, field
 
+ABIS = ("mpich", "standard")
+
 _SECTION = re.compile(r"==(?: (\w+) (\w+))?(?: (\(.+\)))?")
-_ITEM = re.compile(r"(\w+)(?:=([-\w]+))?(?::(\w+))?")
+_ITEM = re.compile(r"(\w+)(?:=([-\w]+|[-\w]*/[-\w]*))?(?::(\w+))?")
 
 # The one enumeration that is large and on the path of every message: it is decoded by a table.
 _HASHED = "NamedType"
@@ -12,14 +14,15 @@ _HASHED = "NamedType"
 
 @dataclass
 class Abi:
+    name: str
     macros: dict[str, str] = field(default_factory=dict)
     numbers: dict[str, int] = field(default_factory=dict)
     # For each enumeration, the constant that each of its enumerators stands for.
     enumerations: dict[str, dict[str, str]] = field(default_factory=dict)
 
 
-def parse(text: str) -> Abi:
-    abi = Abi()
+def parse(text: str, abi_name: str = "mpich") -> Abi:
+    abi = Abi(abi_name)
     enumeration = prefix = cast = ""
     for line in text.splitlines():
         if section := _SECTION.fullmatch(line):
@@ -28,8 +31,10 @@ def parse(text: str) -> Abi:
         for word in line.partition("#")[0].split():
             item = _ITEM.fullmatch(word)
             if not item:
-                raise ValueError(f"'{word}' is not NAME=VALUE")
+                raise ValueError(f"'{word}' is not NAME=VALUE or NAME=MPICH/STANDARD")
             name, value, enumerator = item.groups("")
+            if "/" in value and not (value := value.split("/")[ABIS.index(abi_name)]):
+                continue
             if value[:1].isalpha():
                 abi.macros[name] = value
                 continue
@@ -42,8 +47,16 @@ def parse(text: str) -> Abi:
     return abi
 
 
-def macros(abi: Abi) -> str:
-    return "\n".join(f"#define {name} {value}" for name, value in abi.macros.items())
+def header(abi: Abi, template: str, prototypes: str) -> str:
+    """Fills in a template, in which a line `@mpich`, `@standard` or `@both` says who gets the rest."""
+    lines, wanted = [], True
+    for line in template.splitlines(keepends=True):
+        if section := re.fullmatch(r"@([a-z]+)\n", line):
+            wanted = section[1] in (abi.name, "both")
+        elif wanted:
+            lines.append(line)
+    macros = "\n".join(f"#define {name} {value}" for name, value in abi.macros.items())
+    return "".join(lines).replace("@CONSTANTS@", macros).replace("@FUNCTIONS@", prototypes)
 
 
 def _hashed_decoder(enumeration: str, values: dict[str, int]) -> list[str]:
@@ -89,7 +102,7 @@ def _encoder(signature: str, results: dict[str, str], otherwise: str) -> list[st
 
 def conversions(abi: Abi) -> str:
     """Encode, Decode and Spelling for each enumeration."""
-    lines = ["#pragma once", '#include "clientlib/core/constants.h"', "namespace mpid::lib::abi {"]
+    lines = ['#include "clientlib/core/constants.h"', "namespace mpid::lib::abi {"]
     for enumeration, members in abi.enumerations.items():
         constants = {f"{enumeration}::{member}": name for member, name in members.items()}
         values = {member: abi.numbers[name] & 0xFFFFFFFF for member, name in constants.items()}

@@ -1,7 +1,9 @@
 """Prints one generated file. Inputs are told apart by their suffixes, and may come in any order.
 
-header X.abi X.in [X.mpi...]   mpi.h, with the prototypes of those chapters
-conversions X.abi              the ABI's values to and from the typed layer's
+mpich X.abi X.in X.mpi...      mpi.h, with the prototypes of those chapters
+standard X.abi X.in X.mpi...   mpi_abi.h, likewise
+types X.abi X.in               either of them without prototypes, chosen by the macro MPI_ABI
+conversions X.abi              either ABI's values to and from the typed layer's, chosen likewise
 entries X.mpi                  that chapter's entry points
 names X.mpi...                 kFunctionNames
 """
@@ -12,16 +14,24 @@ from pathlib import Path
 from clientlib.generator import abi, entries, table
 
 
+def _header(abi_name: str, paths: list[Path]) -> str:
+    constants, template, *chapters = sorted(paths, key=lambda path: path.suffix)
+    prototypes = entries.prototypes([table.parse(path) for path in chapters])
+    return abi.header(abi.parse(constants.read_text(), abi_name), template.read_text(), prototypes)
+
+
+def _either(mpich: str, standard: str) -> str:
+    return f"#pragma once\n#ifdef MPI_ABI\n{standard}#else\n{mpich}#endif\n"
+
+
 def generate(what: str, paths: list[Path]) -> str:
-    if what == "header":
-        constants, template, *chapters = sorted(paths, key=lambda path: path.suffix)
-        return (
-            template.read_text()
-            .replace("@CONSTANTS@", abi.macros(abi.parse(constants.read_text())))
-            .replace("@FUNCTIONS@", entries.prototypes([table.parse(path) for path in chapters]))
-        )
+    if what in abi.ABIS:
+        return _header(what, paths)
+    if what == "types":
+        return _either(*(_header(name, paths) for name in abi.ABIS))
     if what == "conversions":
-        return abi.conversions(abi.parse(paths[0].read_text()))
+        constants = paths[0].read_text()
+        return _either(*(abi.conversions(abi.parse(constants, name)) for name in abi.ABIS))
     if what == "entries":
         return entries.source(table.parse(paths[0]))
     if what == "names":
