@@ -69,6 +69,8 @@ constexpr Setting kSettings[] = {
      Instance},
     {"MPID_INTERFACE", "", "the default for --interface", Interface},
     {"MPID_PORTS", "", "the default for --ports", Ports},
+    {"MPID_NODE_TIMEOUT", "30", "the default for --node-timeout",
+     Count<&v1::Settings::set_node_timeout_seconds, 86400>},
     {"MPID_SSH", "ssh", "the command that reaches other hosts, and its options", Ssh},
 };
 
