@@ -185,6 +185,8 @@ const std::vector<Flag>& Flags() {
      [](const Use& use) { return Assign(use.program.directory, use.value); }},
     {{"--path"}, "FOLDER:...", "where to look for programs before PATH",
      [](const Use& use) { return Assign(use.program.path, use.value); }},
+    {{"--preload"}, "", "make programs load mpid's libraries although their RPATH names MPICH's",
+     [](const Use& use) { return Assign(use.options.preload, true); }},
     {{"--app", "-configfile"}, "FILE", "read the programs from there, one with its options a line",
      [](const Use& use) { return Assign(use.options.programs_file, use.value); }},
     {{"--stdin"}, "RANK|none", "who reads standard input (0)", SetInput},

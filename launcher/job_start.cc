@@ -59,6 +59,16 @@ v1::ProgramContext ContextOf(const ProgramOptions& program, const Variables& of_
   return context;
 }
 
+// Puts launcher/prebuilt/preload.cc before any auditors of the loader that `program` has already.
+void Preload(v1::ProgramContext& program) {
+  absl::string_view others = absl::NullSafeStringView(getenv("LD_AUDIT"));
+  for (absl::string_view entry : program.environment()) {
+    if (absl::ConsumePrefix(&entry, "LD_AUDIT=")) others = entry;
+  }
+  program.add_environment(absl::StrCat("LD_AUDIT=", os::InstalledPath("lib/libmpid-preload.so"),
+                                       others.empty() ? "" : ":", others));
+}
+
 absl::StatusOr<shm::UniqueFd> StartVirtualNodes(const v1::JobSpec& spec) {
   std::optional<os::FdPair> lifeline = os::Pipe();
   if (!lifeline) return absl::ErrnoToStatus(errno, "cannot make a pipe");
@@ -86,7 +96,9 @@ absl::StatusOr<v1::Assignment> PlanJob(const Options& options) {
 
   v1::JobContext& context = *job->mutable_context();
   for (const ProgramOptions& program : options.programs) {
-    *context.add_programs() = ContextOf(program, options.variables, context.directory());
+    v1::ProgramContext& added = *context.add_programs();
+    added = ContextOf(program, options.variables, context.directory());
+    if (options.preload) Preload(added);
   }
   const uint32_t size = proto::JobSize(spec);
   if (options.input_rank >= size) {

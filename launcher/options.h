@@ -49,6 +49,7 @@ struct Options {
   v1::Spread spread = v1::SPREAD_NONE;
   uint32_t cores_per_rank = 1;
   bool report_bindings = false;
+  bool preload = false;
   std::optional<uint32_t> input_rank = 0;
   OutputOptions output;
   uint32_t timeout_seconds = 0;  // 0 for none.

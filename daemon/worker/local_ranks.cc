@@ -47,6 +47,7 @@ LocalRanks::LocalRanks(EventLoop& loop, const v1::Assignment& job,
       placement_(PlaceRanks(job)),
       output_(loop, job.context().show_partial_lines(), report),
       input_(loop, report),
+      trap_(loop, std::bind_front(&LocalRanks::OnForeignMpi, this)),
       attach_server_(
           loop,
           {
@@ -62,6 +63,7 @@ absl::Status LocalRanks::Start() {
   if (absl::Status room = MakeRoomForDescriptors(node_.ranks_size()); !room.ok()) return room;
   umask(job_.context().umask());
   if (absl::Status listening = attach_server_.Listen(); !listening.ok()) return listening;
+  if (absl::Status opened = trap_.Open(); !opened.ok()) return opened;
   if (job_.has_input_descriptor()) fcntl(job_.input_descriptor(), F_SETFD, FD_CLOEXEC);
   // The first node's worker is in the launcher's folder already, even if that has no name.
   const shm::UniqueFd folder(job_.node() == 0 ? open(".", O_PATH | O_CLOEXEC) : -1);
@@ -82,8 +84,9 @@ absl::StatusOr<bool> LocalRanks::StartOne(int index, int launchers_folder) {
   if (!input || !out || !errors) return absl::ErrnoToStatus(errno, "cannot make a pipe");
   const auto& words = job_.spec().programs(proto::ProgramOf(job_.spec(), number)).arguments();
   const std::vector<std::string> arguments(words.begin(), words.end());
-  const std::vector<std::string> environment =
+  std::vector<std::string> environment =
       RankEnvironment(job_, number, attach_server_.IssueTicket(number));
+  trap_.LayIn(environment);
   const RankCommand command{
       .program = FindProgram(arguments[0], program.path()),
       .arguments = os::NullTerminated(arguments),
@@ -157,11 +160,23 @@ void LocalRanks::OnCaller(uint32_t number, shm::UniqueFd socket) {
   host_.report(report);
 }
 
+void LocalRanks::OnForeignMpi(pid_t process, const std::string& what) {
+  const auto child = rank_of_child_.find(getpgid(process));
+  const std::string who = child == rank_of_child_.end()
+                              ? "a rank"
+                              : absl::StrFormat("rank %d", child->second->Status().rank());
+  v1::Report report;
+  report.mutable_failure()->set_exit_status(1);
+  report.mutable_failure()->set_cause(absl::StrFormat("%s on %s %s", who, host_.name, what));
+  host_.report(report);
+}
+
 void LocalRanks::ReapChildren() {
   for (;;) {
     // A pid is kept from reuse until the data plane has let go of it.
     siginfo_t how{};
     if (waitid(P_ALL, 0, &how, WEXITED | WNOHANG | WNOWAIT) != 0 || how.si_pid == 0) return;
+    trap_.Check();
     if (const auto entry = rank_of_child_.extract(how.si_pid)) entry.mapped()->OnChildEnded(how);
     waitpid(how.si_pid, nullptr, 0);
   }

@@ -10,6 +10,7 @@
 #include "absl/status/statusor.h"
 #include "daemon/worker/attach_server.h"
 #include "daemon/worker/cores.h"
+#include "daemon/worker/foreign_mpi.h"
 #include "daemon/worker/rank.h"
 #include "daemon/worker/rank_input.h"
 #include "daemon/worker/rank_output.h"
@@ -47,6 +48,7 @@ class LocalRanks {
   shm::UniqueFd InputOf(uint32_t rank);
   Rank& RankNumbered(uint32_t number);
   void OnCaller(uint32_t rank, shm::UniqueFd socket);
+  void OnForeignMpi(pid_t process, const std::string& what);
 
   const v1::Assignment& job_;
   const v1::Node& node_;
@@ -54,6 +56,7 @@ class LocalRanks {
   Placement placement_;
   RankOutput output_;
   RankInput input_;
+  ForeignMpiTrap trap_;
   AttachServer attach_server_;
   std::deque<Rank> ranks_;
   std::map<pid_t, Rank*> rank_of_child_;

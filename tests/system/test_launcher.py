@@ -52,8 +52,10 @@ def test_a_removed_folder_serves_the_first_node_and_is_named_on_others(mpid, nod
 
 
 def test_ranks_get_no_descriptor_or_signal_mask_of_mpids(mpid, nodes):
-    result = mpid.run("mpiexec", "-n", 2, "ls", "/proc/self/fd")
-    assert lines(result) == sorted("0123" * 2)  # 3 is the folder that ls reads.
+    # PMI_FD is the socket that catches other MPIs, and 3 is the folder that ls reads.
+    script = 'exec ls /proc/self/fd --ignore "${PMI_FD#+}"'
+    result = mpid.run("mpiexec", "-n", 2, "sh", "-c", script)
+    assert lines(result) == sorted("0123" * 2)
     result = mpid.run("mpiexec", "-n", 2, "grep", "SigBlk", "/proc/self/status")
     assert lines(result) == ["SigBlk:\t0000000000000000"] * 2
 
