@@ -20,6 +20,8 @@ inline constexpr char kSingletonFlag[] = "--singleton";
 inline constexpr char kPmiFlag[] = "--pmi";
 inline constexpr int kPmiDescriptor = 3;
 inline constexpr char kPmiVariable[] = "PMI_FD";
+// Starts a PMI_FD that is the worker's trap for other MPIs, not a server.
+inline constexpr char kPmiTrapMark = '+';
 
 struct RankPacket {
   enum class Kind : uint32_t {
@@ -28,6 +30,8 @@ struct RankPacket {
     kAbort,      // `value` is the code and `text` the reason. Answered by closing the socket.
     kFile,       // Comes with an open file for the worker to serve. Answered by a FileReply.
     kLeaving,    // One of srun's tasks is about to exit. The socket closes when the worker has.
+    kStalled,    // A wait has slept for long.
+    kReach,      // `text` holds a Reach. Answered by a ReachReply.
   };
 
   uint32_t version = kAttachVersion;
@@ -50,6 +54,21 @@ struct AttachReply {
 struct FileReply {
   int32_t error = 0;  // As errno.
   int32_t file = 0;   // What the node's file server calls it.
+};
+
+// Asks where a rank of the job runs, and has it sent a signal.
+struct Reach {
+  static constexpr int32_t kNoSignal = 0;
+  static constexpr int32_t kFlushTrace = -1;
+
+  uint32_t world = 0;
+  uint32_t rank = 0;
+  int32_t signal = kNoSignal;
+};
+
+struct ReachReply {
+  int32_t error = 0;  // As errno: ESRCH if it has ended, EXDEV if it is of another job.
+  int32_t pid = 0;
 };
 
 template <size_t Size>

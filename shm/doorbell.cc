@@ -6,19 +6,31 @@
 #include <unistd.h>
 #include <valgrind/memcheck.h>
 
+#include <cerrno>
 #include <climits>
+#include <ctime>
 
 namespace mpid::shm {
 namespace {
 
-void Futex(std::atomic<uint32_t>& word, int operation, uint32_t value) {
+bool Futex(std::atomic<uint32_t>& word, int operation, uint32_t value,
+           const timespec* deadline = nullptr) {
   VALGRIND_MAKE_MEM_DEFINED(&word, sizeof word);  // Segment hides others' pages from valgrind.
-  syscall(SYS_futex, &word, operation, value, nullptr, nullptr, 0);
+  return syscall(SYS_futex, &word, operation, value, deadline, nullptr, FUTEX_BITSET_MATCH_ANY) >=
+         0;
 }
 
 }  // namespace
 
-void Doorbell::Sleep(uint32_t ticket) { Futex(word_, FUTEX_WAIT, ticket); }
+bool Doorbell::Sleep(uint32_t ticket, uint64_t deadline) {
+  constexpr uint64_t kSecond = 1'000'000'000;
+  const timespec until{static_cast<time_t>(deadline / kSecond),
+                       static_cast<long>(deadline % kSecond)};
+  while (!Futex(word_, FUTEX_WAIT_BITSET, ticket, deadline == kNever ? nullptr : &until)) {
+    if (errno != EINTR) return false;
+  }
+  return true;
+}
 
 template <typename Deliver>
 void Doorbell::Wake(Deliver deliver) {

@@ -28,8 +28,10 @@ class Doorbell {
   // Saves ringers a system call. Only for a bell with one sleeper.
   void Disarm() { word_.fetch_and(~kArmed, std::memory_order_relaxed); }
 
-  // Returns once rung, and sometimes for no reason.
-  void Sleep(uint32_t ticket);
+  // Returns once rung or armed again, or when the monotonic clock shows `deadline` nanoseconds.
+  // True if it slept and was woken.
+  static constexpr uint64_t kNever = UINT64_MAX;
+  bool Sleep(uint32_t ticket, uint64_t deadline = kNever);
   void Ring() {
     if (armed()) [[unlikely]] {
       WakeFutex();

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <stdio_ext.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 
 #include <cerrno>
@@ -112,6 +113,7 @@ std::unique_ptr<Attachment> Attachment::Open() {
   const std::string_view ticket = variable == nullptr ? "" : variable;
   const size_t separator = ticket.find('@');
   const char* pmi = ticket.empty() ? getenv(proto::kPmiVariable) : nullptr;
+  if (pmi != nullptr && *pmi == proto::kPmiTrapMark) pmi = nullptr;
   attachment->singleton_ = ticket.empty() && pmi == nullptr;
   attachment->socket_ =
       ticket.empty() ? StartOwnWorker(pmi) : ConnectToWorker(ticket.substr(separator + 1));
@@ -165,6 +167,25 @@ int Attachment::ShareFile(int fd) {
   }
   errno = reply.error;
   return reply.error == 0 ? reply.file : -1;
+}
+
+void Attachment::TellOfStall() {
+  const RankPacket packet{.kind = RankPacket::Kind::kStalled};
+  // If the socket is full, the worker has enough of these to read.
+  send(socket_.get(), &packet, sizeof packet, MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
+int Attachment::Reach(uint32_t world, uint32_t rank, int signal) {
+  RankPacket packet{.kind = RankPacket::Kind::kReach};
+  const proto::Reach reach{world, rank, signal};
+  std::memcpy(packet.text.data(), &reach, sizeof reach);
+  proto::ReachReply reply{.error = EPIPE};
+  if (!os::SendPacket(socket_.get(), std::as_bytes(std::span(&packet, 1))) ||
+      TEMP_FAILURE_RETRY(read(socket_.get(), &reply, sizeof reply)) < 0) {
+    return -1;
+  }
+  errno = reply.error;
+  return reply.error == 0 ? reply.pid : -1;
 }
 
 void Attachment::Abort(int code, std::string_view reason) {

@@ -1,6 +1,7 @@
 // A rank's connection to its job's worker.
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -30,6 +31,11 @@ class Attachment {
   void SetFinalized(bool finalized);
   // Gives the worker a copy of an open file. Returns its number there, or -1 and sets errno.
   int ShareFile(int fd);
+  // Never blocks.
+  void TellOfStall();
+  // Has a rank of the job sent `signal`, as in proto::Reach. Returns its process id, or -1 and sets
+  // errno.
+  int Reach(uint32_t world, uint32_t rank, int signal);
   // Ends the whole job with `code` as its exit status. `reason`, if any, is shown to the user.
   [[noreturn]] void Abort(int code, std::string_view reason);
   // Waits for the job's end. Slurm kills a node's worker along with the last task there, when the

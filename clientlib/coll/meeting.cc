@@ -43,6 +43,7 @@ Meeting::~Meeting() {
 
 bool Meeting::TryOpen(Comm& comm) {
   if (++calls_ != kCallsBeforeBoard || !SuitsABoard(comm)) return false;
+  comm_ = &comm;
   rank_ = static_cast<uint32_t>(comm.rank());
   shm::Ref<ops::Board> board;
   if (rank_ == 0) {
@@ -58,23 +59,30 @@ bool Meeting::TryOpen(Comm& comm) {
   return true;
 }
 
-void Meeting::Meet() {
+void Meeting::Meet(ops::coll::Kind kind, uint64_t bytes) {
   if (seat_->Arrive()) {
     for (shm::Doorbell* bell : other_bells_) bell->Ring();
   } else {
-    Driver().WaitUntil([this] { return seat_->IsFull(); });
+    Driver().WaitUntil([this] { return seat_->IsFull(); },
+                       [&](ops::WaitRecord& record) {
+                         const uint32_t sequence = comm_->state<CollectiveState>().sequence;
+                         record.meets = true;
+                         record.meeting = {comm_->context(),
+                                           ops::coll::CollectiveTag(kind, 0, sequence, false),
+                                           bytes};
+                       });
   }
 }
 
 void Meeting::Barrier() {
   seat_->Begin(0, 0);
-  Meet();
+  Meet(ops::coll::Kind::kBarrier, 0);
 }
 
 void Meeting::Allreduce(const void* own, void* result, uint64_t bytes, ops::Reduction reduction) {
   seat_->Begin(1 + static_cast<uint32_t>(reduction.op), bytes);
   ops::CopyBytes(seat_->slot(rank_), static_cast<const std::byte*>(own), bytes);
-  Meet();
+  Meet(ops::coll::Kind::kAllreduce, bytes);
   const uint64_t count = bytes / ops::ElementExtent(reduction.element);
   static_assert(ops::Board::SlotLimit(2) <= ops::coll::SumOrder::kMostBytes);
   order_.Sum(

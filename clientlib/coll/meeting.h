@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "clientlib/comm/comm.h"
+#include "ops/coll/plan.h"
 #include "ops/coll/sum_order.h"
 #include "ops/engine/board.h"
 #include "ops/reduce/reduction.h"
@@ -32,8 +33,9 @@ class Meeting final : public CommState {
 
  private:
   bool TryOpen(Comm& comm);
-  void Meet();
+  void Meet(ops::coll::Kind kind, uint64_t bytes);
 
+  Comm* comm_ = nullptr;
   uint64_t calls_ = 0;
   uint32_t rank_ = 0;
   ops::coll::SumOrder order_;

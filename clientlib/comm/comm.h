@@ -13,6 +13,7 @@
 #include "clientlib/core/attributes.h"
 #include "clientlib/core/errhandler.h"
 #include "clientlib/core/object.h"
+#include "clientlib/runtime/label.h"
 #include "ops/names.h"
 
 namespace mpid::lib {
@@ -82,7 +83,10 @@ class Comm final : public ErrorSource {
   ErrorSource* session() const { return group_->session(); }
 
   const std::string& name() const { return name_; }
-  void set_name(std::string name) { name_ = std::move(name); }
+  void set_name(std::string name) {
+    label_.SetName(name);
+    name_ = std::move(name);
+  }
   Attributes& attributes() { return attributes_; }
 
   // For a constructor that all members call: the start of its new context, different each time.
@@ -106,6 +110,9 @@ class Comm final : public ErrorSource {
   RefPtr<const Topology> topology_;
   Attributes attributes_{kKind};
   std::string name_;
+  Label label_{{.context = context_,
+                .group = group_->members(),
+                .remote = is_inter() ? peers_->members() : ops::Members()}};
   // Last, so that their destructors can use the rest.
   std::array<std::unique_ptr<CommState>, static_cast<size_t>(CommState::Place::kCount)> states_;
 };

@@ -7,6 +7,7 @@
 
 #include "clientlib/core/errhandler.h"
 #include "clientlib/core/object.h"
+#include "ops/endpoint/showcase.h"
 #include "ops/names.h"
 
 namespace mpid::lib {
@@ -18,18 +19,16 @@ class Group final : public Object {
   static Group* Named(Name name);
 
   // These give MPI_GROUP_EMPTY for no members.
-  static RefPtr<Group> Of(std::vector<ops::ProcessId> members, ErrorSource* session);
+  static RefPtr<Group> Of(const std::vector<ops::ProcessId>& members, ErrorSource* session);
   static RefPtr<Group> Spaced(ops::ProcessId first, int stride, int size, ErrorSource* session);
   static RefPtr<Group> World(ErrorSource* session);
   static RefPtr<Group> OnlySelf(ErrorSource* session);
 
-  int size() const { return size_; }
+  int size() const { return members_.size; }
   // This process's, or kUndefined.
   int rank() const { return rank_; }
-  ops::ProcessId operator[](int rank) const {
-    if (!members_.empty()) return members_[rank];
-    return {first_.world, first_.rank + static_cast<uint32_t>(rank * stride_)};
-  }
+  ops::ProcessId operator[](int rank) const { return members_[rank]; }
+  const ops::Members& members() const { return members_; }
   // kUndefined for a process that is not a member.
   int RankOf(ops::ProcessId process) const;
   // The session that it comes from, or null for the world model.
@@ -37,14 +36,12 @@ class Group final : public Object {
 
  private:
   explicit Group(Name name) : Object(name) {}
-  Group(std::vector<ops::ProcessId> members, ErrorSource* session);
+  Group(const std::vector<ops::ProcessId>& members, ErrorSource* session);
   Group(ops::ProcessId first, int stride, int size, ErrorSource* session);
+  ~Group() override;
 
-  int size_ = 0;
   int rank_ = kUndefined;
-  int stride_ = 1;
-  ops::ProcessId first_;
-  std::vector<ops::ProcessId> members_;    // Empty if they are evenly spaced.
+  ops::Members members_;  // A list of them is in the segment, where the worker can read it.
   mutable std::vector<int> sorted_ranks_;  // By process; made by the first RankOf.
   RefPtr<ErrorSource> session_;
 };

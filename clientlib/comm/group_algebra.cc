@@ -80,7 +80,7 @@ std::vector<int> GroupTranslateRanks(const Group& from, const std::vector<int>& 
 RefPtr<Group> GroupUnion(const Group& a, const Group& b) {
   std::vector<ops::ProcessId> members = MembersIf(a, [](int) { return true; });
   for (const ops::ProcessId member : MembersBy(b, a, false)) members.push_back(member);
-  return Group::Of(std::move(members), (a.size() != 0 ? a : b).session());
+  return Group::Of(members, (a.size() != 0 ? a : b).session());
 }
 
 RefPtr<Group> GroupIntersection(const Group& a, const Group& b) {
@@ -96,7 +96,7 @@ RefPtr<Group> GroupIncl(const Group& group, std::span<const int> ranks) {
   std::vector<ops::ProcessId> members;
   members.reserve(ranks.size());
   for (const int rank : ranks) members.push_back(group[rank]);
-  return Group::Of(std::move(members), group.session());
+  return Group::Of(members, group.session());
 }
 
 RefPtr<Group> GroupExcl(const Group& group, std::span<const int> ranks) {

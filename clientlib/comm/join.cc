@@ -72,7 +72,7 @@ RefPtr<Comm> Connect(Comm& local, int leader, const std::optional<Bridge>& bridg
   if (offer.size == 0) Fail(ErrorClass::kRank, "remote_leader is the local leader");
   remote.resize(offer.size);
   BcastBytes(remote.data(), offer.size * kEach, leader, local);
-  RefPtr<Group> remote_group = Group::Of(std::move(remote), local.session());
+  RefPtr<Group> remote_group = Group::Of(remote, local.session());
   if (CountShared(*remote_group, local.group()) != 0) {
     Fail(ErrorClass::kComm, "the local and remote groups have members in common");
   }

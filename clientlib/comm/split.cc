@@ -37,7 +37,7 @@ RefPtr<Group> GatherAlike(Comm& comm, const Choice& own) {
   std::vector<ops::ProcessId> members;
   members.reserve(order.size());
   for (const auto& [key, rank] : order) members.push_back(comm.peer(rank));
-  return Group::Of(std::move(members), comm.session());
+  return Group::Of(members, comm.session());
 }
 
 RefPtr<Comm> Split(Comm& comm, int64_t color, int key) {

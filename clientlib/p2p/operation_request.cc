@@ -1,5 +1,7 @@
 #include "clientlib/p2p/operation_request.h"
 
+#include "clientlib/datatype/type_id.h"
+
 namespace mpid::lib {
 namespace {
 
@@ -16,11 +18,24 @@ class IdleRequest final : public Request {
 };
 
 Request* finished_send = nullptr;
+bool shares_finished_send = true;
 
 }  // namespace
 
+void ShowType(ops::WaitRecord::Item* item, const Datatype* type) {
+  if (item == nullptr || type == nullptr) return;
+  item->type_id = TypeId(*type);
+  item->type_name.Set(type->name());
+}
+
+void StopSharingFinishedSends() {
+  shares_finished_send = false;
+  if (finished_send != nullptr) std::exchange(finished_send, nullptr)->Release();
+}
+
 RefPtr<Request> FinishedSend() {
   if (finished_send == nullptr) [[unlikely]] {
+    if (!shares_finished_send) return MakeRef<IdleRequest>(nullptr, false, kAnySource);
     finished_send = new IdleRequest({}, false, kAnySource);
     finished_send->Retain();
   }

@@ -11,6 +11,13 @@
 
 namespace mpid::lib {
 
+// Adds the type to an item of a wait's record, if both are there.
+void ShowType(ops::WaitRecord::Item* item, const Datatype* type);
+
+inline void PostAndWait(ops::Operation& operation, const Datatype* type) {
+  PostAndWait(operation, [&](ops::WaitRecord& record) { ShowType(record.Add(&operation), type); });
+}
+
 class OperationRequest : public Request {
  public:
   // `type` is held for its layout.
@@ -42,6 +49,11 @@ class OperationRequest : public Request {
     if (active() && !IsComplete()) Driver().Cancel(*operation_);
   }
   bool IsReceive() const override { return operation_->kind == ops::OperationKind::kReceive; }
+  ops::WaitRecord::Item* Show(ops::WaitRecord& record) const override {
+    ops::WaitRecord::Item* item = Request::Show(record);
+    ShowType(item, type_.get());
+    return item;
+  }
 
  private:
   struct Spare {
@@ -53,8 +65,10 @@ class OperationRequest : public Request {
   RefPtr<const Datatype> type_;
 };
 
-// For a send that is over before its call returns. All of them share one.
+// For a send that is over before its call returns. All of them share one, until the program begins
+// to name requests.
 RefPtr<Request> FinishedSend();
+void StopSharingFinishedSends();
 // For a send to or a receive from MPI_PROC_NULL.
 RefPtr<Request> NoProcessRequest(RefPtr<ErrorSource> comm, bool persistent);
 

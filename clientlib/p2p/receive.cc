@@ -29,7 +29,7 @@ class PersistentReceive final : public OperationRequest {
   const RefPtr<const Datatype> held = &type;  // Another thread may free it meanwhile.
   const OwnedOperation receive;
   receive->PrepareReceive(PatternOf(comm, source, tag), type.BufferAt(buffer, count));
-  PostAndWait(*receive);
+  PostAndWait(*receive, held.get());
   DescribeReceive(*receive, status, nullptr);
 }
 

@@ -63,7 +63,7 @@ class SendOfCopy final : public OperationRequest {
   const RefPtr<const Datatype> held = &type;  // Another thread may free it meanwhile.
   const OwnedOperation send;
   Prepare(*send, mode, data, dest, tag, comm);
-  PostAndWait(*send);
+  PostAndWait(*send, held.get());
 }
 
 [[gnu::flatten]] RefPtr<Request> StartSend(SendMode mode, const void* buffer, int64_t count,

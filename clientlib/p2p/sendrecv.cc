@@ -39,7 +39,11 @@ void Sendrecv(const void* sent, int64_t send_count, const Datatype& send_type, i
       StartSend(SendMode::kStandard, sent, send_count, send_type, dest, send_tag, comm);
   const RefPtr<Request> receive =
       StartReceive(received, receive_count, receive_type, source, receive_tag, comm);
-  Driver().WaitUntil([&] { return receive->IsComplete() && send->IsComplete(); });
+  Driver().WaitUntil([&] { return receive->IsComplete() && send->IsComplete(); },
+                     [&](ops::WaitRecord& record) {
+                       if (!send->IsComplete()) send->Show(record);
+                       if (!receive->IsComplete()) receive->Show(record);
+                     });
   receive->Describe(status);
 }
 

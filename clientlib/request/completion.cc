@@ -8,15 +8,22 @@
 namespace mpid::lib {
 namespace {
 
-template <typename Done>
-bool Drive(Completion how, Done done) {
+template <typename Done, typename Show>
+bool Drive(Completion how, Done done, Show show) {
   if (how != Completion::kWait) return Driver().Test(done);
-  Driver().WaitUntil(done);
+  Driver().WaitUntil(done, show);
   return true;
 }
 
 Request* Active(Request* request) {
   return request != nullptr && request->active() ? request : nullptr;
+}
+
+[[gnu::noinline]] void ShowIncomplete(Requests requests, size_t first, ops::WaitRecord& record) {
+  for (size_t i = first; i < requests.size() && !record.overflowed(); ++i) {
+    Request* request = Active(requests[i]);
+    if (request != nullptr && !request->IsComplete()) request->Show(record);
+  }
 }
 
 // Hands a complete request's outcome to the program. One that failed is concluded all the same.
@@ -85,12 +92,18 @@ bool IsReady(Request* request) { return Active(request) != nullptr && request->I
 
 std::optional<size_t> FindReady(Completion how, Requests requests) {
   std::optional<size_t> ready;
-  Drive(how, [&] {
-    for (size_t i = 0; !ready && i < requests.size(); ++i) {
-      if (IsReady(requests[i])) ready = i;
-    }
-    return ready.has_value();
-  });
+  Drive(
+      how,
+      [&] {
+        for (size_t i = 0; !ready && i < requests.size(); ++i) {
+          if (IsReady(requests[i])) ready = i;
+        }
+        return ready.has_value();
+      },
+      [&](ops::WaitRecord& record) {
+        record.for_any = true;
+        ShowIncomplete(requests, 0, record);
+      });
   return ready;
 }
 
@@ -101,7 +114,11 @@ std::optional<size_t> FindReady(Completion how, Requests requests) {
     status = Status::Empty();
     return true;
   }
-  if (!Drive(how, [&request] { return request->IsComplete(); })) return false;
+  if (!Drive(
+          how, [&request] { return request->IsComplete(); },
+          [&request](ops::WaitRecord& record) { request->Show(record); })) {
+    return false;
+  }
   Collect(how, *request, status, [&request] { request.Clear(); });
   return true;
 }
@@ -112,13 +129,16 @@ bool RequestGetStatus(Request* request, Status& status) {
 
 [[gnu::flatten]] bool CompleteAll(Completion how, Requests requests, StatusArray statuses) {
   size_t pending = 0;
-  if (!Drive(how, [&] {
-        for (; pending < requests.size(); ++pending) {
-          Request* request = Active(requests[pending]);
-          if (request != nullptr && !request->IsComplete()) return false;
-        }
-        return true;
-      })) {
+  if (!Drive(
+          how,
+          [&] {
+            for (; pending < requests.size(); ++pending) {
+              Request* request = Active(requests[pending]);
+              if (request != nullptr && !request->IsComplete()) return false;
+            }
+            return true;
+          },
+          [&](ops::WaitRecord& record) { ShowIncomplete(requests, pending, record); })) {
     return false;
   }
   Collector collector(how, requests, statuses);

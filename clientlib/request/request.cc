@@ -18,12 +18,17 @@ void DropComplete() {
   std::erase_if(Abandoned(), [](const RefPtr<Request>& request) { return request->IsComplete(); });
 }
 
+void WaitFor(Request& request) {
+  Driver().WaitUntil([&request] { return request.IsComplete(); },
+                     [&request](ops::WaitRecord& record) { request.Show(record); });
+}
+
 void AwaitAbandoned(bool receives) {
   // A copy, since other threads may add to the list during a wait.
   for (const RefPtr<Request>& request : std::vector(Abandoned())) {
     if (request->IsReceive() != receives) continue;
     if (receives && !request->IsComplete()) request->Cancel();
-    Driver().WaitUntil([&request] { return request->IsComplete(); });
+    WaitFor(*request);
   }
   DropComplete();
 }
@@ -36,6 +41,7 @@ void Request::Start() {
            persistent_ ? "active already" : "not persistent");
   }
   OnStart();
+  if (label_) label_->SetOperation(awaited_);
   active_ = true;
 }
 
@@ -48,8 +54,20 @@ void Request::OnFree() {
   if (active_ && !IsComplete()) Abandon(this);
 }
 
+ops::WaitRecord::Item* Request::Show(ops::WaitRecord& record) const {
+  ops::WaitRecord::Item* item = record.Add(awaited_);
+  if (item != nullptr && label_) item->request = shm::RefTo(&label_->content());
+  return item;
+}
+
+void Request::SetName(std::string_view name) {
+  if (!label_) label_ = std::make_unique<Label>();
+  label_->SetName(name);
+  label_->SetOperation(awaited_);
+}
+
 void Await(Request& request, Status& status) {
-  Driver().WaitUntil([&request] { return request.IsComplete(); });
+  WaitFor(request);
   request.Describe(status);
   request.Conclude();
 }

@@ -1,11 +1,14 @@
 // The object behind an MPI_Request. Each chapter derives its own kinds.
 #pragma once
 
+#include <memory>
+#include <string_view>
 #include <utility>
 
 #include "clientlib/core/errhandler.h"
 #include "clientlib/core/object.h"
 #include "clientlib/core/status.h"
+#include "clientlib/runtime/label.h"
 #include "ops/endpoint/operation.h"
 
 namespace mpid::lib {
@@ -39,6 +42,12 @@ class Request : public Object {
   // Whether it waits for a message that may never be sent.
   virtual bool IsReceive() const { return false; }
 
+  // Adds it to a wait's record. Returns its item there, or null if there is no room.
+  virtual ops::WaitRecord::Item* Show(ops::WaitRecord& record) const;
+  // Null unless the program has named it.
+  const char* name() const { return label_ ? label_->content().name.view().data() : nullptr; }
+  void SetName(std::string_view name);
+
  protected:
   // One that is not persistent is active from the start.
   explicit Request(RefPtr<ErrorSource> source, bool persistent = false)
@@ -55,6 +64,7 @@ class Request : public Object {
  private:
   const ops::Operation* awaited_ = nullptr;
   RefPtr<ErrorSource> source_;
+  std::unique_ptr<Label> label_;
   const bool persistent_;
   bool active_;
 };

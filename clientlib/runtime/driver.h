@@ -32,11 +32,16 @@ class OwnedOperation {
   ops::Operation* operation_;
 };
 
-inline void PostAndWait(ops::Operation& operation) {
+// `show` is as for RankDriver::WaitUntil.
+template <typename Show>
+void PostAndWait(ops::Operation& operation, Show show) {
   ops::RankDriver& driver = Driver();
   const ops::RankDriver::Visit visit(driver);
   driver.Post(operation);
-  driver.WaitUntil([&operation] { return operation.IsDone(); });
+  driver.WaitUntil([&operation] { return operation.IsDone(); }, show);
+}
+inline void PostAndWait(ops::Operation& operation) {
+  PostAndWait(operation, [&operation](ops::WaitRecord& record) { record.Add(&operation); });
 }
 
 }  // namespace mpid::lib

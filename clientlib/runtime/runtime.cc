@@ -65,6 +65,7 @@ void StartRuntime() {
   internal::driver = &runtime->driver;
   PublishFunctionNames(runtime->node);
   CallScope::ShowIn(Driver().endpoint().call);
+  Driver().OnStall([] { Job().TellOfStall(); });
   if (CallScope::concurrent()) ShareDriver();
 }
 

@@ -99,6 +99,7 @@ void Rank::ReadPackets() {
       AdoptFile(std::move(files));
       continue;
     }
+    if (packet.kind == proto::RankPacket::Kind::kStalled) continue;
     if (size > 0 && packet.kind == proto::RankPacket::Kind::kFinalized) {
       finalized_ = packet.value != 0;
       continue;

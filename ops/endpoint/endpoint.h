@@ -12,6 +12,7 @@
 #include "ops/endpoint/mailbox.h"
 #include "ops/endpoint/match_queues.h"
 #include "ops/endpoint/operation.h"
+#include "ops/endpoint/showcase.h"
 #include "ops/names.h"
 #include "shm/baton.h"
 #include "shm/list.h"
@@ -35,6 +36,7 @@ struct Endpoint {
   shm::Queue chores;    // From the baton's holder to the rank.
 
   alignas(shm::kCacheLine) std::atomic<uint16_t> call{0};  // What the rank is in, for mpictl.
+  Showcase showcase;
 
   alignas(shm::kCacheLine) shm::Baton baton;
   // Threads of the rank that sleep in a wait. They look after the endpoint themselves.

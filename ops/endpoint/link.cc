@@ -18,6 +18,8 @@ void LinkTable::Insert(shm::Pool& pool, Link& link) {
   }
   SlotFor(link.peer) = {link.peer, shm::RefTo(&link)};
   ++count_;
+  link.older = shm::Ref<Link>(newest_.load(std::memory_order_relaxed));
+  newest_.store(shm::RefTo(&link).offset(), std::memory_order_release);  // Pairs with ForEach.
 }
 
 }  // namespace mpid::ops

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <cstdint>
 
 #include "ops/endpoint/mailbox.h"
@@ -31,7 +32,32 @@ inline constexpr int64_t kBaseCredit = 128 << 10;
 inline constexpr int64_t kMostBorrowedByLink = 8 << 20;
 inline constexpr int64_t kMostBorrowedByEndpoint = 32 << 20;
 
+struct Volume {
+  uint64_t messages = 0;
+  uint64_t bytes = 0;
+};
+
+// What keeping an eager message as an unexpected one takes, beyond its data.
+inline constexpr uint64_t kEagerOverhead = 128;
+
+// The eager messages that have been delivered since the last refund. Their number shares a word
+// with their cost, so that counting them takes no instruction of its own.
+class EagerDebt {
+ public:
+  void Add(uint64_t bytes) { word_ += bytes + (kEagerOverhead | uint64_t{1} << 32); }
+  uint32_t cost() const { return static_cast<uint32_t>(word_); }
+  Volume volume() const { return {word_ >> 32, cost() - (word_ >> 32) * kEagerOverhead}; }
+
+ private:
+  uint64_t word_ = 0;
+};
+
 struct Link {
+  // The peer's messages that receives have matched.
+  Volume received() const {
+    const Volume owed = eager_owed.volume();
+    return {settled.messages + owed.messages, settled.bytes + owed.bytes};
+  }
   const LinkLimits& limits() const { return endpoint ? kNearLimits : kFarLimits; }
 
   ProcessId peer;
@@ -49,11 +75,13 @@ struct Link {
   shm::List<Operation> accesses;
 
   // Receiving.
-  uint64_t eager_owed = 0;
+  EagerDebt eager_owed;
   uint64_t stream_owed = 0;
   bool unreachable = false;  // The kernel keeps this rank from the peer's memory.
   // For receives that take the bytes as they come, and for those that scatter or reduce them.
   std::array<shm::Ref<PathChooser>, 2> choosers;
+  Volume settled;  // What has been received, but for `eager_owed`.
+  shm::Ref<Link> older;
 };
 
 class LinkTable {
@@ -65,6 +93,14 @@ class LinkTable {
   }
   void Insert(shm::Pool& pool, Link& link);
   uint64_t size() const { return count_; }
+  // Finding the links needs no baton, since none is ever freed.
+  template <typename Visit>
+  void ForEach(Visit visit) const {
+    // Pairs with the store in Insert.
+    for (shm::Ref<Link> link(newest_.load(std::memory_order_acquire)); link; link = link->older) {
+      visit(*link);
+    }
+  }
 
  private:
   struct Slot {
@@ -83,6 +119,7 @@ class LinkTable {
   shm::Ref<Slot> slots_;
   uint64_t capacity_ = 0;
   uint64_t count_ = 0;
+  std::atomic<uint64_t> newest_{0};
 };
 
 }  // namespace mpid::ops

@@ -64,6 +64,16 @@ class KeyTable {
   bool Remove(const T& item) {
     return Take(item.key, [&item](const T& other) { return &other == &item; }) != nullptr;
   }
+  // In no particular order. `visit` must not take items out.
+  template <typename Visit>
+  void ForEach(Visit visit) const {
+    for (uint64_t i = 0; i < capacity_; ++i) {
+      lists_.get()[i].Find([&visit](T& item) {
+        visit(item);
+        return false;
+      });
+    }
+  }
 
  private:
   shm::List<T>& ListFor(const MatchKey& key) const {
@@ -110,6 +120,10 @@ class PostedReceives {
     return table_.Take(key, [](const Operation&) { return true; });
   }
   bool Remove(const Operation& receive);
+  template <typename Visit>
+  void ForEach(Visit visit) const {
+    table_.ForEach(visit);
+  }
 
  private:
   static bool IsWild(const MatchKey& key) { return key.source == kAnySource || key.tag == kAnyTag; }
@@ -123,6 +137,9 @@ class PostedReceives {
 class UnexpectedMessages {
  public:
   bool empty() const { return !first_; }
+  uint64_t size() const { return table_.size(); }
+  // The others follow by Message::later.
+  shm::Ref<Message> first() const { return first_; }
 
   void Add(shm::Pool& pool, Message& message);
   // The earliest message that fits.

@@ -14,6 +14,7 @@ namespace {
 constexpr uint64_t kSleepAfterNanoseconds = 1'000'000;
 // A peer that has not answered by now is probably computing, and the worker should stand in.
 constexpr uint64_t kHurryAfterNanoseconds = 100'000;
+constexpr uint64_t kStallAfterNanoseconds = 500'000'000;
 
 }  // namespace
 
@@ -97,13 +98,39 @@ bool RankDriver::Pause(Wait& wait) {
   return waited >= kSleepAfterNanoseconds;
 }
 
-void RankDriver::Sleep(uint32_t ticket) {
-  if (endpoint_.chores.Front() != nullptr) return;
-  if (!daemon_ && !(endpoint_.runnable.empty() && endpoint_.mailbox.inbox.Empty())) return;
+WaitRecord& RankDriver::NewRecord() {
+  WaitRecord* record = nullptr;
+  RunEngine([&] { record = rank_pool_.New<WaitRecord>(); });
+  return *record;
+}
+
+void RankDriver::Sleep(uint32_t ticket, Wait& wait, WaitRecord& record) {
+  if (endpoint_.chores.Front() == nullptr &&
+      (daemon_ || (endpoint_.runnable.empty() && endpoint_.mailbox.inbox.Empty()))) {
+    SleepOnShow(ticket, wait, record);
+  }
+  rank_pool_.Delete(&record);
+}
+
+// The worker has no timer for hangs. It hears of one from the ranks, which then sleep for good.
+void RankDriver::SleepOnShow(uint32_t ticket, Wait& wait, WaitRecord& record) {
+  const uint64_t now = shm::MonotonicNanoseconds();
+  if (wait.first_slept == 0) wait.first_slept = now;
+  if (wait.stalls_at == 0) wait.stalls_at = now + kStallAfterNanoseconds;
+  record.since = wait.first_slept;
+  record.call = endpoint_.call.load(std::memory_order_relaxed);  // This thread stored it.
+  record.stalled = now >= wait.stalls_at;
+  record.concurrent = lock_.release != nullptr;
+  endpoint_.showcase.waits.Insert(record);
+  if (record.stalled && on_stall_ != nullptr) on_stall_();
   // Relaxed: the worker reads it under the baton.
   endpoint_.sleepers.fetch_add(1, std::memory_order_relaxed);
-  WhileOthersRun([&] { endpoint_.mailbox.rank_bell.Sleep(ticket); });
+  WhileOthersRun([&] {
+    const uint64_t deadline = record.stalled ? shm::Doorbell::kNever : wait.stalls_at;
+    if (endpoint_.mailbox.rank_bell.Sleep(ticket, deadline)) wait.stalls_at = 0;
+  });
   endpoint_.sleepers.fetch_sub(1, std::memory_order_relaxed);
+  endpoint_.showcase.waits.Remove(record);
 }
 
 void RankDriver::WakeOtherThreads() const {

@@ -80,6 +80,12 @@ class RankDriver {
 
   template <typename Done>
   void WaitUntil(Done done, Awaited awaited = Awaited::kPeer) {
+    WaitUntil(
+        done, [](WaitRecord& /*record*/) {}, awaited);
+  }
+  // Before each sleep, `show` says in a record what the wait is for.
+  template <typename Done, typename Show>
+  void WaitUntil(Done done, Show show, Awaited awaited = Awaited::kPeer) {
     if (done()) return;
     const Visit visit(*this);
     Wait wait{shm::Patience(crowded_), awaited};
@@ -88,7 +94,10 @@ class RankDriver {
         wait.patience.Renew();
       } else if ((lock_.release != nullptr || !wait.patience.Spin()) && Pause(wait)) {
         const uint32_t ticket = endpoint_.mailbox.rank_bell.Arm();
-        if (!done()) Sleep(ticket);
+        if (done()) break;
+        WaitRecord& record = NewRecord();
+        show(record);
+        Sleep(ticket, wait, record);
       }
     }
   }
@@ -100,6 +109,9 @@ class RankDriver {
 
   // Counts a window more or less. While there is one, others' accesses are served at all times.
   void Expose(int change);
+
+  // `tell_worker` is called when a wait has slept for so long that the job may be hanging.
+  void OnStall(void (*tell_worker)()) { on_stall_ = tell_worker; }
 
   void ShareBetweenThreads(ThreadLock lock) { lock_ = lock; }
   // For when a thread has itself brought about what another may be waiting for.
@@ -115,6 +127,8 @@ class RankDriver {
     shm::Patience patience;
     Awaited awaited;
     bool hurried = false;
+    uint64_t first_slept = 0;
+    uint64_t stalls_at = 0;
   };
 
   void Enter() {
@@ -150,7 +164,10 @@ class RankDriver {
   }
   // True when it is time to sleep.
   bool Pause(Wait& wait);
-  void Sleep(uint32_t ticket);
+  WaitRecord& NewRecord();
+  // Frees the record.
+  void Sleep(uint32_t ticket, Wait& wait, WaitRecord& record);
+  void SleepOnShow(uint32_t ticket, Wait& wait, WaitRecord& record);
   template <typename Function>
   void WhileOthersRun(Function function);
 
@@ -169,6 +186,7 @@ class RankDriver {
   const bool crowded_;
   unsigned depth_ = 0;
   ThreadLock lock_;
+  void (*on_stall_)() = nullptr;
 };
 
 }  // namespace mpid::ops

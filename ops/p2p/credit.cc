@@ -20,7 +20,8 @@ bool BorrowCredit(Endpoint& endpoint, Link& link) {
 
 void SendRefund(Actor& actor, Link& link) {
   auto& record = actor.Compose<CreditRecord>(link);
-  record.eager = std::exchange(link.eager_owed, 0);
+  link.settled = link.received();
+  record.eager = std::exchange(link.eager_owed, {}).cost();
   record.stream = std::exchange(link.stream_owed, 0);
   actor.Send(link, record);
 }

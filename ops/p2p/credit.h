@@ -11,8 +11,7 @@ namespace mpid::ops {
 
 inline constexpr uint64_t kEagerRefundBatch = kBaseCredit / 4;
 
-// With what keeping it as an unexpected message takes.
-constexpr int64_t EagerCost(uint64_t bytes) { return static_cast<int64_t>(bytes) + 128; }
+constexpr int64_t EagerCost(uint64_t bytes) { return static_cast<int64_t>(bytes + kEagerOverhead); }
 
 bool BorrowCredit(Endpoint& endpoint, Link& link);
 void SendRefund(Actor& actor, Link& link);
@@ -23,8 +22,8 @@ inline bool HasEagerCredit(Endpoint& endpoint, Link& link, uint64_t bytes) {
 }
 
 inline void RefundEager(Actor& actor, Link& link, uint64_t bytes) {
-  link.eager_owed += static_cast<uint64_t>(EagerCost(bytes));
-  if (link.eager_owed >= kEagerRefundBatch) [[unlikely]] {
+  link.eager_owed.Add(bytes);
+  if (link.eager_owed.cost() >= kEagerRefundBatch) [[unlikely]] {
     SendRefund(actor, link);
   }
 }

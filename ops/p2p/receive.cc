@@ -34,6 +34,8 @@ void MatchEnvelope(Actor& actor, Operation& receive, Link& link, const MatchKey&
   Match(actor, receive, key, offer.bytes);
   receive.link = shm::RefTo(&link);
   receive.offer = offer;
+  ++link.settled.messages;
+  link.settled.bytes += offer.bytes;
   // Not now: a nonblocking receive should return, and leave the copy to whoever has time.
   receive.queued = false;
   actor.MakeRunnable(receive);
