@@ -1,5 +1,6 @@
 workspace(name = "mpid")
 
+load("//bazel:gfortran.bzl", "gfortran")
 load("//bazel:system_libraries.bzl", "system_libraries")
 
 # Bazel asks for these by itself. The build downloads nothing, so stand-ins answer.
@@ -37,3 +38,5 @@ system_libraries(
         "uring": "liburing",
     },
 )
+
+gfortran(name = "gfortran")
