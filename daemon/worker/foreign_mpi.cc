@@ -59,7 +59,7 @@ absl::Status ForeignMpiTrap::Open() {
 
 void ForeignMpiTrap::LayIn(std::vector<std::string>& environment) const {
   const std::string socket = absl::StrCat(ranks_end_.get());
-  SetVariable(environment, proto::kPmiVariable, "+" + socket);
+  SetVariable(environment, proto::kPmiVariable, proto::kPmiTrapMark + socket);
   SetVariable(environment, "OPAL_OUTPUT_STDERR_FD", socket);
   // Open MPI's MPI_Init looks for its hooks first of all, and has none of this name.
   SetVariable(environment, "OMPI_MCA_hook", "mpid");
