@@ -8,6 +8,7 @@
 
 #include "clientlib/core/error.h"
 #include "clientlib/runtime/runtime.h"
+#include "ops/engine/valgrind.h"
 #include "shm/segment.h"
 
 namespace mpid::lib {
@@ -51,6 +52,7 @@ void* AllocMem(int64_t size, const Info* info) {
   if (start == nullptr) Fail(ErrorClass::kNoMem, "size is %ld, which is more than is free", size);
   auto* base = reinterpret_cast<void*>(shm::RoundUp(reinterpret_cast<uintptr_t>(start), alignment));
   Blocks()[base] = {start, bytes};
+  ops::valgrind::NoteShared(base, size);
   return base;
 }
 
@@ -60,6 +62,7 @@ void FreeMem(void* base) {
   if (!found) Fail(ErrorClass::kBase, "base is %p, which is not from MPI_Alloc_mem", base);
   const Block& block = found.mapped();
   if (shm::Segment::Current().Contains(block.start)) {
+    ops::valgrind::NoteReturned(block.start, block.bytes);
     RankPool().Free(block.start, block.bytes);
   } else {
     std::free(block.start);

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "clientlib/runtime/runtime.h"
+#include "ops/engine/valgrind.h"
 
 namespace mpid::lib {
 namespace {
@@ -39,6 +40,7 @@ void Exchange::AddData(const ServedFile& file, bool write, const ops::Buffer& da
     operation.PrepareReceive(KeyOf(Self(), span.tag), part);
   }
   if (data.layout) operation.skip = skip;
+  if (!write && ops::valgrind::running) ops::valgrind::NoteWritten(data, skip, span.bytes);
   ++data_count_;
 }
 

@@ -7,6 +7,7 @@
 #include "clientlib/core/status.h"
 #include "ops/buffer.h"
 #include "ops/endpoint/operation.h"
+#include "ops/engine/valgrind.h"
 #include "ops/names.h"
 
 namespace mpid::lib {
@@ -36,6 +37,9 @@ inline void DescribeReceive(const ops::Operation& receive, Status& status, Error
   status.source = receive.key.source;
   status.tag = static_cast<int>(receive.key.tag);
   status.bytes = static_cast<int64_t>(receive.bytes);
+  if (ops::valgrind::running) [[unlikely]] {
+    ops::valgrind::NoteWritten(receive.buffer, 0, receive.bytes);
+  }
   if (receive.fault != ops::Fault::kNone) FailTruncated(receive, source);
 }
 

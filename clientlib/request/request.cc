@@ -5,6 +5,7 @@
 
 #include "clientlib/core/error.h"
 #include "clientlib/runtime/driver.h"
+#include "ops/engine/valgrind.h"
 
 namespace mpid::lib {
 namespace {
@@ -51,6 +52,10 @@ void Request::Cancel() {
 }
 
 void Request::OnFree() {
+  // Nobody will ask how much it has received.
+  if (ops::valgrind::running && active_ && awaited_ != nullptr && IsReceive()) {
+    ops::valgrind::NoteWritten(awaited_->buffer, 0, awaited_->buffer.bytes);
+  }
   if (active_ && !IsComplete()) Abandon(this);
 }
 

@@ -75,6 +75,7 @@ RefPtr<Window> Window::Create(WindowFlavor flavor, void* base, int64_t size, int
     Fail(ErrorClass::kNoMem, "rank %td cannot get the window's memory; raise MPID_SEGMENT_MIB",
          failed - parts.begin());
   }
+  window->NoteSynchronized();
   return window;
 }
 
@@ -123,6 +124,15 @@ void Window::Expose(bool has_memory, int64_t size, int64_t unit) {
   }
 }
 
+void Window::TellValgrind() const {
+  for (const auto [start, end] : exposed_->regions.all()) {
+    const ops::Buffer region{.address = start, .space = exposed_->space};
+    ops::valgrind::NoteShared(region.origin(), end - start);
+  }
+  if (flavor_ != WindowFlavor::kShared) return;
+  for (const Part& part : parts_) ops::valgrind::NoteShared(part.in_reach, part.size);
+}
+
 void Window::Free() {
   epochs_.RequireNone();
   attributes_.DeleteAll(*this);
@@ -153,6 +163,7 @@ void Window::Attach(void* base, int64_t size) {
                     ops::Buffer::InRank(base, static_cast<uint64_t>(size)))) {
     Fail(ErrorClass::kRmaAttach, "the %" PRId64 " bytes at %p overlap attached memory", size, base);
   }
+  ops::valgrind::NoteShared(base, size);
 }
 
 void Window::Detach(const void* base) {

@@ -11,6 +11,7 @@
 #include "clientlib/core/info.h"
 #include "clientlib/rma/epochs.h"
 #include "clientlib/rma/traffic.h"
+#include "ops/engine/valgrind.h"
 #include "ops/rma/window.h"
 
 namespace mpid::lib {
@@ -42,6 +43,13 @@ class Window final : public ErrorSource {
   // For kProcNull, of the first rank that has memory, in reach or not. A part that is out of reach
   // is given as empty.
   void QueryShared(int rank, int64_t& size, int64_t& unit, void*& base) const;
+
+  // For calls after which the program may read what others have written.
+  void NoteSynchronized() const {
+    if (ops::valgrind::running) [[unlikely]] {
+      TellValgrind();
+    }
+  }
 
   Comm& comm() const { return *comm_; }
   int size() const { return size_; }
@@ -90,6 +98,7 @@ class Window final : public ErrorSource {
   bool Allocate(int64_t size, const Info* info);
   bool AllocateShared(int64_t size, const Info* info);
   void Expose(bool has_memory, int64_t size, int64_t unit);
+  void TellValgrind() const;
   void Dismantle();
   void RequireDynamic() const;
 

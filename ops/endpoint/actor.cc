@@ -1,6 +1,7 @@
 #include "ops/endpoint/actor.h"
 
 #include <unistd.h>
+#include <valgrind/valgrind.h>
 
 #include <algorithm>
 #include <cstring>
@@ -10,7 +11,8 @@ namespace mpid::ops {
 Actor Actor::Rank(const Site& site, Endpoint& endpoint) {
   // Relaxed: the worker set it before it answered the attach.
   const bool same_pid_namespace = endpoint.pid.load(std::memory_order_relaxed) == getpid();
-  return {site, endpoint, RankMemory::Own(), true, same_pid_namespace};
+  // Valgrind would miss a peer's share of a direct copy, and report padding in this rank's.
+  return {site, endpoint, RankMemory::Own(), true, same_pid_namespace && RUNNING_ON_VALGRIND == 0};
 }
 
 Actor Actor::Worker(const Site& site, Endpoint& endpoint) {

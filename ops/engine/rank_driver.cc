@@ -5,6 +5,7 @@
 #include <tuple>
 #include <utility>
 
+#include "ops/engine/valgrind.h"
 #include "shm/segment.h"
 
 namespace mpid::ops {
@@ -24,7 +25,8 @@ RankDriver::RankDriver(const Site& site, Endpoint& endpoint, shm::Pool& rank_poo
       rank_pool_(rank_pool),
       fatal_(fatal),
       daemon_(site.node().options.daemon_progress),
-      crowded_(site.node().options.crowded) {}
+      crowded_(site.node().options.crowded),
+      examined_from_(valgrind::running ? 0 : kNearLimits.eager + 1) {}
 
 void RankDriver::Cancel(Operation& operation) {
   if (!daemon_) {
@@ -165,8 +167,9 @@ bool RankDriver::RunOneChore() {
   return true;
 }
 
-// Memory from MPI_Alloc_mem is within everybody's reach, once it is named by its offset.
-void RankDriver::PreferSegment(Operation& operation) {
+void RankDriver::Examine(Operation& operation) {
+  if (valgrind::running) valgrind::NotePosted(operation);
+  // Memory from MPI_Alloc_mem is within everybody's reach, once it is named by its offset.
   Buffer& buffer = operation.buffer;
   if (!buffer.layout && shm::Segment::Current().Contains(buffer.origin())) {
     buffer = Buffer::InSegment(buffer.origin(), buffer.bytes);

@@ -50,8 +50,8 @@ class RankDriver {
   }
 
   void Post(Operation& operation) {
-    if (operation.buffer.bytes > kNearLimits.eager) [[unlikely]] {
-      PreferSegment(operation);
+    if (operation.buffer.bytes >= examined_from_) [[unlikely]] {
+      Examine(operation);
     }
     if (daemon_) return PostCommand(operation);
     const Visit visit(*this);
@@ -174,7 +174,7 @@ class RankDriver {
   void YieldIfCrowded();
   void MarkUnfinished();
   bool RunOneChore();
-  static void PreferSegment(Operation& operation);
+  static void Examine(Operation& operation);
   void PostCommand(Operation& operation);
   void SendCommand(CommandKind kind, const void* subject, const Operation* with_data = nullptr);
 
@@ -184,6 +184,7 @@ class RankDriver {
   const Fatal fatal_;
   const bool daemon_;
   const bool crowded_;
+  const uint32_t examined_from_;  // In bytes.
   unsigned depth_ = 0;
   ThreadLock lock_;
   void (*on_stall_)() = nullptr;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 
 #include "ops/buffer.h"
 #include "ops/endpoint/link.h"
@@ -15,6 +16,11 @@ namespace mpid::ops {
 // Ranges of addresses that do not overlap, in order.
 class Regions {
  public:
+  struct Region {
+    uint64_t start;
+    uint64_t end;
+  };
+
   // Each is false, and changes nothing, if it cannot be done.
   bool Add(shm::Pool& pool, uint64_t address, uint64_t bytes);
   bool Remove(uint64_t address);
@@ -22,13 +28,9 @@ class Regions {
 
   // Regions that touch cover a range together.
   bool Cover(uint64_t address, uint64_t bytes) const;
+  std::span<const Region> all() const { return {regions_.get(), count_}; }
 
  private:
-  struct Region {
-    uint64_t start;
-    uint64_t end;
-  };
-
   // The first that starts beyond `address`.
   Region* After(uint64_t address) const;
 
