@@ -1,0 +1,4 @@
+{
+  global: mpi*_; pmpi*_; __mpi_*_MOD_*;
+  local: *;
+};
