@@ -32,6 +32,9 @@ struct RankPacket {
     kLeaving,    // One of srun's tasks is about to exit. The socket closes when the worker has.
     kStalled,    // A wait has slept for long.
     kReach,      // `text` holds a Reach. Answered by a ReachReply.
+    kBallot,     // `text` holds a link to an ops::Ballot, which is answered in the segment.
+    kErrand,     // Comes with the two descriptors that proto/errand.h describes.
+    kLetGo,      // `value` is a world of which the rank has no group any more.
   };
 
   uint32_t version = kAttachVersion;
@@ -44,6 +47,8 @@ struct RankPacket {
 struct AttachReply {
   uint32_t version = kAttachVersion;
   std::array<char, 1024> refusal{};  // Empty if the rank is attached.
+  uint32_t world = 0;
+  bool spawned = false;
   int32_t rank = 0;
   int32_t size = 0;
   int32_t app_number = 0;

@@ -63,6 +63,20 @@ class Inbox {
   // Reader.
   bool Empty();
 
+  // Reader. Forgets the lanes that `unwanted` accepts, whose writers must have stopped for good.
+  template <typename Predicate>
+  void Drop(Predicate unwanted) {
+    Collect();
+    for (Ref<Lane>* place = &polled_; *place;) {
+      if (unwanted(**place)) {
+        *place = (*place)->next_;
+        --polled_count_;
+      } else {
+        place = &(*place)->next_;
+      }
+    }
+  }
+
  private:
   static constexpr uint32_t kLanesPolled = 16;
 

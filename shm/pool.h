@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
@@ -14,8 +15,29 @@
 
 namespace mpid::shm {
 
+// The pages that some pools have claimed, so that all can go back once their owners have ended,
+// whatever they had not freed. It lies in the segment, and its entries in the pages themselves.
+class Ledger {
+ public:
+  // Nobody may use those pools, or any block from them, any more.
+  void ReleaseAll();
+
+ private:
+  friend class Pool;
+  struct Entry {
+    Ref<Entry> next;
+    Ref<std::byte> pages;
+    uint64_t bytes = 0;
+  };
+
+  std::atomic<uint64_t> newest_{0};
+};
+
 class Pool {
  public:
+  // Before its first block. Its blocks must then be freed only to pools with the same ledger.
+  void RecordIn(Ledger& ledger) { ledger_ = RefTo(&ledger); }
+
   // Not zeroed. Throws SegmentError when memory runs out.
   void* Allocate(uint64_t bytes) {
     if (bytes <= kLargestSmall) [[likely]] {
@@ -92,6 +114,7 @@ class Pool {
     return block;
   }
 
+  void Record(void* entry, std::byte* pages, uint64_t bytes);
   void* AllocateSlowly(uint64_t bytes);
   void* AllocateLarge(uint64_t bytes);
   void FreeLarge(void* memory, uint64_t bytes);
@@ -101,6 +124,7 @@ class Pool {
   uint64_t claimed_bytes_ = 0;
   uint64_t large_bytes_kept_ = 0;
   std::array<Ref<Block>, kSizeClasses> free_{};
+  Ref<Ledger> ledger_;
 };
 
 }  // namespace mpid::shm

@@ -17,6 +17,14 @@ void Queue::Trim(Pool& pool) {
   }
 }
 
+void Queue::Discard(Pool& pool) {
+  while (oldest_) {
+    Chunk* chunk = oldest_.get();
+    oldest_ = chunk->next;
+    pool.Free(chunk, chunk->size);
+  }
+}
+
 void Queue::Extend(Pool& pool, uint64_t size, uint64_t chunk_limit) {
   Trim(pool);
   const uint64_t grown = newest_ ? std::min(newest_->size * 2, chunk_limit) : kSmallestChunk;

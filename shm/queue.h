@@ -85,6 +85,8 @@ class Queue {
 
   // Writer. Frees the chunks that the reader has left.
   void Trim(Pool& pool);
+  // Frees them all. Neither side may use the queue again.
+  void Discard(Pool& pool);
 
   // Reader. The oldest record, or null. It stays valid until Pop.
   const Record* Front() {

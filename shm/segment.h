@@ -12,6 +12,7 @@
 #include <cstdint>
 #include <memory>
 #include <stdexcept>
+#include <vector>
 
 #include "shm/ref.h"
 #include "shm/unique_fd.h"
@@ -55,8 +56,10 @@ class Segment {
   }
   void set_root(const void* object);
 
-  // Whole zeroed pages, never handed out again. Throws SegmentError.
+  // Whole zeroed pages. Throws SegmentError.
   std::byte* Claim(uint64_t bytes);
+  // Lets any process claim the pages again. For one thread of one process.
+  void Release(std::byte* pages, uint64_t bytes);
   // Gives the memory behind claimed pages back to the system, and takes it again.
   void Unback(std::byte* pages, uint64_t bytes) const;
   void Back(std::byte* pages, uint64_t bytes) const;
@@ -64,10 +67,12 @@ class Segment {
  private:
   Segment(UniqueFd fd, uint64_t size);
   static uint64_t root_offset();
+  uint64_t ClaimFresh(uint64_t bytes) const;
 
   static inline Segment* current_ = nullptr;
   UniqueFd fd_;
   uint64_t size_;
+  std::vector<uint64_t> gaps_not_offered_;
 };
 
 }  // namespace mpid::shm

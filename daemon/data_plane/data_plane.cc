@@ -8,6 +8,7 @@
 #include <atomic>
 #include <cstring>
 #include <exception>
+#include <map>
 #include <string_view>
 #include <system_error>
 
@@ -80,10 +81,10 @@ class NodeDataPlane final : public DataPlane {
     if (gateway_) gateway_->SetAddresses(std::move(address_of_node));
   }
 
-  absl::StatusOr<std::vector<int>> Attach(uint32_t rank, pid_t pid) override {
+  absl::StatusOr<std::vector<int>> Attach(ops::ProcessId rank, pid_t pid) override {
     ops::Endpoint* endpoint = EndpointOf(rank);
     if (endpoint == nullptr) {
-      return absl::InvalidArgumentError(absl::StrCat("rank ", rank, " is not on this node"));
+      return absl::InvalidArgumentError(absl::StrCat("rank ", rank.rank, " is not on this node"));
     }
     // Relaxed here and in Detach: the reply to the rank, and AwaitSlice, order them.
     if (endpoint->pid.exchange(pid, std::memory_order_relaxed) == 0) ++attached_;
@@ -93,7 +94,7 @@ class NodeDataPlane final : public DataPlane {
     return fds;
   }
 
-  void Detach(uint32_t rank) override {
+  void Detach(ops::ProcessId rank) override {
     ops::Endpoint* endpoint = EndpointOf(rank);
     if (endpoint == nullptr || endpoint->pid.exchange(0, std::memory_order_relaxed) == 0) return;
     --attached_;
@@ -112,7 +113,7 @@ class NodeDataPlane final : public DataPlane {
     }
   }
 
-  RankSnapshot Snapshot(uint32_t rank) const override {
+  RankSnapshot Snapshot(ops::ProcessId rank) const override {
     const ops::Endpoint* endpoint = EndpointOf(rank);
     if (endpoint == nullptr) return {};
     RankSnapshot snapshot{
@@ -149,10 +150,8 @@ class NodeDataPlane final : public DataPlane {
                            .oversubscribed = options_.oversubscribed},
                           options_.node_of_rank);
     segment_->set_root(&node);
-    for (uint32_t rank = 0; rank < options_.node_of_rank.size(); ++rank) {
-      const shm::Ref<ops::Endpoint> endpoint = node.EndpointOf({options_.world, rank});
-      endpoints_.push_back(endpoint ? endpoint.get() : nullptr);
-    }
+    node.ForEachEndpoint(
+        [this](ops::Endpoint& endpoint) { endpoints_[endpoint.self] = &endpoint; });
     return node;
   }
 
@@ -187,21 +186,21 @@ class NodeDataPlane final : public DataPlane {
                                   .wake_fd = wake_fds_[index].get(),
                                   .gateway = index == 0 ? gateway_.get() : nullptr,
                                   .on_failure = options_.on_failure};
-    std::copy_if(endpoints_.begin(), endpoints_.end(), std::back_inserter(duties.endpoints),
-                 [index](const ops::Endpoint* endpoint) {
-                   return endpoint != nullptr && endpoint->mailbox.progress_thread == index;
-                 });
+    for (const auto& [rank, endpoint] : endpoints_) {
+      if (endpoint->mailbox.progress_thread == index) duties.endpoints.push_back(endpoint);
+    }
     threads_.push_back(std::make_unique<ProgressThread>(site_, std::move(duties)));
   }
 
-  ops::Endpoint* EndpointOf(uint32_t rank) const {
-    return rank < endpoints_.size() ? endpoints_[rank] : nullptr;
+  ops::Endpoint* EndpointOf(ops::ProcessId rank) const {
+    const auto found = endpoints_.find(rank);
+    return found != endpoints_.end() ? found->second : nullptr;
   }
 
   const DataPlaneOptions options_;
   std::unique_ptr<shm::Segment> segment_;
   std::vector<shm::UniqueFd> wake_fds_;
-  std::vector<ops::Endpoint*> endpoints_;  // By rank; null on other nodes.
+  std::map<ops::ProcessId, ops::Endpoint*> endpoints_;  // Of this node's ranks.
   ops::Site site_;
   std::atomic<int> attached_{0};  // Sequentially consistent; it pairs with nothing.
   cpu_set_t cpus_of_ranks_{};

@@ -13,6 +13,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "ops/names.h"
 #include "shm/unique_fd.h"
 
 namespace mpid::daemon {
@@ -56,14 +57,14 @@ class DataPlane {
 
   // Serves `rank` as the process `pid`. Returns the descriptors, still owned here, that the rank
   // needs, in the order that it expects them.
-  virtual absl::StatusOr<std::vector<int>> Attach(uint32_t rank, pid_t pid) = 0;
+  virtual absl::StatusOr<std::vector<int>> Attach(ops::ProcessId rank, pid_t pid) = 0;
   // The process has ended. On return nothing touches its memory any more.
-  virtual void Detach(uint32_t rank) = 0;
+  virtual void Detach(ops::ProcessId rank) = 0;
 
   // Hands an open file to the node's file server, and returns the number that requests name it by.
   virtual absl::StatusOr<int32_t> AdoptFile(shm::UniqueFd file) = 0;
 
-  virtual RankSnapshot Snapshot(uint32_t rank) const = 0;
+  virtual RankSnapshot Snapshot(ops::ProcessId rank) const = 0;
   // The node's own counters, such as the bytes that crossed UCX.
   virtual NamedCounters NodeCounters() const = 0;
 };

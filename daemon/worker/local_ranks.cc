@@ -43,7 +43,12 @@ LocalRanks::LocalRanks(EventLoop& loop, const v1::Assignment& job,
                        const std::function<void(const v1::Report&)>& report)
     : job_(job),
       node_(job.spec().nodes(static_cast<int>(job.node()))),
-      host_{loop, proto::Printable(node_.name()), report, job.spec().launch() == v1::LAUNCH_PMI},
+      host_{loop,
+            proto::Printable(node_.name()),
+            report,
+            job.spec().launch() == v1::LAUNCH_PMI,
+            job.spec().id(),
+            job.spec().world_number()},
       placement_(PlaceRanks(job)),
       output_(loop, job.context().show_partial_lines(), report),
       input_(loop, report),
@@ -146,6 +151,8 @@ void LocalRanks::OnCaller(uint32_t number, shm::UniqueFd socket) {
   if (stopping_ && host_.under_srun) return RefuseAttach(socket.get(), "the job is ending");
   const uint32_t size = proto::JobSize(job_.spec());
   proto::AttachReply reply{
+      .world = host_.world,
+      .spawned = host_.world_number != 0 || !job_.context().parent().empty(),
       .rank = static_cast<int32_t>(number),
       .size = static_cast<int32_t>(size),
       .app_number = proto::ProgramOf(job_.spec(), number),

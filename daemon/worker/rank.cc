@@ -58,12 +58,12 @@ void Rank::Attach(shm::UniqueFd socket, const proto::AttachReply& reply) {
     return RefuseAttach(socket.get(), absl::StrFormat("rank %d has already ended", number_));
   }
   const pid_t pid = os::PeerOf(socket.get()).pid;
-  absl::StatusOr<std::vector<int>> descriptors = host_.data_plane->Attach(number_, pid);
+  absl::StatusOr<std::vector<int>> descriptors = host_.data_plane->Attach(process(), pid);
   if (!descriptors.ok())
     return RefuseAttach(socket.get(), std::string(descriptors.status().message()));
   if (const absl::Status watched = pid == child_ ? absl::OkStatus() : WatchMember(pid);
       !watched.ok()) {
-    host_.data_plane->Detach(number_);
+    host_.data_plane->Detach(process());
     return RefuseAttach(socket.get(), std::string(watched.message()));
   }
   member_ = pid;
@@ -136,7 +136,7 @@ void Rank::OnMemberEnded() {
 
 void Rank::LetGoOfMember() {
   if (!std::exchange(member_running_, false)) return;
-  host_.data_plane->Detach(number_);
+  host_.data_plane->Detach(process());
   member_watch_.reset();
 }
 
@@ -158,12 +158,17 @@ void Rank::OnChildEnded(const siginfo_t& how) {
     v1::Report report;
     report.mutable_exited_without_mpi()->set_exit_status(1);
     report.mutable_exited_without_mpi()->set_cause(absl::StrFormat(
-        "rank %d on %s exited without calling MPI_Init or MPI_Finalize, but other ranks use MPI",
-        number_, host_.name));
+        "rank %s on %s exited without calling MPI_Init or MPI_Finalize, but other ranks use MPI",
+        name(), host_.name));
     host_.report(report);
   } else if (!member_running_ && !finalized_) {
     FailUnfinalized();
   }
+}
+
+std::string Rank::name() const {
+  return host_.world_number == 0 ? absl::StrFormat("%d", number_)
+                                 : absl::StrFormat("%d.%d", host_.world_number, number_);
 }
 
 void Rank::Signal(int signal) const {
@@ -182,7 +187,7 @@ v1::RankStatus Rank::Status() const {
                    : finalized_  ? v1::RANK_STATE_FINALIZED
                                  : v1::RANK_STATE_INITIALIZED);
   if (host_.data_plane != nullptr) {
-    RankSnapshot snapshot = host_.data_plane->Snapshot(number_);
+    RankSnapshot snapshot = host_.data_plane->Snapshot(process());
     if (member_running_) status.set_call(std::move(snapshot.call));
     AddCounters(snapshot.counters, *status.mutable_counters());
   }
@@ -193,7 +198,7 @@ void Rank::Fail(int exit_status, const std::string& what, bool others_may_finish
   v1::Report report;
   v1::Failure& failure = *report.mutable_failure();
   failure.set_exit_status(exit_status);
-  failure.set_cause(absl::StrFormat("rank %d on %s %s", number_, host_.name, what));
+  failure.set_cause(absl::StrFormat("rank %s on %s %s", name(), host_.name, what));
   failure.set_others_may_finish(others_may_finish);
   host_.report(report);
 }

@@ -28,6 +28,8 @@ struct RankHost {
   std::string name;
   std::function<void(const v1::Report&)> report;
   bool under_srun = false;
+  uint32_t world = 0;
+  uint32_t world_number = 0;
   DataPlane* data_plane = nullptr;  // Made while the ranks load.
 };
 
@@ -44,6 +46,9 @@ class Rank {
   void Signal(int signal) const;
   void FailUnfinalized();
 
+  ops::ProcessId process() const { return {host_.world, number_}; }
+  // As messages call it: "3", or "1.3" in the first world that was spawned.
+  std::string name() const;
   pid_t child() const { return child_; }
   bool running() const { return child_running_ || member_running_; }
   bool attached() const { return member_ != 0; }

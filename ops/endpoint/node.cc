@@ -24,16 +24,55 @@ Node& Node::Create(shm::Pool& pool, const NodeOptions& options,
   uint32_t made = 0;
   for (uint32_t rank = 0; rank < node_of_rank.size(); ++rank) {
     if (node_of_rank[rank] != options.node) continue;
-    auto* endpoint = pool.New<Endpoint>(ProcessId{options.world, rank});
-    endpoint->mailbox.progress_thread = made++ % options.progress_threads;
-    endpoint->mailbox.adopted.store(options.daemon_progress, std::memory_order_relaxed);
-    node.endpoints.get()[rank] = shm::RefTo(endpoint);
+    node.endpoints.get()[rank] = shm::RefTo(&node.NewEndpoint(pool, {options.world, rank}, made++));
   }
   auto* server = pool.New<Endpoint>(node.FileServerOf(options.node));
   server->mailbox.progress_thread = options.progress_threads;
   server->mailbox.adopted.store(true, std::memory_order_relaxed);
   node.endpoints.get()[server->self.rank] = shm::RefTo(server);
+
+  World& first = node.worlds.Reserve(pool, options.world);
+  first.job = options.world;
+  first.size = first.first_server = node.size;
+  first.nodes = node.nodes;
+  first.endpoints = node.endpoints;
+  WorldTable::Publish(first, options.world);
   return node;
+}
+
+Endpoint& Node::NewEndpoint(shm::Pool& pool, ProcessId rank, uint32_t turn) const {
+  Endpoint& endpoint = *pool.New<Endpoint>(rank);
+  endpoint.mailbox.progress_thread = turn % options.progress_threads;
+  // Relaxed: nobody else knows the endpoint yet.
+  endpoint.mailbox.adopted.store(options.daemon_progress, std::memory_order_relaxed);
+  return endpoint;
+}
+
+uint32_t Node::LookUpNode(ProcessId process) const {
+  const World* known = worlds.Find(process.world);
+  if (known != nullptr && process.rank < known->size) {
+    return known->first_node + known->nodes.get()[process.rank];
+  }
+  // It may be a file server of another job, whose first world need not be known.
+  uint32_t node = kNowhere;
+  worlds.ForEach([&](const World& world) {
+    if (world.job == process.world && process.rank - world.first_server < kNodesPerJob) {
+      node = world.first_node + process.rank - world.first_server;
+    }
+  });
+  return node;
+}
+
+shm::Ref<Endpoint> Node::LookUpEndpoint(ProcessId process) const {
+  const World* world = worlds.Find(process.world);
+  if (world == nullptr || !world->endpoints || process.rank >= world->size) return {};
+  return world->endpoints.get()[process.rank];
+}
+
+ProcessId Node::FileServerFor(ProcessId rank) const {
+  const World* world = worlds.Find(rank.world);
+  if (world == nullptr) return {};
+  return {world->job, world->first_server + world->nodes.get()[rank.rank]};
 }
 
 void Site::Summon(Mailbox& mailbox) const {

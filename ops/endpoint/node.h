@@ -8,6 +8,7 @@
 
 #include "ops/endpoint/endpoint.h"
 #include "ops/endpoint/mailbox.h"
+#include "ops/endpoint/world.h"
 #include "ops/names.h"
 #include "shm/doorbell.h"
 #include "shm/pool.h"
@@ -32,6 +33,7 @@ struct NodeOptions {
   // The job's own ranks outnumber them. Only this may choose algorithms, for results must not
   // depend on what else runs.
   bool oversubscribed = false;
+  bool survives = false;  // The job goes on when it loses a process.
 };
 
 struct Node {
@@ -39,25 +41,55 @@ struct Node {
   static Node& Create(shm::Pool& pool, const NodeOptions& options,
                       std::span<const uint32_t> node_of_rank);
 
-  uint32_t NodeOf(ProcessId process) const { return nodes.get()[process.rank]; }
-  // Null for a process on another node.
-  shm::Ref<Endpoint> EndpointOf(ProcessId process) const { return endpoints.get()[process.rank]; }
+  static constexpr uint32_t kNowhere = UINT32_MAX;
+
+  // Below node_count for a process of this job, and kNowhere for one whose world is not known.
+  uint32_t NodeOf(ProcessId process) const {
+    return process.world == options.world ? nodes.get()[process.rank] : LookUpNode(process);
+  }
+  // Null for a process on another node, or of another job.
+  shm::Ref<Endpoint> EndpointOf(ProcessId process) const {
+    return process.world == options.world ? endpoints.get()[process.rank] : LookUpEndpoint(process);
+  }
   // For a name that may be anything.
   bool IsLocal(ProcessId process) const {
-    return process.world == options.world && process.rank < size + node_count &&
+    return (process.world != options.world || process.rank < size + node_count) &&
            EndpointOf(process);
   }
-  // The file servers are named after the ranks. Their threads come after the progress threads.
+  bool IsOfThisJob(ProcessId process) const { return NodeOf(process) < node_count; }
+
+  // The file servers are named after the first world's ranks. Their threads come after the progress
+  // threads.
   ProcessId FileServerOf(uint32_t node) const { return {options.world, size + node}; }
+  // The one that serves a rank of any job.
+  ProcessId FileServerFor(ProcessId rank) const;
+
+  // Visits the endpoints of this node's ranks, of every world, also of ranks that have ended.
+  template <typename Visit>
+  void ForEachEndpoint(Visit visit) const {
+    worlds.ForEach([&visit](const World& world) {
+      for (uint32_t rank = 0; world.endpoints && rank < world.size; ++rank) {
+        if (const shm::Ref<Endpoint> endpoint = world.endpoints.get()[rank]) visit(*endpoint);
+      }
+    });
+  }
+  // Makes the endpoint of a rank, which progress thread `turn` serves if there are so many.
+  Endpoint& NewEndpoint(shm::Pool& pool, ProcessId rank, uint32_t turn) const;
 
   NodeOptions options;
-  uint32_t size = 0;
+  uint32_t size = 0;  // Of the first world, which `nodes` and `endpoints` are for.
   uint32_t node_count = 0;
   shm::Ref<uint32_t> nodes;
   shm::Ref<shm::Ref<Endpoint>> endpoints;
   shm::Ref<ThreadBells> bells;
   std::atomic<uint64_t> function_names{0};  // A link to what Endpoint::call indexes.
-  Mailbox network;                          // Records for other nodes.
+  uint64_t trace_hub = 0;                   // A link, if the job is traced or profiled.
+  WorldTable worlds;
+  Mailbox network;  // Records for other nodes.
+
+ private:
+  uint32_t LookUpNode(ProcessId process) const;
+  shm::Ref<Endpoint> LookUpEndpoint(ProcessId process) const;
 };
 
 // A process's handle on its node.
