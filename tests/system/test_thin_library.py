@@ -2,27 +2,26 @@
 
 import re
 
+import pytest
+
 from harness import program
+from interface import LIBRARIES, symbols
 
 C_AND_CXX_RUNTIME = r"(ld-linux.*|libc|libm|libgcc_s|libstdc\+\+)\.so[.\d]*"
 
 
-def symbols(mpid, which):
-    """The library's dynamic symbols, each with nm's letter for its kind."""
-    listing = mpid.run("nm", "-D", "-P", which, mpid.prefix / "lib/libmpi.so.12").stdout
-    return dict(line.split()[:2] for line in listing.splitlines())
+@pytest.fixture(params=LIBRARIES.values())
+def names(request, mpid):
+    return symbols(mpid, "--defined-only", mpid.prefix / "lib" / request.param)
 
 
-def test_only_mpi_names_are_exported(mpid):
-    names = symbols(mpid, "--defined-only")
-
+def test_only_mpi_names_are_exported(names):
     assert "MPI_Send" in names
     # MPIR_Dup_fn is what MPICH's ABI calls MPI_DUP_FN.
     assert [n for n in names if not re.fullmatch(r"P?MPI[XL]?_\w+|MPIR_Dup_fn", n)] == []
 
 
-def test_every_function_has_a_profiling_twin(mpid):
-    names = symbols(mpid, "--defined-only")
+def test_every_function_has_a_profiling_twin(names):
     functions = [name for name, kind in names.items() if kind in "TW"]
 
     assert [n for n in functions if re.match(r"MPI[XL]?_", n) and f"P{n}" not in names] == []
