@@ -65,13 +65,15 @@ absl::StatusOr<v1::Assignment> NewJob() {
   v1::Assignment job;
   job.set_protocol_version(kProtocolVersion);
   v1::JobSpec& spec = *job.mutable_spec();
-  spec.set_id(1 + Random() % UINT32_MAX);
+  spec.set_id(NewWorldId());
   spec.set_uid(geteuid());
   spec.set_launcher_pid(getpid());
   *spec.mutable_settings() = *std::move(settings);
   CaptureContext(*job.mutable_context());
   return job;
 }
+
+uint32_t NewWorldId() { return 1 + Random() % UINT32_MAX; }
 
 absl::Status Validate(const v1::Assignment& assignment) {
   if (assignment.protocol_version() != kProtocolVersion) {

@@ -17,6 +17,9 @@ inline constexpr uint32_t kMaxRanks = uint32_t{1} << 20;
 // and no nodes yet.
 absl::StatusOr<v1::Assignment> NewJob();
 
+// Random, and not 0.
+uint32_t NewWorldId();
+
 // Says what is wrong with an assignment that came from another process.
 absl::Status Validate(const v1::Assignment& assignment);
 

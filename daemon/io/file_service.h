@@ -27,9 +27,13 @@ class FileService {
 
   int32_t Adopt(shm::UniqueFd file) { return server_.Adopt(std::move(file)); }
   const ops::io::Traffic& traffic() const { return server_.traffic(); }
+  // Whether it will do anything more before another request comes.
+  bool IsBusy() const;
 
   // Returns once the thread has finished whatever slice it was in.
   void AwaitSlice();
+  // The thread keeps away from its endpoint for as long as the lock is held.
+  std::unique_lock<std::mutex> Pause() { return std::unique_lock(working_); }
 
  private:
   void Run();

@@ -152,7 +152,7 @@ void LocalRanks::OnCaller(uint32_t number, shm::UniqueFd socket) {
   const uint32_t size = proto::JobSize(job_.spec());
   proto::AttachReply reply{
       .world = host_.world,
-      .spawned = host_.world_number != 0 || !job_.context().parent().empty(),
+      .spawned = !job_.context().parent_port().empty(),
       .rank = static_cast<int32_t>(number),
       .size = static_cast<int32_t>(size),
       .app_number = proto::ProgramOf(job_.spec(), number),
