@@ -46,7 +46,8 @@ class Disk::Ring {
     Launch();
   }
 
-  bool Progress() {
+  // Takes the transfers that end off `unfinished`.
+  bool Progress(std::atomic<uint64_t>& unfinished) {
     bool advanced = false;
     for (io_uring_cqe* event = nullptr; io_uring_peek_cqe(&ring_, &event) == 0; advanced = true) {
       Flight& flight = *static_cast<Flight*>(io_uring_cqe_get_data(event));
@@ -60,7 +61,7 @@ class Disk::Ring {
       }
     }
     if (!advanced && io_uring_sq_ready(&ring_) == 0) return false;
-    jobs_.remove_if([](const Job& job) {
+    unfinished -= jobs_.remove_if([](const Job& job) {
       if (job.in_flight > 0 || job.HasMore()) return false;
       job.done->store(true, std::memory_order_release);
       return true;
@@ -138,12 +139,14 @@ void Disk::Stop() {
 }
 
 void Disk::Start(Transfer& transfer, Done& done) {
-  if (ring_) return ring_->Start(transfer, done);
-  Start([&transfer] { transfer.Perform(); }, done);
+  if (!ring_) return Start([&transfer] { transfer.Perform(); }, done);
+  ++unfinished_;
+  ring_->Start(transfer, done);
 }
 
 void Disk::Start(std::function<void()> task, Done& done) {
   constexpr size_t kMostThreads = 16;
+  ++unfinished_;
   std::unique_lock lock(lock_);
   tasks_.push_back({std::move(task), &done});
   const bool all_busy = tasks_.size() > idle_threads_;
@@ -165,11 +168,12 @@ void Disk::RunTasks() {
     task.run();
     task.done->store(true, std::memory_order_release);  // Pairs with the server's load.
     eventfd_write(wake_fd_, 1);
+    --unfinished_;
     lock.lock();
   }
 }
 
-bool Disk::Progress() { return ring_ && ring_->Progress(); }
+bool Disk::Progress() { return ring_ && ring_->Progress(unfinished_); }
 
 int Disk::fd() const { return ring_ ? ring_->fd() : -1; }
 

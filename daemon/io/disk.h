@@ -2,7 +2,9 @@
 // denies that. Other calls always go to the threads.
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
+#include <cstdint>
 #include <deque>
 #include <functional>
 #include <memory>
@@ -28,6 +30,9 @@ class Disk final : public ops::io::Storage {
   // -1 without io_uring.
   int fd() const;
 
+  // For any thread: whether anything that was started has yet to end.
+  bool busy() const { return unfinished_.load(std::memory_order_seq_cst) != 0; }
+
   // Waits for what is under way, and drops the rest.
   void Stop();
 
@@ -41,6 +46,7 @@ class Disk final : public ops::io::Storage {
   void RunTasks();
 
   const int wake_fd_;
+  std::atomic<uint64_t> unfinished_{0};  // Sequentially consistent; it pairs with nothing.
   std::unique_ptr<Ring> ring_;
   std::vector<std::thread> threads_;
 

@@ -52,6 +52,11 @@ FileService::~FileService() {
   thread_.join();
 }
 
+bool FileService::IsBusy() const {
+  return disk_->busy() || !bell_.armed() ||
+         endpoint_.mailbox.summoned.load(std::memory_order_relaxed);  // A hint, as the others are.
+}
+
 void FileService::AwaitSlice() { const std::lock_guard lock(working_); }
 
 void FileService::Run() {
