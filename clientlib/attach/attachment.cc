@@ -169,6 +169,14 @@ int Attachment::ShareFile(int fd) {
   return reply.error == 0 ? reply.file : -1;
 }
 
+void Attachment::CastBallot(uint64_t ballot) {
+  RankPacket packet{.kind = RankPacket::Kind::kBallot};
+  std::memcpy(packet.text.data(), &ballot, sizeof ballot);
+  if (!os::SendPacket(socket_.get(), std::as_bytes(std::span(&packet, 1)))) {
+    ThrowErrno("cannot reach the job's worker");
+  }
+}
+
 void Attachment::TellOfStall() {
   const RankPacket packet{.kind = RankPacket::Kind::kStalled};
   // If the socket is full, the worker has enough of these to read.

@@ -31,6 +31,8 @@ class Attachment {
   void SetFinalized(bool finalized);
   // Gives the worker a copy of an open file. Returns its number there, or -1 and sets errno.
   int ShareFile(int fd);
+  // `ballot` is a link into the segment.
+  void CastBallot(uint64_t ballot);
   // Never blocks.
   void TellOfStall();
   // Has a rank of the job sent `signal`, as in proto::Reach. Returns its process id, or -1 and sets

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "clientlib/comm/health.h"
 #include "clientlib/core/error.h"
 #include "clientlib/runtime/driver.h"
 
@@ -24,6 +25,7 @@ void CheckOutcome(const ops::Operation& run, const ops::coll::Plan& plan, ErrorS
   if (run.fault == ops::Fault::kNone) [[likely]] {
     return;
   }
+  CheckInterruption(run, comm);
   const bool truncated = run.fault == ops::Fault::kTruncated;
   if (!truncated && plan.allows_short()) return;
   FailOn(comm, truncated ? ErrorClass::kTruncate : ErrorClass::kCount,

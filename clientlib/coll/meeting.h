@@ -33,6 +33,7 @@ class Meeting final : public CommState {
 
  private:
   bool TryOpen(Comm& comm);
+  void RequireIntact() const;
   void Meet(ops::coll::Kind kind, uint64_t bytes);
 
   Comm* comm_ = nullptr;

@@ -21,7 +21,15 @@ namespace mpid::lib {
 // What another chapter keeps for each communicator. A subclass names its place as `kPlace`.
 class CommState {
  public:
-  enum class Place : uint8_t { kCollectives, kSlots, kSendBuffer, kPartitioned, kHints, kCount };
+  enum class Place : uint8_t {
+    kCollectives,
+    kSlots,
+    kSendBuffer,
+    kPartitioned,
+    kHints,
+    kHealth,
+    kCount
+  };
 
   virtual ~CommState() = default;
   // The program is freeing the communicator, or finalizing. It may wait, and throw.
@@ -92,11 +100,16 @@ class Comm final : public ErrorSource {
   // For a constructor that all members call: the start of its new context, different each time.
   ContextDigest NextChild() { return ContextDigest(context_).Add(++children_); }
 
+  // For one that had to be named before its members were known, and has not been used.
+  void Regroup(RefPtr<Group> group, RefPtr<Group> remote);
+
   // What MPI_Comm_free does before the handle goes: deletes the attributes and tells the states.
   void Close();
 
  private:
   Comm(Name name, ops::Context context, RefPtr<Group> group);
+
+  void OnMembersKnown();
 
   static inline std::array<Comm*, 2> named_{};
 

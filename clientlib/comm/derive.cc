@@ -4,6 +4,7 @@
 
 #include "clientlib/comm/accessors.h"
 #include "clientlib/comm/group_algebra.h"
+#include "clientlib/comm/health.h"
 #include "clientlib/core/error.h"
 
 namespace mpid::lib {
@@ -17,6 +18,7 @@ RefPtr<Comm> ChildOf(const Comm& parent, ops::Context context, RefPtr<Group> gro
 }
 
 RefPtr<Comm> CommDup(Comm& comm, const Info* info) {
+  RequireUnrevoked(comm);
   RefPtr<Comm> copy = ChildOf(comm, comm.NextChild().context(), &comm.group(),
                               comm.is_inter() ? &comm.peers() : nullptr);
   copy->set_topology(comm.topology());
@@ -26,6 +28,7 @@ RefPtr<Comm> CommDup(Comm& comm, const Info* info) {
 }
 
 RefPtr<Comm> Subcomm(Comm& comm, RefPtr<Group> group) {
+  RequireUnrevoked(comm);
   ContextDigest digest = comm.NextChild();
   if (group->size() == 0) return {};
   const ops::Context context = digest.Add((*group)[0]).context();

@@ -18,21 +18,31 @@ namespace mpid::lib {
 namespace {
 
 // Rank 0 makes a context, and it goes down a binomial tree. Calls that meet at the same `place`
-// have the same tree, so their messages stay in order.
-ops::Context AgreeOnContext(const Group& group, ContextDigest place) {
-  const ops::Context meeting = place.Add(group).context().On(ops::Plane::kTagged);
+// have the same tree, so their messages stay in order. Those below a failed process get an empty
+// context. The messages belong to `parent`, if there is one, so that revoking it ends the wait.
+ops::Context AgreeOnContext(const Group& group, ContextDigest place, const Comm* parent) {
+  const ops::Context digest = place.Add(group).context();
+  const ops::Context meeting =
+      (parent != nullptr ? parent->context() : digest).On(ops::Plane::kTagged);
+  const auto tag = static_cast<int64_t>(digest.serial >> 1 | uint64_t{1} << 62);  // No program's.
   const int rank = group.rank();
-  const int parent = rank - static_cast<int>(std::bit_floor(static_cast<unsigned>(rank)));
-  ops::Context context;
+  const int above = rank - static_cast<int>(std::bit_floor(static_cast<unsigned>(rank)));
+  ops::Context context = rank == 0 ? NewContext() : ops::Context();
   const ops::Buffer bytes = ops::Buffer::InRank(&context, sizeof context);
-  if (rank == 0) {
-    context = NewContext();
-  } else {
-    ReceiveAndWait({meeting, 0, parent}, bytes);
-  }
+  const auto despite_failure = [](auto transfer) {
+    try {
+      transfer();
+    } catch (const Error& error) {
+      if (error.code() != ErrorClass::kProcFailed) throw;
+    }
+  };
+  if (rank != 0)
+    despite_failure([&] { ReceiveAndWait({meeting, tag, above}, bytes, group[above]); });
   for (int64_t step = std::bit_ceil(rank + 1U); rank + step < group.size(); step *= 2) {
-    SendAndWait(group[static_cast<int>(rank + step)], {meeting, 0, rank}, bytes);
+    const ops::ProcessId below = group[static_cast<int>(rank + step)];
+    despite_failure([&] { SendAndWait(below, {meeting, tag, rank}, bytes); });
   }
+  if (context == ops::Context()) Fail(ErrorClass::kProcFailed, "a process of group has failed");
   return context;
 }
 
@@ -46,7 +56,7 @@ struct Bridge {
   void Exchange(const void* own, uint64_t own_bytes, void* other, uint64_t other_bytes) const {
     const bool first = Self() < remote_leader;
     if (first) SendAndWait(remote_leader, outgoing, ops::Buffer::InRank(own, own_bytes));
-    ReceiveAndWait(incoming, ops::Buffer::InRank(other, other_bytes));
+    ReceiveAndWait(incoming, ops::Buffer::InRank(other, other_bytes), remote_leader);
     if (!first) SendAndWait(remote_leader, outgoing, ops::Buffer::InRank(own, own_bytes));
   }
 };
@@ -56,6 +66,7 @@ RefPtr<Comm> Connect(Comm& local, int leader, const std::optional<Bridge>& bridg
   struct Offer {
     ops::Context context;
     uint64_t size = 0;  // 0 from a leader that found itself named as the remote one.
+    ErrorClass error = ErrorClass::kSuccess;  // Of the leaders' exchange.
   } offer;
   constexpr uint64_t kEach = sizeof(ops::ProcessId);
   std::vector<ops::ProcessId> remote;
@@ -63,12 +74,17 @@ RefPtr<Comm> Connect(Comm& local, int leader, const std::optional<Bridge>& bridg
     std::vector<ops::ProcessId> members(local.size());
     for (int rank = 0; rank < local.size(); ++rank) members[rank] = local.peer(rank);
     const Offer own{NewContext(), members.size()};
-    bridge->Exchange(&own, sizeof own, &offer, sizeof offer);
-    remote.resize(offer.size);
-    bridge->Exchange(members.data(), own.size * kEach, remote.data(), offer.size * kEach);
+    try {
+      bridge->Exchange(&own, sizeof own, &offer, sizeof offer);
+      remote.resize(offer.size);
+      bridge->Exchange(members.data(), own.size * kEach, remote.data(), offer.size * kEach);
+    } catch (const Error& error) {
+      offer.error = error.code();
+    }
     if (Self() < bridge->remote_leader) offer.context = own.context;
   }
   BcastBytes(&offer, sizeof offer, leader, local);
+  if (offer.error != ErrorClass::kSuccess) Fail(offer.error, "the leaders cannot reach each other");
   if (offer.size == 0) Fail(ErrorClass::kRank, "remote_leader is the local leader");
   remote.resize(offer.size);
   BcastBytes(remote.data(), offer.size * kEach, leader, local);
@@ -86,14 +102,15 @@ RefPtr<Comm> CommCreateGroup(Comm& comm, Group& group, int tag) {
   if (group.rank() == kUndefined) return {};
   // Apart from the children that are numbered, which start at 1.
   const ContextDigest place = ContextDigest(comm.context()).Add(uint64_t{0}).Add(tag);
-  return ChildOf(comm, AgreeOnContext(group, place), &group);
+  return ChildOf(comm, AgreeOnContext(group, place, &comm), &group);
 }
 
 RefPtr<Comm> CommCreateFromGroup(Group& group, std::string_view tag, const Info* info,
                                  Errhandler* handler) {
   if (handler != nullptr) handler->RequireServes(HandleKind::kComm);
   if (group.rank() == kUndefined) return {};
-  RefPtr<Comm> comm = MakeRef<Comm>(AgreeOnContext(group, ContextDigest().Add(tag)), &group);
+  RefPtr<Comm> comm =
+      MakeRef<Comm>(AgreeOnContext(group, ContextDigest().Add(tag), nullptr), &group);
   comm->set_errhandler(handler);
   CommSetInfo(*comm, info);
   return comm;

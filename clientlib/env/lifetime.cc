@@ -6,6 +6,7 @@
 
 #include "clientlib/coll/plain.h"
 #include "clientlib/comm/comm.h"
+#include "clientlib/comm/health.h"
 #include "clientlib/core/error.h"
 #include "clientlib/core/info.h"
 #include "clientlib/env/inquiry.h"
@@ -50,7 +51,12 @@ void Finalize() {
   world.Close();
   DetachProcessBuffer();
   FinishPendingRequests();
-  Barrier(world);
+  try {
+    Barrier(world);
+  } catch (const Error& error) {
+    // The worker stands in for a rank that leaves before the others.
+    if (!IsInterruption(error)) throw;
+  }
   Comm::WithdrawNamed();
   world_phase.store(WorldPhase::kFinalized, std::memory_order_release);
   EndModel();
@@ -71,6 +77,7 @@ void BeginModel(ThreadLevel level) {
     if (active_models == 0) Job().SetFinalized(false);
   } else {
     StartRuntime();
+    Driver().OnNotice(HearNotice);
     Info& environment = *Info::Named(NamedInfo::kEnv);
     DescribeProcess(environment);
     environment.Set("maxprocs", std::to_string(Job().size()));

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "clientlib/comm/health.h"
 #include "clientlib/core/error.h"
 #include "clientlib/runtime/call_scope.h"
 #include "ops/io/storage.h"
@@ -56,7 +57,25 @@ class FileRequest final : public Request {
   void Cancel() override {}
 
  private:
-  bool PollComplete() override { return !exchange_ || exchange_->IsComplete(); }
+  bool PollComplete() override {
+    if (!exchange_ || exchange_->IsComplete()) return !abandonment_ || abandonment_->IsComplete();
+    if (Troubled() && kind_.collective && !abandonment_ && HealthOf(file_.comm()).IsDisrupted()) {
+      AbandonCollectives();
+    }
+    return false;
+  }
+
+  // The servers may be waiting for a party that will never ask.
+  void AbandonCollectives() {
+    const int error =
+        HealthOf(file_.comm()).revoked() ? ops::io::kRevokedError : ops::io::kLostError;
+    abandonment_.emplace();
+    for (const ServedFile& server : file_.servers()) {
+      abandonment_->AddRequest(
+          server, {.verb = ops::io::Verb::kAbandon, .amount = static_cast<uint64_t>(error)});
+    }
+    abandonment_->Post();
+  }
 
   // Puts room for the file's representation in the place of the program's buffer. If that fails the
   // rank takes part with no data, so that the others are not left waiting.
@@ -167,6 +186,7 @@ class FileRequest final : public Request {
   ops::Buffer data_;  // What moves.
   std::unique_ptr<std::byte[]> staged_;
   std::optional<Exchange> exchange_;
+  std::optional<Exchange> abandonment_;
 
   bool settled_ = false;
   int64_t bytes_ = 0;

@@ -37,7 +37,7 @@ void Exchange::AddData(const ServedFile& file, bool write, const ops::Buffer& da
   if (write) {
     operation.PrepareSend(file.server, KeyOf(Self(), span.tag), part, false);
   } else {
-    operation.PrepareReceive(KeyOf(Self(), span.tag), part);
+    operation.PrepareReceive(KeyOf(Self(), span.tag), part, file.server);
   }
   if (data.layout) operation.skip = skip;
   if (!write && ops::valgrind::running) ops::valgrind::NoteWritten(data, skip, span.bytes);
@@ -60,7 +60,7 @@ void Exchange::AddRequest(const ServedFile& file, ops::io::Request request,
   }
   const ops::Buffer reply = NewBlock(sizeof(Reply));
   replies_.push_back(new (reply.origin()) Reply);
-  operations_.emplace_back()->PrepareReceive(KeyOf(Self(), request.reply_tag), reply);
+  operations_.emplace_back()->PrepareReceive(KeyOf(Self(), request.reply_tag), reply, file.server);
 
   const ops::Buffer message = NewBlock(sizeof request + spans.size_bytes() + layout_bytes);
   auto* head = new (message.origin()) ops::io::Request(request);
@@ -83,6 +83,9 @@ bool Exchange::IsComplete() {
 }
 
 Reply Exchange::reply() const {
+  for (const OwnedOperation& operation : operations_) {
+    if (operation->fault == ops::Fault::kLost) return {.error = ops::io::kLostError};
+  }
   Reply chosen;
   for (const Reply* reply : replies_) {
     if (chosen.error == 0) chosen = *reply;

@@ -40,9 +40,19 @@ ErrorClass ClassOfErrno(int64_t error) {
     case ENAMETOOLONG:
     case ENOTDIR:
       return ErrorClass::kBadFile;
+    case ops::io::kLostError:
+      return ErrorClass::kProcFailed;
+    case ops::io::kRevokedError:
+      return ErrorClass::kRevoked;
     default:
       return ErrorClass::kIo;
   }
+}
+
+const char* TextOfErrno(int64_t error) {
+  if (error == ops::io::kLostError) return "a process or node that takes part has failed";
+  if (error == ops::io::kRevokedError) return "its communicator has been revoked";
+  return strerror(static_cast<int>(error));
 }
 
 int64_t Moved(int64_t from, int64_t offset) {
@@ -64,7 +74,7 @@ void CheckFileError(const ErrorSource* source, int64_t error, const char* action
                                 ? std::string(name)
                                 : "..." + std::string(name.substr(name.size() - kLongest));
   FailOn(const_cast<ErrorSource*>(source), ClassOfErrno(error), "cannot %s '%s': %s", action,
-         shown.c_str(), strerror(static_cast<int>(error)));
+         shown.c_str(), TextOfErrno(error));
 }
 
 void SetFileErrhandler(File* file, Errhandler& handler) {
@@ -117,6 +127,7 @@ void File::RequireSame(int64_t value, const char* name) const {
 Reply File::AskTogether(const ops::io::Request& request) const {
   Reply reply = comm_->rank() == 0 ? Ask(servers_[0], request) : Reply{};
   BcastBytes(&reply, sizeof reply, 0, *comm_);
+  if (request.verb == Verb::kAdvance) Check(reply.error, "use the shared pointer of");
   return reply;
 }
 
@@ -231,6 +242,7 @@ int64_t File::AdvanceShared(int64_t etypes) const {
   const Reply reply = Ask(
       servers_[0],
       {.verb = Verb::kAdvance, .serial = shared_serial_, .amount = static_cast<uint64_t>(etypes)});
+  Check(reply.error, "use the shared pointer of");
   return static_cast<int64_t>(static_cast<uint64_t>(shared_start_) + reply.value);
 }
 

@@ -13,6 +13,7 @@
 
 #include "clientlib/coll/plain.h"
 #include "clientlib/comm/derive.h"
+#include "clientlib/comm/health.h"
 #include "clientlib/core/error.h"
 #include "clientlib/io/file.h"
 #include "clientlib/io/null_file.h"
@@ -74,12 +75,14 @@ RefPtr<File> File::Open(Comm& comm, std::string_view name, AccessMode mode, cons
   RequireConsistent(mode);
   RefPtr<File> file =
       new File(ChildOf(comm, comm.NextChild().context(), &comm.group()), name, mode);
+  HealthOf(*file->comm_).RevokeWith(comm);
   const std::string path = PathOf(name);
   try {
     file->OpenOnFirstRank(path, info);
     file->OpenOnOtherRanks(path);
-  } catch (const Error&) {
-    file->CloseHere();
+  } catch (const Error& error) {
+    // After an interruption other ranks may have the file open, and use this node's server.
+    if (!IsInterruption(error)) file->CloseHere();
     file->comm_->Close();
     throw;
   }
@@ -161,14 +164,24 @@ void File::Close(HandleVariable<File> handle) {
   const RefPtr<File> file = handle.get();
   // Nobody can read back what is about to be deleted.
   if (file->mode_.delete_on_close) file->unflushed_ = false;
-  const int64_t flush_error = file->Flush();
-  file->split_.reset();
-  const int64_t close_error = file->Agree(file->CloseHere());
+  int64_t flush_error = 0;
+  int64_t close_error = 0;
   int64_t delete_error = 0;
-  if (file->mode_.delete_on_close) {
-    const bool failed = file->comm_->rank() == 0 && unlink(file->path_to_delete_.c_str()) != 0;
-    delete_error = file->Agree(failed && errno != ENOENT ? errno : 0);
+  try {
+    flush_error = file->Flush();
+    close_error = file->Agree(file->CloseHere());
+    if (file->mode_.delete_on_close) {
+      const bool failed = file->comm_->rank() == 0 && unlink(file->path_to_delete_.c_str()) != 0;
+      delete_error = file->Agree(failed && errno != ENOENT ? errno : 0);
+    }
+  } catch (const Error& error) {
+    if (!IsInterruption(error)) throw;
+    // Other ranks may still use the file, so the servers keep it until the job ends.
+    close_error =
+        error.code() == ErrorClass::kRevoked ? ops::io::kRevokedError : ops::io::kLostError;
+    if (file->mode_.delete_on_close) unlink(file->path_to_delete_.c_str());
   }
+  file->split_.reset();
   file->comm_->Close();
   handle.Clear();
   file->Check(flush_error, "flush");

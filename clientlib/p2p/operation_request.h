@@ -43,6 +43,7 @@ class OperationRequest : public Request {
 
   void Describe(Status& status) override {
     if (IsReceive()) return DescribeReceive(*operation_, status, source());
+    CheckInterruption(*operation_, source());
     status.cancelled = operation_->cancelled;
   }
   void Cancel() override {

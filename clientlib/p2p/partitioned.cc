@@ -124,6 +124,10 @@ class PartitionedSend final : public PartitionedRequest {
     if (--unready_ == 0) Driver().WakeOtherThreads();
   }
 
+  void Describe(Status& /*status*/) override {
+    for (const OwnedOperation& slice : slices()) CheckInterruption(*slice, source());
+  }
+
  private:
   void OnStart() override {
     ready_.assign(static_cast<size_t>(partitions()), false);
@@ -154,7 +158,10 @@ class PartitionedReceive final : public PartitionedRequest {
 
   bool HasArrived(int partition) const {
     CheckPartition(partition);
-    return Driver().Test([&] { return AreDone(SlicesOf(partition)); });
+    const Slices range = SlicesOf(partition);
+    if (!Driver().Test([&] { return AreDone(range); })) return false;
+    for (uint64_t i = range.first; i < range.end; ++i) CheckInterruption(*slices()[i], source());
+    return true;
   }
 
   void Describe(Status& status) override {
@@ -163,6 +170,7 @@ class PartitionedReceive final : public PartitionedRequest {
     status.tag = tag();
     status.bytes = 0;
     for (const OwnedOperation& slice : slices()) {
+      CheckInterruption(*slice, source());
       status.bytes += static_cast<int64_t>(slice->bytes);
       if (slice->fault != ops::Fault::kNone) {
         FailOn(source(), ErrorClass::kTruncate,
@@ -174,8 +182,8 @@ class PartitionedReceive final : public PartitionedRequest {
  private:
   void OnStart() override {
     for (uint64_t index = 0; index < slices().size(); ++index) {
-      PostSlice(index, [](ops::Operation& receive, const ops::MatchKey& key, ops::Buffer part) {
-        receive.PrepareReceive(key, part);
+      PostSlice(index, [this](ops::Operation& receive, const ops::MatchKey& key, ops::Buffer part) {
+        receive.PrepareReceive(key, part, static_cast<Comm*>(source())->peer(peer()));
       });
     }
   }

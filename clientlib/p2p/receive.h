@@ -6,6 +6,7 @@
 #include "clientlib/comm/comm.h"
 #include "clientlib/core/views.h"
 #include "clientlib/datatype/datatype.h"
+#include "clientlib/p2p/wildcard.h"
 #include "clientlib/request/request.h"
 
 namespace mpid::lib {
@@ -13,7 +14,7 @@ namespace mpid::lib {
 void Receive(void* buffer, int64_t count, const Datatype& type, int source, int tag, Comm& comm,
              Status& status);
 RefPtr<Request> StartReceive(void* buffer, int64_t count, const Datatype& type, int source, int tag,
-                             Comm& comm);
+                             Comm& comm, WhenSuspended when = WhenSuspended::kStayPosted);
 RefPtr<Request> InitReceive(void* buffer, int64_t count, const Datatype& type, int source, int tag,
                             Comm& comm);
 

@@ -12,6 +12,7 @@ inline bool SendAtOnce(SendMode mode, const ops::Buffer& data, int dest, int tag
     return Driver().TrySend(comm.peer(dest), KeyOfSend(comm, tag), data);
   }
   if (mode == SendMode::kSynchronous) return false;
+  RequireUnrevoked(comm);
   SendBuffered(data, dest, tag, comm);
   return true;
 }
@@ -57,13 +58,14 @@ class SendOfCopy final : public OperationRequest {
 
 [[gnu::flatten]] void Send(SendMode mode, const void* buffer, int64_t count, const Datatype& type,
                            int dest, int tag, Comm& comm) {
-  if (dest == kProcNull) return;
+  if (dest == kProcNull) return RequireUnrevoked(comm);
   const ops::Buffer data = type.BufferAt(buffer, count);
   if (SendAtOnce(mode, data, dest, tag, comm)) return;
   const RefPtr<const Datatype> held = &type;  // Another thread may free it meanwhile.
   const OwnedOperation send;
   Prepare(*send, mode, data, dest, tag, comm);
   PostAndWait(*send, held.get());
+  CheckInterruption(*send, nullptr);
 }
 
 [[gnu::flatten]] RefPtr<Request> StartSend(SendMode mode, const void* buffer, int64_t count,

@@ -9,12 +9,18 @@
 namespace mpid::lib {
 namespace {
 
+void DescribeBoth(Request& send, Request& receive, Status& status) {
+  receive.Describe(status);
+  Status ignored;
+  send.Describe(ignored);
+}
+
 class Exchange final : public Request {
  public:
   Exchange(Comm& comm, RefPtr<Request> send, RefPtr<Request> receive)
       : Request(&comm), send_(std::move(send)), receive_(std::move(receive)) {}
 
-  void Describe(Status& status) override { receive_->Describe(status); }
+  void Describe(Status& status) override { DescribeBoth(*send_, *receive_, status); }
 
  private:
   bool PollComplete() override { return receive_->IsComplete() && send_->IsComplete(); }
@@ -37,14 +43,14 @@ void Sendrecv(const void* sent, int64_t send_count, const Datatype& send_type, i
   const ops::RankDriver::Visit visit(Driver());
   const RefPtr<Request> send =
       StartSend(SendMode::kStandard, sent, send_count, send_type, dest, send_tag, comm);
-  const RefPtr<Request> receive =
-      StartReceive(received, receive_count, receive_type, source, receive_tag, comm);
+  const RefPtr<Request> receive = StartReceive(received, receive_count, receive_type, source,
+                                               receive_tag, comm, WhenSuspended::kGiveUp);
   Driver().WaitUntil([&] { return receive->IsComplete() && send->IsComplete(); },
                      [&](ops::WaitRecord& record) {
                        if (!send->IsComplete()) send->Show(record);
                        if (!receive->IsComplete()) receive->Show(record);
                      });
-  receive->Describe(status);
+  DescribeBoth(*send, *receive, status);
 }
 
 RefPtr<Request> Isendrecv(const void* sent, int64_t send_count, const Datatype& send_type, int dest,
@@ -53,9 +59,9 @@ RefPtr<Request> Isendrecv(const void* sent, int64_t send_count, const Datatype& 
   CheckReceive(received, receive_count, receive_type, source);
   RefPtr<Request> send =
       StartSend(SendMode::kStandard, sent, send_count, send_type, dest, send_tag, comm);
-  return MakeRef<Exchange>(
-      comm, std::move(send),
-      StartReceive(received, receive_count, receive_type, source, receive_tag, comm));
+  return MakeRef<Exchange>(comm, std::move(send),
+                           StartReceive(received, receive_count, receive_type, source, receive_tag,
+                                        comm, WhenSuspended::kGiveUp));
 }
 
 RefPtr<Request> IsendrecvReplace(void* buffer, int64_t count, const Datatype& type, int dest,
@@ -63,8 +69,9 @@ RefPtr<Request> IsendrecvReplace(void* buffer, int64_t count, const Datatype& ty
   RefPtr<Request> send = dest == kProcNull
                              ? FinishedSend()
                              : StartSendOfCopy(type.BufferAt(buffer, count), dest, send_tag, comm);
-  return MakeRef<Exchange>(comm, std::move(send),
-                           StartReceive(buffer, count, type, source, receive_tag, comm));
+  return MakeRef<Exchange>(
+      comm, std::move(send),
+      StartReceive(buffer, count, type, source, receive_tag, comm, WhenSuspended::kGiveUp));
 }
 
 void SendrecvReplace(void* buffer, int64_t count, const Datatype& type, int dest, int send_tag,

@@ -14,18 +14,20 @@ void SendAndWait(ops::ProcessId to, const ops::MatchKey& key, const ops::Buffer&
   const OwnedOperation send;
   send->PrepareSend(to, key, data, false);
   PostAndWait(*send);
+  CheckInterruption(*send, nullptr);
 }
 
-Status ReceiveAndWait(const ops::MatchKey& pattern, const ops::Buffer& into) {
+Status ReceiveAndWait(const ops::MatchKey& pattern, const ops::Buffer& into, ops::ProcessId from) {
   const OwnedOperation receive;
-  receive->PrepareReceive(pattern, into);
+  receive->PrepareReceive(pattern, into, from);
   PostAndWait(*receive);
   Status status;
   DescribeReceive(*receive, status, nullptr);
   return status;
 }
 
-void FailTruncated(const ops::Operation& receive, ErrorSource* source) {
+void FailReceive(const ops::Operation& receive, ErrorSource* source) {
+  CheckInterruption(receive, source);
   FailOn(source, ErrorClass::kTruncate,
          "the message from rank %d with tag %" PRId64 " has %" PRIu64
          " bytes, but count and datatype leave room for %" PRIu64,

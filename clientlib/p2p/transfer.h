@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "clientlib/comm/comm.h"
+#include "clientlib/comm/health.h"
 #include "clientlib/core/status.h"
 #include "ops/buffer.h"
 #include "ops/endpoint/operation.h"
@@ -13,8 +14,9 @@
 namespace mpid::lib {
 
 void SendAndWait(ops::ProcessId to, const ops::MatchKey& key, const ops::Buffer& data);
-// Throws if the message is longer than the buffer.
-Status ReceiveAndWait(const ops::MatchKey& pattern, const ops::Buffer& into);
+// Throws if the message is longer than the buffer, or if `from`, its sender, is lost.
+Status ReceiveAndWait(const ops::MatchKey& pattern, const ops::Buffer& into,
+                      ops::ProcessId from = {});
 
 inline ops::MatchKey KeyOfSend(const Comm& comm, int tag) {
   return {comm.context(), tag, comm.rank()};
@@ -22,13 +24,16 @@ inline ops::MatchKey KeyOfSend(const Comm& comm, int tag) {
 inline ops::MatchKey PatternOf(const Comm& comm, int source, int tag) {
   return {comm.context(), tag, source};
 }
+inline ops::ProcessId SenderOf(const Comm& comm, int source) {
+  return source >= 0 ? comm.peer(source) : ops::ProcessId{};
+}
 
 // What a receive or probe from MPI_PROC_NULL gives.
 inline void DescribeNoProcess(Status& status) { status.source = kProcNull; }
 
-[[noreturn, gnu::cold]] void FailTruncated(const ops::Operation& receive, ErrorSource* source);
+[[noreturn, gnu::cold]] void FailReceive(const ops::Operation& receive, ErrorSource* source);
 
-// Of a complete receive. Throws if it was truncated.
+// Of a complete receive. Throws if it has failed.
 inline void DescribeReceive(const ops::Operation& receive, Status& status, ErrorSource* source) {
   if (receive.cancelled) [[unlikely]] {
     status.cancelled = true;
@@ -40,7 +45,7 @@ inline void DescribeReceive(const ops::Operation& receive, Status& status, Error
   if (ops::valgrind::running) [[unlikely]] {
     ops::valgrind::NoteWritten(receive.buffer, 0, receive.bytes);
   }
-  if (receive.fault != ops::Fault::kNone) FailTruncated(receive, source);
+  if (receive.fault != ops::Fault::kNone) FailReceive(receive, source);
 }
 
 // A packed copy of a buffer, in the segment, where receivers and the worker read it in place.

@@ -26,7 +26,8 @@ Request* Active(Request* request) {
   }
 }
 
-// Hands a complete request's outcome to the program. One that failed is concluded all the same.
+// Hands a complete request's outcome to the program. One that failed is concluded all the same,
+// unless it is a wildcard receive that is only suspended.
 template <typename Clear>
 void Collect(Completion how, Request& request, Status& status, Clear clear) {
   if (how == Completion::kLook) return request.Describe(status);
@@ -37,8 +38,8 @@ void Collect(Completion how, Request& request, Status& status, Clear clear) {
   };
   try {
     request.Describe(status);
-  } catch (const Error&) {
-    conclude();
+  } catch (const Error& error) {
+    if (error.code() != ErrorClass::kProcFailedPending) conclude();
     throw;
   }
   conclude();
@@ -66,6 +67,8 @@ class Collector {
     statuses_.Set(status_index, status);
   }
 
+  void AddPending(size_t index) { statuses_.Set(index, {.error = ErrorClass::kPending}); }
+
   void Finish() const {
     if (first_error_) {
       FailOn(first_error_->source(), ErrorClass::kInStatus, "array_of_requests[%zu]: %s",
@@ -89,6 +92,14 @@ bool AnyActive(Requests requests) {
 }
 
 bool IsReady(Request* request) { return Active(request) != nullptr && request->IsComplete(); }
+
+// The others may be waiting for ranks that wait for this one to react to the failure.
+[[gnu::cold]] bool AnyHasLostPeer(Requests requests) {
+  for (size_t i = 0; i < requests.size(); ++i) {
+    if (Active(requests[i]) != nullptr && requests[i]->HasLostPeer()) return true;
+  }
+  return false;
+}
 
 std::optional<size_t> FindReady(Completion how, Requests requests) {
   std::optional<size_t> ready;
@@ -129,12 +140,22 @@ bool RequestGetStatus(Request* request, Status& status) {
 
 [[gnu::flatten]] bool CompleteAll(Completion how, Requests requests, StatusArray statuses) {
   size_t pending = 0;
+  uint32_t casualties = 0;
+  const auto gives_up = [&] {
+    const uint32_t now = Driver().endpoint().troubles.casualties();
+    if (now == casualties || how != Completion::kWait) [[likely]] {
+      return false;
+    }
+    if (AnyHasLostPeer(requests)) return true;
+    casualties = now;
+    return false;
+  };
   if (!Drive(
           how,
           [&] {
             for (; pending < requests.size(); ++pending) {
               Request* request = Active(requests[pending]);
-              if (request != nullptr && !request->IsComplete()) return false;
+              if (request != nullptr && !request->IsComplete()) return gives_up();
             }
             return true;
           },
@@ -142,7 +163,14 @@ bool RequestGetStatus(Request* request, Status& status) {
     return false;
   }
   Collector collector(how, requests, statuses);
-  for (size_t i = 0; i < requests.size(); ++i) collector.Add(i, i);
+  for (size_t i = 0; i < pending; ++i) collector.Add(i, i);
+  for (size_t i = pending; i < requests.size(); ++i) {
+    if (Active(requests[i]) == nullptr || requests[i]->IsComplete()) {
+      collector.Add(i, i);
+    } else {
+      collector.AddPending(i);
+    }
+  }
   collector.Finish();
   return true;
 }

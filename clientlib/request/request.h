@@ -26,6 +26,10 @@ class Request : public Object {
   // Of an active request. It drives nothing: waiting does.
   bool IsComplete() { return awaited_ != nullptr ? awaited_->IsDone() : PollComplete(); }
 
+  bool HasLostPeer() const {
+    return awaited_ != nullptr && awaited_->IsDone() && awaited_->fault == ops::Fault::kLost;
+  }
+
   // Of a complete request: fills in the status, and throws if the operation has failed. It may be
   // called more than once.
   virtual void Describe(Status& /*status*/) {}

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "clientlib/coll/plain.h"
+#include "clientlib/comm/health.h"
 #include "clientlib/p2p/receive.h"
 #include "clientlib/p2p/send.h"
 #include "clientlib/rma/window.h"
@@ -15,8 +16,8 @@ namespace {
 enum Signal : uint8_t { kPosted, kCompleted };
 
 void Give(Signal signal, int to, Comm& comm) {
-  Abandon(StartSend(SendMode::kStandard, nullptr, 0, *Datatype::Named(NamedType::kByte), to, signal,
-                    comm));
+  lib::Abandon(StartSend(SendMode::kStandard, nullptr, 0, *Datatype::Named(NamedType::kByte), to,
+                         signal, comm));
 }
 
 RefPtr<Request> Expect(Signal signal, int from, Comm& comm) {
@@ -62,6 +63,17 @@ void Epochs::RequireNone() const {
 void Epochs::RequirePassive() const {
   if (!is_passive()) {
     Fail(ErrorClass::kRmaSync, "win is not locked; call MPI_Win_lock or MPI_Win_lock_all");
+  }
+}
+
+void Epochs::RequireLive(int target) const { RequireLive(std::vector{target}); }
+
+void Epochs::RequireLive(const std::vector<int>& targets) const {
+  if (!Troubled()) return;
+  Comm& comm = window_.comm();
+  RequireUnrevoked(comm);
+  for (const int target : targets) {
+    if (target != kProcNull && IsKnownLost(comm.peer(target))) FailLost(comm.peer(target));
   }
 }
 
@@ -111,21 +123,24 @@ void Epochs::Complete() {
       Give(kCompleted, target, window_.comm());
     }
   });
+  RequireLive(started_);
 }
 
 bool Epochs::EndExposure(bool waits) {
   if (!completions_) Fail(ErrorClass::kRmaSync, "MPI_Win_post has not been called");
   std::vector<RefPtr<Request>>& awaited = *completions_;
-  const auto ended = [&awaited] {
-    while (!awaited.empty() && awaited.back()->IsComplete()) awaited.pop_back();
-    return awaited.empty();
+  size_t next = 0;
+  const auto ended = [&] {
+    while (next < awaited.size() && awaited[next]->IsComplete()) ++next;
+    return next == awaited.size();
   };
   if (waits) {
     Driver().WaitUntil(ended);
   } else if (!Driver().Test(ended)) {
     return false;
   }
-  completions_.reset();
+  const std::vector<RefPtr<Request>> signals = *std::exchange(completions_, std::nullopt);
+  for (const RefPtr<Request>& signal : signals) Await(*signal);
   return true;
 }
 
@@ -134,13 +149,20 @@ void Epochs::Lock(LockType type, int target, Assertions assertions) {
   if (target != kProcNull && IsOpen(target)) {
     Fail(ErrorClass::kRmaSync, "this rank has locked rank %d already", target);
   }
+  if (Troubled()) RequireLive(target);
   mode_ = Mode::kLocked;
   ++locks_;
   if (target == kProcNull) return;
   holds_[static_cast<size_t>(target)] = assertions.no_check ? Hold::kWithoutLock : Hold::kLock;
   if (assertions.no_check) return;
-  window_.traffic().Ask(
-      target, type == LockType::kShared ? ops::Action::kLockShared : ops::Action::kLockExclusive);
+  try {
+    window_.traffic().Acquire(
+        target, type == LockType::kShared ? ops::Action::kLockShared : ops::Action::kLockExclusive);
+  } catch (const Error&) {
+    holds_[static_cast<size_t>(target)] = Hold::kNone;
+    if (--locks_ == 0) mode_ = Mode::kNone;
+    throw;
+  }
 }
 
 void Epochs::Unlock(int target) {
@@ -151,12 +173,20 @@ void Epochs::Unlock(int target) {
   // The unlock cannot overtake the accesses, so one round trip serves for both.
   if (target != kProcNull) ReleaseLocks({target});
   window_.traffic().Flush(target);
+  if (Troubled()) RequireLive(target);
 }
 
 void Epochs::LockAll(Assertions assertions) {
   RequireNoAccess();
+  RequireUnrevoked(window_.comm());
   mode_ = Mode::kLockedAll;
-  if (!assertions.no_check) AcquireAll();
+  try {
+    if (!assertions.no_check) AcquireAll();
+  } catch (const Error&) {
+    mode_ = Mode::kNone;
+    ReleaseLocks(RanksOf(window_.comm().group()));
+    throw;
+  }
 }
 
 // Waiting for one lock while holding a later one could deadlock with another rank that does the
@@ -181,7 +211,7 @@ void Epochs::AcquireAll() {
     }
     ReleaseLocks(too_early);
     if (refused == window_.size()) return;
-    traffic.Ask(refused, ops::Action::kLockShared);
+    traffic.Acquire(refused, ops::Action::kLockShared);
     holds_[static_cast<size_t>(refused)] = Hold::kLock;
     first = refused + 1;
   }
@@ -194,7 +224,9 @@ void Epochs::ReleaseLocks(const std::vector<int>& targets) {
       unlocks.push_back(window_.traffic().StartAsking(target, ops::Action::kUnlock));
     }
   }
-  for (const RefPtr<AccessRequest>& unlock : unlocks) Traffic::Granted(*unlock);
+  for (const RefPtr<AccessRequest>& unlock : unlocks) {
+    if (!Traffic::Granted(*unlock)) window_.traffic().NoteOutcome(unlock);
+  }
 }
 
 void Epochs::UnlockAll() {
@@ -207,6 +239,21 @@ void Epochs::UnlockAll() {
 void Epochs::FlushAll() {
   RequirePassive();
   window_.traffic().Flush(Traffic::kEveryTarget);
+  if (!Troubled()) return;
+  std::vector<int> open = RanksOf(window_.comm().group());
+  std::erase_if(open, [this](int target) { return mode_ != Mode::kLockedAll && !IsOpen(target); });
+  RequireLive(open);
+}
+
+void Epochs::Abandon() {
+  mode_ = Mode::kNone;
+  accessed_since_fence_ = false;
+  ReleaseLocks(RanksOf(window_.comm().group()));
+  for (const RefPtr<Request>& signal :
+       std::exchange(completions_, std::nullopt).value_or(std::vector<RefPtr<Request>>())) {
+    signal->Cancel();
+    signal->OnFree();
+  }
 }
 
 }  // namespace mpid::lib

@@ -53,6 +53,8 @@ class Epochs {
   void FlushAll();
 
   void RequireNone() const;
+  // For a window that is freed after a failure: gives up whatever epochs are open.
+  void Abandon();
 
  private:
   enum class Mode : uint8_t { kNone, kFenced, kStarted, kLocked, kLockedAll };
@@ -65,6 +67,9 @@ class Epochs {
   void RequireNoAccess() const;
   void RequirePassive() const;
   std::vector<int> RanksOf(const Group& group) const;
+  // Loads and stores would not notice that their target has failed, so flushes look.
+  void RequireLive(int target) const;
+  void RequireLive(const std::vector<int>& targets) const;
   void AcquireAll();
   void ReleaseLocks(const std::vector<int>& targets);
 

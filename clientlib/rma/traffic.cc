@@ -31,6 +31,11 @@ void AccessRequest::Post(ops::ProcessId to) {
 }
 
 void AccessRequest::Describe(Status& /*status*/) {
+  if (operation_->fault == ops::Fault::kLost && !IsKnownLost(operation_->peer)) {
+    FailOn(source(), ErrorClass::kProcFailed,
+           "rank %d of the window has failed, or a rank that held its exclusive lock", target_);
+  }
+  CheckInterruption(*operation_, source());
   if (operation_->fault == ops::Fault::kOutOfRange) {
     FailOn(source(), ErrorClass::kRmaRange,
            "an access to rank %d reaches memory that is not attached to the window", target_);
@@ -55,7 +60,7 @@ void Traffic::LetOthersRun() {
 }
 
 void Traffic::DropOldest() {
-  if (pending_.front()->failed() && !failed_) failed_ = pending_.front();
+  NoteOutcome(pending_.front());
   pending_.pop_front();
 }
 
@@ -76,7 +81,7 @@ void Traffic::AwaitPending(int target) {
                                     : ops::RankDriver::Awaited::kPeer);
   std::erase_if(pending_, [this](const RefPtr<AccessRequest>& request) {
     if (!request->IsComplete()) return false;
-    if (request->failed() && !failed_) failed_ = request;
+    NoteOutcome(request);
     return true;
   });
   if (failed_) Await(*std::exchange(failed_, {}));
@@ -88,6 +93,15 @@ RefPtr<AccessRequest> Traffic::StartAsking(int target, ops::Action action,
   request->access().target = region;
   request->Post(window_.comm().peer(target));
   return request;
+}
+
+void Traffic::Acquire(int target, ops::Action lock) {
+  const RefPtr<AccessRequest> request = StartAsking(target, lock);
+  Driver().WaitUntil(
+      [&] { return request->IsComplete() || (Troubled() && HealthOf(window_.comm()).revoked()); },
+      ops::RankDriver::Awaited::kPassiveTarget);
+  if (!request->IsComplete()) Ask(target, ops::Action::kWithdraw);
+  Await(*request);
 }
 
 bool Traffic::Granted(AccessRequest& request) {

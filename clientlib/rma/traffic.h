@@ -73,6 +73,12 @@ class Traffic {
   bool Ask(int target, ops::Action action, const ops::Buffer& region = {}) {
     return Granted(*StartAsking(target, action, region));
   }
+  // Waits for a lock. Throws if that cannot come, or if the window is revoked meanwhile.
+  void Acquire(int target, ops::Action lock);
+  // Has the next flush report it, if it has failed and is the first to.
+  void NoteOutcome(const RefPtr<AccessRequest>& request) {
+    if (request->failed() && !failed_) failed_ = request;
+  }
 
  private:
   void AwaitPending(int target);

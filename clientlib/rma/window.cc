@@ -6,6 +6,7 @@
 
 #include "clientlib/coll/plain.h"
 #include "clientlib/comm/derive.h"
+#include "clientlib/comm/health.h"
 #include "clientlib/core/error.h"
 #include "clientlib/env/memory.h"
 #include "clientlib/runtime/driver.h"
@@ -55,7 +56,9 @@ Window::Window(WindowFlavor flavor, Comm& comm)
              {"mpi_accumulate_granularity", "0"},
              {"same_size", "false"},
              {"same_disp_unit", "false"},
-             {"alloc_shared_noncontig", "false"}} {}
+             {"alloc_shared_noncontig", "false"}} {
+  HealthOf(*comm_).RevokeWith(comm);
+}
 
 RefPtr<Window> Window::Create(WindowFlavor flavor, void* base, int64_t size, int64_t unit,
                               const Info* info, Comm& comm) {
@@ -115,7 +118,12 @@ void Window::Expose(bool has_memory, int64_t size, int64_t unit) {
   Driver().Expose(+1);
   const Part own{has_memory ? shm::RefTo(exposed_).offset() : 0, memory.address, size, unit,
                  memory.space};
-  AllgatherBytes(&own, sizeof own, parts_.data(), *comm_);
+  try {
+    AllgatherBytes(&own, sizeof own, parts_.data(), *comm_);
+  } catch (const Error&) {
+    Close();
+    throw;
+  }
   for (int rank = 0; rank < this->size(); ++rank) {
     Part& part = parts_[static_cast<size_t>(rank)];
     if (part.space == ops::Space::kSegment && IsOnThisNode(*comm_, rank)) {
@@ -134,16 +142,31 @@ void Window::TellValgrind() const {
 }
 
 void Window::Free() {
+  if (Troubled()) {
+    ReadNotices();
+    if (HealthOf(*comm_).IsDisrupted()) epochs_.Abandon();
+  }
   epochs_.RequireNone();
   attributes_.DeleteAll(*this);
-  traffic_.Flush(Traffic::kEveryTarget);
-  Barrier(*comm_);  // Others may still be locking this rank's part.
+  try {
+    traffic_.Flush(Traffic::kEveryTarget);
+    Barrier(*comm_);  // Others may still be locking this rank's part.
+  } catch (const Error& error) {
+    if (!IsInterruption(error)) throw;
+    return Close();
+  }
   Dismantle();
 }
 
-void Window::Dismantle() {
+// Enough to keep others out of the program's memory. Unless all of them are known to have stopped,
+// the window's own memory must stay, and its endpoint must go on answering.
+void Window::Close() {
   parts_[static_cast<size_t>(comm_->rank())].window = shm::RefTo(exposed_).offset();
   traffic_.Ask(comm_->rank(), ops::Action::kClose);
+}
+
+void Window::Dismantle() {
+  Close();
   Driver().Expose(-1);
   RankPool().Delete(exposed_);
   FreeMem(allocated_);

@@ -99,6 +99,7 @@ class Window final : public ErrorSource {
   bool AllocateShared(int64_t size, const Info* info);
   void Expose(bool has_memory, int64_t size, int64_t unit);
   void TellValgrind() const;
+  void Close();
   void Dismantle();
   void RequireDynamic() const;
 
@@ -124,6 +125,9 @@ inline void Epochs::Flush(int target) {
     NoteAccess(target);
   }
   window_.traffic().Flush(target);
+  if (Troubled()) [[unlikely]] {
+    RequireLive(target);
+  }
 }
 
 }  // namespace mpid::lib

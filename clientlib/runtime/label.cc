@@ -19,6 +19,13 @@ Label::~Label() {
   RankPool().Delete(content_);
 }
 
+void Label::SetGroups(const ops::Members& group, const ops::Members& remote) {
+  Labels().Change([&] {
+    content_->group = group;
+    content_->remote = remote;
+  });
+}
+
 void Label::SetName(std::string_view name) {
   Labels().Change([&] { content_->name.Set(name); });
 }

@@ -15,6 +15,7 @@ class Label {
   ~Label();
 
   const ops::Label& content() const { return *content_; }
+  void SetGroups(const ops::Members& group, const ops::Members& remote);
   void SetName(std::string_view name);
   void SetOperation(const ops::Operation* operation);
 

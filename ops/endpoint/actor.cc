@@ -51,6 +51,20 @@ void Actor::AssignChore(const Chore& what, const std::byte* data) {
   has_news_ = true;
 }
 
+void Actor::Retire(Operation& operation) {
+  endpoint_.under_way.Remove(operation);
+  if (IsInterruption(operation.fault)) return Strike(operation, operation.fault);
+  Complete(operation);
+}
+
+void Actor::Strike(Operation& operation, Fault fault) {
+  operation.fault = fault;
+  operation.bytes = 0;
+  if (operation.parent) MakeRunnable(*operation.parent);
+  Complete(operation);
+  if (fault == Fault::kLost) endpoint_.troubles.CountCasualty();
+}
+
 void Actor::MakeRunnable(Operation& operation) {
   if (operation.queued) return;
   operation.queued = true;

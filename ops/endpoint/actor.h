@@ -75,6 +75,10 @@ class Actor {
       has_news_ = true;
     }
   }
+  // Completes one that is UnderWay.
+  void Retire(Operation& operation);
+  // Completes one that is in no list, with Fault::kLost or Fault::kRevoked.
+  void Strike(Operation& operation, Fault fault);
   // Has the engine come back to an operation without a further record.
   void MakeRunnable(Operation& operation);
 

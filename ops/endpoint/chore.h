@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "ops/endpoint/operation.h"
+#include "ops/endpoint/troubles.h"
 #include "shm/queue.h"
 #include "shm/ref.h"
 
@@ -17,6 +18,7 @@ enum class ChoreKind : uint8_t {
   kLoad,     // Read the buffer into the staged bytes.
   kStep,     // Run the step, from the offset on.
   kAccess,   // Apply the staged record, which came by the link, to a window.
+  kNotice,   // Take note of the staged Notice.
 };
 
 // The staged bytes follow.
@@ -32,6 +34,8 @@ struct alignas(shm::kCacheLine) Chore {
   shm::Ref<const Schedule> schedule;
   shm::Ref<Link> link;
 };
+
+inline const Notice& NoticeIn(Chore& chore) { return *reinterpret_cast<Notice*>(chore.data()); }
 
 struct ChoreRecord {
   shm::Record record;

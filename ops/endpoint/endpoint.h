@@ -13,6 +13,8 @@
 #include "ops/endpoint/match_queues.h"
 #include "ops/endpoint/operation.h"
 #include "ops/endpoint/showcase.h"
+#include "ops/endpoint/troubles.h"
+#include "ops/endpoint/under_way.h"
 #include "ops/names.h"
 #include "shm/baton.h"
 #include "shm/list.h"
@@ -31,6 +33,8 @@ struct Endpoint {
 
   alignas(shm::kCacheLine) ProcessId self;
   std::atomic<pid_t> pid{0};  // As the worker sees it; 0 unless the rank is attached.
+  // The rank has failed, perhaps half way through a change, so nobody advances this any more.
+  std::atomic<bool> lost{false};
 
   shm::Queue commands;  // From the rank to the worker, in daemon mode.
   shm::Queue chores;    // From the baton's holder to the rank.
@@ -46,10 +50,12 @@ struct Endpoint {
   alignas(shm::kCacheLine) uint64_t unfinished = 0;  // Operations.
   uint64_t windows = 0;  // That other ranks may access at any time. Not counted in daemon mode.
   shm::List<Operation> runnable;  // Can go on without a further record.
+  Troubles troubles;
   PostedReceives posted;
   UnexpectedMessages unexpected;
   shm::List<Operation> probes;
   LinkTable links;
+  UnderWay under_way;
   int64_t credit_lent = 0;
   bool unreachable = false;  // The kernel keeps the worker from the rank's memory.
   uint64_t accesses_left_to_rank = 0;

@@ -16,6 +16,7 @@
 namespace mpid::ops {
 
 struct Endpoint;
+struct LockClaim;
 
 // Sizes that differ between peers on the node and beyond it.
 struct LinkLimits {
@@ -80,7 +81,10 @@ struct Link {
   bool unreachable = false;  // The kernel keeps this rank from the peer's memory.
   // For receives that take the bytes as they come, and for those that scatter or reduce them.
   std::array<shm::Ref<PathChooser>, 2> choosers;
-  Volume settled;  // What has been received, but for `eager_owed`.
+  Volume settled;              // What has been received, but for `eager_owed`.
+  shm::List<LockClaim> locks;  // Of this rank's windows, that the peer holds or waits for.
+
+  bool lost = false;
   shm::Ref<Link> older;
 };
 
@@ -92,8 +96,11 @@ class LinkTable {
     return slot.link ? slot.link.get() : nullptr;
   }
   void Insert(shm::Pool& pool, Link& link);
+  // For the thread of the worker that reads links without the baton, and with the baton. The link
+  // is not freed.
+  void Erase(ProcessId peer);
   uint64_t size() const { return count_; }
-  // Finding the links needs no baton, since none is ever freed.
+  // Finding the links needs no baton, since only Erase takes one away.
   template <typename Visit>
   void ForEach(Visit visit) const {
     // Pairs with the store in Insert.

@@ -24,6 +24,8 @@ enum class OperationKind : uint8_t {
   kProbe,
   kSchedule,
   kAccess,
+  kBan,   // As Troubles::AddBan. It ends at once.
+  kLoss,  // The engine's own: see ops/engine/faults.h.
 };
 
 // What went wrong with an operation, in order of gravity.
@@ -33,7 +35,11 @@ enum class Fault : uint8_t {
   kTruncated,   // The message was longer than the receive's buffer.
   kRefused,     // A window's target would not do as it was asked.
   kOutOfRange,  // An access reached outside its window.
+  kLost,        // A process that it needs has failed.
+  kRevoked,
 };
+
+constexpr bool IsInterruption(Fault fault) { return fault >= Fault::kLost; }
 
 enum class Phase : uint8_t {
   kUnmatched,
@@ -67,13 +73,16 @@ struct Operation {
     key = send_key;
     buffer = data;
   }
-  void PrepareReceive(const MatchKey& pattern, const Buffer& into) {
+  // Here and for a probe, `from` is the pattern's source, whose loss ends the wait; or nobody.
+  void PrepareReceive(const MatchKey& pattern, const Buffer& into, ProcessId from = {}) {
     Prepare(OperationKind::kReceive);
+    peer = from;
     key = pattern;
     buffer = into;
   }
-  void PrepareProbe(const MatchKey& pattern, ProbeOptions options) {
+  void PrepareProbe(const MatchKey& pattern, ProbeOptions options, ProcessId from = {}) {
     Prepare(OperationKind::kProbe);
+    peer = from;
     key = pattern;
     buffer = {};
     probe = options;
@@ -89,6 +98,17 @@ struct Operation {
     peer = target;
     access = what;
   }
+  void PrepareBan(Context context, Fault why) {
+    Prepare(OperationKind::kBan);
+    buffer = {};
+    key = {context};
+    ban = why;
+  }
+  void PrepareLoss(ProcessId process) {
+    Prepare(OperationKind::kLoss);
+    peer = process;
+    queued = false;
+  }
 
   std::atomic<bool> done;
   OperationKind kind;
@@ -97,8 +117,10 @@ struct Operation {
   Phase phase;
   ProbeOptions probe;
   bool found;  // By a probe.
+  Fault ban;
   // A receive or probe that has matched leaves the message's source and tag here.
   MatchKey key;
+  ProcessId peer;
   Buffer buffer;
   uint64_t skip;  // The data starts this far into the buffer's packed bytes.
   // Out of a probe that takes; into a receive that is for that message.
@@ -112,7 +134,6 @@ struct Operation {
   uint64_t moved;
 
   // Transfers of large messages.
-  ProcessId peer;
   shm::Ref<Link> link;
   Offer offer;
   uint64_t receive;               // A send's partner; meaningful on the receiver's node only.
@@ -120,6 +141,10 @@ struct Operation {
   uint64_t started_at;            // Nanoseconds, if the transfer is being timed.
 
   shm::Ref<Access> access;
+
+  // Among those that are UnderWay.
+  shm::Ref<Operation> earlier;
+  shm::Ref<Operation> later;
 
   // Schedules.
   shm::Ref<const Schedule> schedule;

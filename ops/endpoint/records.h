@@ -11,6 +11,7 @@
 #include <span>
 
 #include "ops/endpoint/operation.h"
+#include "ops/endpoint/troubles.h"
 #include "ops/names.h"
 #include "shm/queue.h"
 
@@ -28,6 +29,7 @@ enum class RecordKind : uint8_t {
   kCancel,
   kAccess,  // These two are in ops/rma/access.h.
   kAnswer,
+  kNotice,  // From the worker. It never crosses the network.
 };
 
 constexpr bool IsRecordKind(uint32_t value) {
@@ -120,6 +122,12 @@ struct CreditRecord {
 struct CancelRecord : KeyedRecord {
   static constexpr RecordKind kKind = RecordKind::kCancel;
   uint64_t send;
+};
+
+struct NoticeRecord {
+  static constexpr RecordKind kKind = RecordKind::kNotice;
+  shm::Record record;
+  Notice notice;
 };
 
 template <typename T>

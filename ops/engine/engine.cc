@@ -5,6 +5,7 @@
 #include <tuple>
 #include <utility>
 
+#include "ops/engine/faults.h"
 #include "ops/engine/run_schedule.h"
 #include "ops/p2p/credit.h"
 #include "ops/p2p/deliver.h"
@@ -40,24 +41,40 @@ namespace {
       return OnAccess(actor, link, As<AccessRecord>(record));
     case RecordKind::kAnswer:
       return OnAnswer(actor, link, As<AnswerRecord>(record));
+    case RecordKind::kNotice:
+      return OnNotice(actor, As<NoticeRecord>(record).notice);
     default:
       throw std::runtime_error("the job's shared memory is corrupt: a record from rank " +
                                std::to_string(link.peer.rank) + " is of no known kind");
   }
 }
 
+inline void Handle(Actor& actor, Channel& channel, const shm::Record& record) {
+  if (!channel.back) [[unlikely]] {
+    channel.back = shm::RefTo(&actor.LinkTo(channel.from));
+  }
+  if (record.kind() == static_cast<uint8_t>(RecordKind::kEager)) [[likely]] {
+    OnEager(actor, *channel.back, As<EagerRecord>(record));
+  } else {
+    HandleControl(actor, *channel.back, record);
+  }
+}
+
 bool PollInbox(Actor& actor) {
   return actor.endpoint().mailbox.inbox.Poll([&actor](shm::Lane& lane, const shm::Record& record) {
-    auto& channel = static_cast<Channel&>(lane);
-    if (!channel.back) [[unlikely]] {
-      channel.back = shm::RefTo(&actor.LinkTo(channel.from));
-    }
-    if (record.kind() == static_cast<uint8_t>(RecordKind::kEager)) [[likely]] {
-      OnEager(actor, *channel.back, As<EagerRecord>(record));
-    } else {
-      HandleControl(actor, *channel.back, record);
-    }
+    Handle(actor, static_cast<Channel&>(lane), record);
   });
+}
+
+[[gnu::cold]] void DrainLost(Actor& actor, Operation& loss) {
+  for (bool more = true; std::exchange(more, false);) {
+    actor.endpoint().mailbox.inbox.Poll([&](shm::Lane& lane, const shm::Record& record) {
+      auto& channel = static_cast<Channel&>(lane);
+      more |= channel.from == loss.peer;
+      Handle(actor, channel, record);
+    });
+  }
+  OnLossDrained(actor, loss);
 }
 
 // What becomes runnable meanwhile waits for the next round.
@@ -67,6 +84,8 @@ bool PollInbox(Actor& actor) {
     Operation& operation = round.PopFront();
     if (operation.kind == OperationKind::kSchedule) {
       AdvanceSchedule(actor, operation);
+    } else if (operation.kind == OperationKind::kLoss) {
+      DrainLost(actor, operation);
     } else {
       StartTransfer(actor, operation);
     }
@@ -84,7 +103,10 @@ bool PollInbox(Actor& actor) {
   Link& link = actor.LinkTo(send.peer);
   if (send.kind == OperationKind::kSend && send.buffer.bytes <= link.limits().eager) {
     // A rank that only sends has not seen its refunds.
-    if (!HasEagerCredit(actor.endpoint(), link, send.buffer.bytes)) CatchUp(actor);
+    if (!HasEagerCredit(actor.endpoint(), link, send.buffer.bytes)) {
+      CatchUp(actor);
+      if (StrikeIfDoomed(actor, send)) return;
+    }
     if (data != nullptr ? TrySendEager(actor, link, send.key, *data)
                         : TrySendEager(actor, link, send.key, send.buffer, send.skip)) {
       return actor.Complete(send);
@@ -97,6 +119,9 @@ bool PollInbox(Actor& actor) {
 
 void Start(Actor& actor, Operation& operation, const Buffer* data) {
   actor.Begin();
+  if (actor.endpoint().troubles.any()) [[unlikely]] {
+    if (StrikeIfDoomed(actor, operation)) return;
+  }
   switch (operation.kind) {
     case OperationKind::kSend:
     case OperationKind::kSynchronousSend:
@@ -112,12 +137,17 @@ void Start(Actor& actor, Operation& operation, const Buffer* data) {
       return StartSchedule(actor, operation);
     case OperationKind::kAccess:
       return StartAccess(actor, operation);
+    case OperationKind::kBan:
+      Ban(actor, operation.key.context, operation.ban);
+      [[fallthrough]];
+    case OperationKind::kLoss:
+      return actor.Complete(operation);
   }
 }
 
 void Cancel(Actor& actor, Operation& operation) {
   if (operation.IsDone()) return;
-  if (operation.kind == OperationKind::kReceive) {
+  if (operation.kind == OperationKind::kReceive || operation.kind == OperationKind::kProbe) {
     CancelReceive(actor, operation);
   } else {
     CancelSend(actor, operation);
@@ -146,12 +176,16 @@ void RunChore(Chore& chore) {
       return RunStepInRank(*chore.schedule, *chore.step, chore.offset);
     case ChoreKind::kAccess:
       return ApplyAccessInRank(chore);
+    case ChoreKind::kNotice:
+      return;
   }
 }
 
 void FinishChore(Actor& actor, Chore& chore) {
   actor.endpoint().chores_done.Add(1);
-  if (chore.kind == ChoreKind::kAccess) {
+  if (chore.kind == ChoreKind::kNotice) {
+    OnNoticeChoreDone(actor, chore);
+  } else if (chore.kind == ChoreKind::kAccess) {
     AnswerAccessChore(actor, chore);
   } else if (chore.operation->kind == OperationKind::kAccess) {
     OnAccessChoreDone(actor, chore);

@@ -51,13 +51,24 @@ void RankDriver::CatchUp() {
   while (rounds < kMostRounds && Step()) ++rounds;
 }
 
+// For an operation that waits for nothing but its turn.
+template <typename Prepare>
+void RankDriver::RunAtOnce(Prepare prepare) {
+  Operation& operation = *rank_pool_.New<Operation>();
+  prepare(operation);
+  Post(operation);
+  while (!operation.IsDone()) sched_yield();
+  rank_pool_.Delete(&operation);
+}
+
 void RankDriver::Settle() {
   // A probe looks at everything that has arrived before it gives up, and this one fits nothing.
-  Operation& behind = *rank_pool_.New<Operation>();
-  behind.PrepareProbe({.tag = INT64_MIN}, {});
-  Post(behind);
-  while (!behind.IsDone()) sched_yield();
-  rank_pool_.Delete(&behind);
+  RunAtOnce([](Operation& behind) { behind.PrepareProbe({.tag = INT64_MIN}, {}); });
+}
+
+void RankDriver::Ban(Context context, Fault fault) {
+  RunAtOnce([=](Operation& ban) { ban.PrepareBan(context, fault); });
+  WakeOtherThreads();
 }
 
 template <typename Function>
@@ -156,6 +167,10 @@ bool RankDriver::RunOneChore() {
   const unsigned depth = std::exchange(depth_, 0);
   Leave();
   RunChore(chore);
+  if (chore.kind == ChoreKind::kNotice && on_notice_ != nullptr) {
+    RunEngine([&] { on_notice_(NoticeIn(chore)); });
+    WakeOtherThreads();
+  }
   Enter();
   depth_ = depth;
   if (daemon_) {

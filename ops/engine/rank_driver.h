@@ -46,7 +46,7 @@ class RankDriver {
   bool TrySend(ProcessId to, const MatchKey& key, const Buffer& buffer) {
     if (daemon_) return false;
     const Visit visit(*this);
-    return TrySendEager(actor_, actor_.LinkTo(to), key, buffer);
+    return !endpoint_.troubles.any() && TrySendEager(actor_, actor_.LinkTo(to), key, buffer);
   }
 
   void Post(Operation& operation) {
@@ -57,7 +57,7 @@ class RankDriver {
     const Visit visit(*this);
     RunEngine([&] { Start(actor_, operation); });
   }
-  // Of a send or receive. It still has to complete.
+  // Of a send, receive or probe. It still has to complete.
   void Cancel(Operation& operation);
 
   // Does what can be done without waiting, until `done`; returns done().
@@ -112,6 +112,11 @@ class RankDriver {
 
   // `tell_worker` is called when a wait has slept for so long that the job may be hanging.
   void OnStall(void (*tell_worker)()) { on_stall_ = tell_worker; }
+
+  // `hear` is called with each notice from the worker, inside a wait or a test.
+  void OnNotice(void (*hear)(const Notice&)) { on_notice_ = hear; }
+  // As Troubles::AddBan. What it dooms is complete on return, but for sends.
+  void Ban(Context context, Fault fault);
 
   void ShareBetweenThreads(ThreadLock lock) { lock_ = lock; }
   // For when a thread has itself brought about what another may be waiting for.
@@ -172,6 +177,8 @@ class RankDriver {
   void WhileOthersRun(Function function);
 
   void YieldIfCrowded();
+  template <typename Prepare>
+  void RunAtOnce(Prepare prepare);
   void MarkUnfinished();
   bool RunOneChore();
   static void Examine(Operation& operation);
@@ -188,6 +195,7 @@ class RankDriver {
   unsigned depth_ = 0;
   ThreadLock lock_;
   void (*on_stall_)() = nullptr;
+  void (*on_notice_)(const Notice&) = nullptr;
 };
 
 }  // namespace mpid::ops

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ops/coll/schedule.h"
+#include "ops/engine/faults.h"
 #include "ops/p2p/deliver.h"
 #include "ops/p2p/receive.h"
 #include "ops/p2p/send.h"
@@ -68,7 +69,7 @@ void StartReceiveStep(Actor& actor, Operation& run, const Step& step) {
   const MatchKey& key = run.schedule->key;
   Operation& receive = NewChild(actor, run);
   ++run.receives_in_flight;
-  receive.PrepareReceive({key.context, key.tag, step.source_rank}, step.target);
+  receive.PrepareReceive({key.context, key.tag, step.source_rank}, step.target, step.destination);
   receive.parent = shm::RefTo(&run);
   if (step.kind == StepKind::kReceiveReduce) receive.step = shm::RefTo(&step);
   StartReceive(actor, receive);
@@ -100,6 +101,34 @@ bool MustWait(const Operation& run, const Step& step) {
          (step.waits_for_receives && run.receives_in_flight != 0);
 }
 
+// Whether the step would wait for a lost process.
+bool IsDoomed(const Endpoint& endpoint, const MatchKey& key, const Step& step) {
+  const bool receives = step.kind == StepKind::kReceive || step.kind == StepKind::kReceiveReduce;
+  return (step.kind == StepKind::kSend || receives) && endpoint.troubles.IsLost(step.destination) &&
+         !(receives &&
+           endpoint.unexpected.Find({key.context, key.tag, step.source_rank}) != nullptr);
+}
+
+// Stops a schedule that cannot succeed, so that it passes on no wrong data. It ends as soon as its
+// steps in flight have. The communicator's other collectives would find stray messages, so they
+// are banned.
+[[gnu::cold]] bool Interrupt(Actor& actor, Operation& run) {
+  const Endpoint& endpoint = actor.endpoint();
+  const Schedule& schedule = *run.schedule;
+  run.fault = std::max(run.fault, endpoint.troubles.BanOn(schedule.key.context));
+  if (!IsInterruption(run.fault)) {
+    if (run.next_step >= schedule.step_count ||
+        !IsDoomed(endpoint, schedule.key, schedule.steps.get()[run.next_step])) {
+      return false;
+    }
+    run.fault = Fault::kLost;
+  }
+  Ban(actor, schedule.key.context, run.fault);
+  run.queued = false;
+  if (run.in_flight == 0 && !run.awaits_chore) actor.Strike(run, run.fault);
+  return true;
+}
+
 }  // namespace
 
 void StartSchedule(Actor& actor, Operation& run) {
@@ -114,7 +143,9 @@ void StartSchedule(Actor& actor, Operation& run) {
 void AdvanceSchedule(Actor& actor, Operation& run) {
   const Schedule& schedule = *run.schedule;
   run.queued = true;  // Steps that end at once must not queue it.
-  for (; run.next_step < schedule.step_count; ++run.next_step, run.moved = 0) {
+  for (const bool troubled = actor.endpoint().troubles.any();; ++run.next_step, run.moved = 0) {
+    if (troubled && Interrupt(actor, run)) return;
+    if (run.next_step == schedule.step_count) break;
     const Step& step = schedule.steps.get()[run.next_step];
     if (MustWait(run, step)) break;
     if (!StartStep(actor, run, step)) {

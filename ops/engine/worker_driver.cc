@@ -70,6 +70,10 @@ bool WorkerDriver::Serve() {
 void WorkerDriver::Serve(Charge& charge) {
   Endpoint& endpoint = *charge.endpoint;
   Mailbox& mailbox = endpoint.mailbox;
+  // Relaxed: whoever sets it then waits for this thread's slice to end.
+  if (endpoint.lost.load(std::memory_order_relaxed)) {
+    return mailbox.marked.store(false, std::memory_order_relaxed);
+  }
   if (!endpoint.baton.TryAsWorker()) {
     // The rank is here, but may leave without having seen what this was about.
     mailbox.marked.store(true, std::memory_order_relaxed);

@@ -11,12 +11,13 @@ constexpr uint64_t kLargestHoleRead = 16 << 10;
 
 }  // namespace
 
-Access::Access(Workshop& shop, int fd, std::vector<Petition> petitions)
+Access::Access(Workshop& shop, int fd, std::vector<Petition> petitions, int error)
     : shop_(shop),
       fd_(fd),
       petitions_(std::move(petitions)),
       first_(petitions_[0].request()),
-      write_(first_.verb == Verb::kWrite) {
+      write_(first_.verb == Verb::kWrite),
+      error_(error) {
   for (const Petition& petition : petitions_) {
     for (const Span& span : petition.spans()) parts_.push_back({&petition, &span});
   }
@@ -122,6 +123,8 @@ bool Access::Exchange(Window& window) {
   for (bool advanced = false;; advanced = true) {
     const size_t begun = window.exchanges.size();
     if (window.exchanged < begun && window.exchanges[window.exchanged]->IsDone()) {
+      // The image lacks the bytes of a party that was lost.
+      if (write_ && window.exchanges[window.exchanged]->fault == Fault::kLost) error_ = kLostError;
       ++window.exchanged;
     } else if (begun < window.parts.size() && (!in_turn || window.exchanged == begun)) {
       BeginExchange(window, window.parts[begun]);
@@ -143,7 +146,7 @@ void Access::BeginExchange(Window& window, const Part& part) {
   Operation& operation = *window.exchanges.emplace_back(shop_.port.NewOperation());
   const MatchKey key = KeyOf(request.client, span.tag);
   if (write_) {
-    operation.PrepareReceive(key, buffer);
+    operation.PrepareReceive(key, buffer, request.client);
   } else {
     buffer.bytes = error_ == 0 ? BytesBefore(part, transfer.end_of_file) : 0;
     operation.PrepareSend(request.client, key, buffer, false);

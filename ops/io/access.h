@@ -36,7 +36,8 @@ struct Workshop {
 
 class Access {
  public:
-  Access(Workshop& shop, int fd, std::vector<Petition> petitions);
+  // With an `error`, it only matches the parties' messages, and then tells them that.
+  Access(Workshop& shop, int fd, std::vector<Petition> petitions, int error);
 
   // False if nothing happened.
   bool Advance();
@@ -77,7 +78,7 @@ class Access {
   std::vector<Part> parts_;  // By window.
   size_t next_part_ = 0;
   std::deque<Window> windows_;
-  int error_ = 0;
+  int error_;
 };
 
 }  // namespace mpid::ops::io

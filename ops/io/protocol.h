@@ -11,6 +11,7 @@
 // So an access needs no further call from the rank, and servers need not talk to each other.
 #pragma once
 
+#include <cerrno>
 #include <cstdint>
 
 #include "ops/names.h"
@@ -37,7 +38,13 @@ enum class Verb : uint8_t {
   kAllocate,  // The first `amount` bytes.
   kFlush,
   kClose,
+  // A party may never come, so collective accesses end with the error `amount`, now and for good.
+  kAbandon,
 };
+
+// The errors of an access that needed a lost process, or whose communicator was revoked.
+inline constexpr int kLostError = EOWNERDEAD;
+inline constexpr int kRevokedError = ECANCELED;
 
 // Followed by its spans, and then by a copy of the layout if the server needs one.
 struct Request {

@@ -80,7 +80,7 @@ bool Server::TakeRequests() {
   }
   for (auto arrival = arrivals_.begin(); arrival != arrivals_.end();) {
     if (arrival->receive->IsDone()) {
-      Accept(std::move(arrival->petition));
+      if (arrival->receive->fault == Fault::kNone) Accept(std::move(arrival->petition));
       arrival = arrivals_.erase(arrival);
       advanced = true;
     } else {
@@ -105,8 +105,9 @@ void Server::Accept(Petition petition) {
   File& file = FileOf(request);
   const int fd = file.fd.get();
   if (request.verb == Verb::kRead || request.verb == Verb::kWrite) {
-    return Enqueue(fd, std::move(petition));
+    return Enqueue(file, std::move(petition));
   }
+  if (request.verb == Verb::kAbandon) return Abandon(file, request);
   if (request.verb == Verb::kAdvance) {
     if (std::exchange(file.pointer_serial, request.serial) != request.serial) file.pointer = 0;
     return shop_.port.Answer(request,
@@ -122,10 +123,11 @@ void Server::Accept(Petition petition) {
   shop_.storage.Start([fd, &errand] { errand.reply = RunErrand(fd, errand.request); }, errand.done);
 }
 
-void Server::Enqueue(int fd, Petition petition) {
+void Server::Enqueue(const File& file, Petition petition) {
   const Request request = petition.request();
+  const int error = request.parties > 1 ? file.collective_error : 0;
   std::vector<Petition> petitions;
-  if (request.parties == 1) {
+  if (request.parties == 1 || error != 0) {
     petitions.push_back(std::move(petition));
   } else {
     const auto gathered = gathering_.try_emplace({request.file, request.serial}).first;
@@ -142,7 +144,17 @@ void Server::Enqueue(int fd, Petition petition) {
   const uint64_t lane = request.atomic        ? kAtomicLane
                         : request.parties > 1 ? kCollectiveLane
                                               : std::bit_cast<uint64_t>(request.client);
-  lanes_[{request.file, lane}].emplace_back(shop_, fd, std::move(petitions));
+  lanes_[{request.file, lane}].emplace_back(shop_, file.fd.get(), std::move(petitions), error);
+}
+
+void Server::Abandon(File& file, const Request& request) {
+  file.collective_error = static_cast<int>(request.amount);
+  auto waiting = gathering_.lower_bound({request.file, 0});
+  while (waiting != gathering_.end() && waiting->first.first == request.file) {
+    for (Petition& petition : waiting->second) Enqueue(file, std::move(petition));
+    waiting = gathering_.erase(waiting);
+  }
+  shop_.port.Answer(request, {});
 }
 
 bool Server::AdvanceLanes() {

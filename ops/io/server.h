@@ -34,6 +34,7 @@ class Server {
     shm::UniqueFd fd;
     uint64_t pointer_serial = 0;
     uint64_t pointer = 0;
+    int collective_error = 0;
   };
   struct Arrival {
     Petition petition;
@@ -50,7 +51,8 @@ class Server {
   void AwaitRequest();
   bool TakeRequests();
   void Accept(Petition petition);
-  void Enqueue(int fd, Petition petition);
+  void Enqueue(const File& file, Petition petition);
+  void Abandon(File& file, const Request& request);
   bool AdvanceLanes();
   bool FinishErrands();
   File& FileOf(const Request& request);

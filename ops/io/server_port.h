@@ -61,7 +61,15 @@ class ServerPort {
 
   // False if nothing happened.
   bool Advance() {
-    const bool advanced = Progress(actor_);
+    bool advanced = Progress(actor_);
+    // Its only chores are notices, which need nothing but to be finished.
+    for (shm::Queue& chores = actor_.endpoint().chores;
+         const shm::Record* record = chores.Front();) {
+      Chore& chore = *As<ChoreRecord>(*record).chore;
+      chores.Pop(*record);
+      FinishChore(actor_, chore);
+      advanced = true;
+    }
     std::erase_if(replies_, [](const Outgoing& outgoing) { return outgoing.send->IsDone(); });
     return advanced;
   }

@@ -54,6 +54,11 @@ void AnswerProbe(Actor& actor, Operation& probe, Message& message) {
 
 [[gnu::noinline]] void Keep(Actor& actor, Message& message) {
   Endpoint& endpoint = actor.endpoint();
+  if (endpoint.troubles.any()) [[unlikely]] {
+    if (message.eager && endpoint.troubles.BanOn(message.key.context) != Fault::kNone) {
+      return Discard(actor, message);
+    }
+  }
   endpoint.unexpected.Add(actor.pool(), message);
   while (Operation* probe = endpoint.probes.Take(
              [&message](const Operation& waiting) { return Fits(waiting.key, message.key); })) {
@@ -83,7 +88,11 @@ void AnswerProbe(Actor& actor, Operation& probe, Message& message) {
 }
 
 void CancelReceive(Actor& actor, Operation& receive) {
-  if (receive.phase != Phase::kUnmatched || !actor.endpoint().posted.Remove(receive)) return;
+  Endpoint& endpoint = actor.endpoint();
+  const bool waiting = receive.kind == OperationKind::kProbe
+                           ? endpoint.probes.Remove(receive)
+                           : receive.phase == Phase::kUnmatched && endpoint.posted.Remove(receive);
+  if (!waiting) return;
   receive.cancelled = true;
   actor.Complete(receive);
 }
@@ -97,6 +106,11 @@ void StartProbe(Actor& actor, Operation& probe) {
     probe.found = false;
     actor.Complete(probe);
   }
+}
+
+void Discard(Actor& actor, Message& message) {
+  if (message.eager) RefundEager(actor, *message.link, message.offer.bytes);
+  actor.pool().Free(&message, message.block_size());
 }
 
 [[gnu::flatten]] void OnEager(Actor& actor, Link& link, const EagerRecord& record) {

@@ -6,8 +6,11 @@
 namespace mpid::ops {
 
 void StartReceive(Actor& actor, Operation& receive);
+// Or a probe.
 void CancelReceive(Actor& actor, Operation& receive);
 void StartProbe(Actor& actor, Operation& probe);
+// Frees a message that is in no queue, and will never be received.
+void Discard(Actor& actor, Message& message);
 
 void OnEager(Actor& actor, Link& link, const EagerRecord& record);
 void OnEnvelope(Actor& actor, Link& link, const EnvelopeRecord& record);

@@ -55,6 +55,7 @@ bool TryPlace(Actor& actor, Link& link, Operation& send) {
 void OfferSend(Actor& actor, Link& link, Operation& send) {
   ++link.offers;
   send.link = shm::RefTo(&link);
+  actor.endpoint().under_way.Add(send);
   send.claimed.store(0, std::memory_order_relaxed);  // The envelope publishes it.
   auto& record = actor.Compose<EnvelopeRecord>(link);
   record.set_key(send.key);
@@ -85,7 +86,7 @@ void OnPull(Actor& actor, Link& link, const PullRecord& record) {
   send.moved = record.offset;
   send.bytes = record.end;
   send.awaits_chore = false;
-  if (TryPlace(actor, link, send)) return actor.Complete(send);
+  if (TryPlace(actor, link, send)) return actor.Retire(send);
   link.streams.Append(send);
   Stream(actor, link);
 }
@@ -94,7 +95,8 @@ void OnDone(Actor& actor, const DoneRecord& record) {
   Operation& send = *shm::Ref<Operation>(record.send);
   --send.link->offers;
   send.cancelled = record.cancelled;
-  actor.Complete(send);
+  if (record.cancelled) send.fault = actor.endpoint().troubles.BanOn(send.key.context);
+  actor.Retire(send);
 }
 
 void Stream(Actor& actor, Link& link) {
@@ -103,10 +105,10 @@ void Stream(Actor& actor, Link& link) {
     Operation& send = link.streams.front();
     const uint64_t left = send.bytes - send.moved;
     if (left == 0) {
-      actor.Complete(link.streams.PopFront());
+      actor.Retire(link.streams.PopFront());
       continue;
     }
-    if (send.awaits_chore || link.streamed >= window) return;
+    if (send.awaits_chore || link.streamed >= window || link.lost) return;
     const uint64_t offset = send.skip + send.moved;
     if (!SendFragment(actor, link, send, send.buffer, offset,
                       std::min(left, FragmentSize(link, send.bytes)))) {

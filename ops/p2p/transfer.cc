@@ -30,18 +30,19 @@ Buffer OfferedBuffer(const Offer& offer) {
 }
 
 void Finish(Actor& actor, Operation& receive) {
+  if (receive.phase == Phase::kMatched) return actor.Complete(receive);  // It was eager.
   if (receive.phase == Phase::kCopying) {
     auto& done = actor.Compose<DoneRecord>(*receive.link);
     done.cancelled = false;
     done.send = receive.offer.send;
     actor.Send(*receive.link, done);
   }
-  if (receive.phase != Phase::kMatched && receive.started_at != 0) {
+  if (receive.started_at != 0) {
     ChooserFor(actor, receive)
         .Report(receive.bytes, receive.phase == Phase::kCopying ? Path::kDirect : Path::kStream,
                 shm::MonotonicNanoseconds() - receive.started_at);
   }
-  actor.Complete(receive);
+  actor.Retire(receive);
 }
 
 // Asks for everything from `receive.moved` on.
@@ -141,6 +142,8 @@ Path ChoosePath(Actor& actor, Operation& receive) {
 void StartTransfer(Actor& actor, Operation& receive) {
   Link& link = *receive.link;
   const Offer& offer = receive.offer;
+  if (link.lost) return actor.Strike(receive, Fault::kLost);
+  actor.endpoint().under_way.Add(receive);
   receive.started_at = 0;
   receive.phase = Phase::kCopying;
   if (receive.bytes == 0) return Finish(actor, receive);

@@ -26,10 +26,11 @@ enum class Action : uint8_t {
   kLockExclusive,
   kTryLockShared,  // Fault::kRefused if it would have to wait.
   kUnlock,
+  kWithdraw,  // If the origin still waits for the lock, that ends with Fault::kRevoked.
   // A rank changes its own window by the same road, so that only the baton's holder touches it.
   kAttach,  // Fault::kRefused if the region overlaps another.
   kDetach,  // Fault::kRefused if no region starts there.
-  kClose,
+  kClose,   // Whatever others still ask of the window gets Fault::kRevoked.
 };
 
 constexpr bool MovesData(Action action) { return action <= Action::kCheck; }

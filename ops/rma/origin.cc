@@ -83,7 +83,7 @@ void SendFragment(Actor& actor, Link& link, Operation& operation, const Buffer* 
 }
 
 void SendFragments(Actor& actor, Link& link) {
-  while (!link.accesses.empty() && link.accessed < link.limits().window) {
+  while (!link.accesses.empty() && link.accessed < link.limits().window && !link.lost) {
     Operation& operation = link.accesses.front();
     const Access& access = *operation.access;
     if (operation.awaits_chore || (access.checking && operation.moved == access.target.bytes)) {
@@ -102,7 +102,7 @@ void RetireFragment(Actor& actor, Link& link, Operation& operation) {
     return;
   }
   if (access.checking) link.accesses.PopFront();
-  actor.Complete(operation);
+  actor.Retire(operation);
 }
 
 }  // namespace
@@ -113,6 +113,7 @@ void StartAccess(Actor& actor, Operation& operation) {
   operation.moved = 0;
   operation.in_flight = 0;
   operation.awaits_chore = false;
+  actor.endpoint().under_way.Add(operation);
   link.accesses.Append(operation);
   SendFragments(actor, link);
 }

@@ -98,7 +98,8 @@ void MoveData(Actor& actor, Link& link, const AccessRecord& record) {
   if (!std::all_of(record.pieces().begin(), record.pieces().end(), [&regions](const Piece& piece) {
         return regions.Cover(static_cast<uint64_t>(piece.displacement), piece.bytes);
       })) {
-    return Answer(actor, link, record, Fault::kOutOfRange);
+    const bool closed = WindowOf(record).lock.refusal == Fault::kRevoked;
+    return Answer(actor, link, record, closed ? Fault::kRevoked : Fault::kOutOfRange);
   }
   if (record.action == Action::kCheck) return Answer(actor, link, record);
   auto& answer = actor.Compose<AnswerRecord>(link, FetchedBytes(record));
@@ -110,19 +111,56 @@ void MoveData(Actor& actor, Link& link, const AccessRecord& record) {
   LeaveToRank(actor, link, record);
 }
 
-void GrantLocks(Actor& actor, WindowLock& lock) {
-  while (!lock.waiters.empty() && lock.Admits(lock.waiters.front().exclusive)) {
-    WindowLock::Waiter& waiter = lock.waiters.PopFront();
+// False if the peer had none.
+bool DropClaim(Actor& actor, Link& link, const WindowLock& lock) {
+  LockClaim* claim =
+      link.locks.Take([&lock](const LockClaim& other) { return other.lock.get() == &lock; });
+  if (claim != nullptr) actor.pool().Delete(claim);
+  return claim != nullptr;
+}
+
+// For one that has left the queue.
+void AnswerWaiter(Actor& actor, WindowLock& lock, WindowLock::Waiter& waiter, Fault fault) {
+  Link& link = *waiter.link;
+  if (fault == Fault::kNone) {
     ++lock.holders;
     lock.exclusive = waiter.exclusive;
-    Answer(actor, *waiter.link, {.action = Action::kLockShared, .operation = waiter.operation});
-    actor.pool().Delete(&waiter);
+    waiter.claim->held = true;
+  } else {
+    DropClaim(actor, link, lock);
   }
+  Answer(actor, link, {.action = Action::kLockShared, .operation = waiter.operation}, fault);
+  actor.pool().Delete(&waiter);
+}
+
+void GrantLocks(Actor& actor, WindowLock& lock) {
+  while (!lock.waiters.empty()) {
+    const WindowLock::Waiter& first = lock.waiters.front();
+    const Fault fault = first.link->lost ? Fault::kLost : lock.refusal;
+    if (fault == Fault::kNone && !lock.Admits(first.exclusive)) return;
+    AnswerWaiter(actor, lock, lock.waiters.PopFront(), fault);
+  }
+}
+
+void Enqueue(Actor& actor, Link& link, WindowLock& lock, const AccessRecord& record) {
+  auto* claim = actor.pool().New<LockClaim>(shm::RefTo(&lock));
+  link.locks.Append(*claim);
+  lock.waiters.Append(*actor.pool().New<WindowLock::Waiter>(shm::RefTo(&link), record.operation,
+                                                            record.action == Action::kLockExclusive,
+                                                            shm::RefTo(claim)));
+  GrantLocks(actor, lock);
+}
+
+void Withdraw(Actor& actor, const Link& link, WindowLock& lock) {
+  WindowLock::Waiter* waiter = lock.waiters.Take(
+      [&link](const WindowLock::Waiter& other) { return other.link.get() == &link; });
+  if (waiter != nullptr) AnswerWaiter(actor, lock, *waiter, Fault::kRevoked);
+  GrantLocks(actor, lock);
 }
 
 void Unlock(Actor& actor, Link& link, const AccessRecord& record) {
   WindowLock& lock = WindowOf(record).lock;
-  --lock.holders;
+  if (DropClaim(actor, link, lock)) --lock.holders;
   GrantLocks(actor, lock);
   Answer(actor, link, record);
 }
@@ -144,9 +182,10 @@ void OnAccess(Actor& actor, Link& link, const AccessRecord& record) {
       [[fallthrough]];
     case Action::kLockShared:
     case Action::kLockExclusive:
-      lock.waiters.Append(*actor.pool().New<WindowLock::Waiter>(
-          shm::RefTo(&link), record.operation, record.action == Action::kLockExclusive));
-      return GrantLocks(actor, lock);
+      return Enqueue(actor, link, lock, record);
+    case Action::kWithdraw:
+      Withdraw(actor, link, lock);
+      return answer(true);
     case Action::kUnlock:
       // It follows its epoch's accesses without waiting for their answers.
       if (actor.endpoint().accesses_left_to_rank != 0) return LeaveToRank(actor, link, record);
@@ -157,7 +196,22 @@ void OnAccess(Actor& actor, Link& link, const AccessRecord& record) {
       return answer(window.regions.Remove(address));
     default:
       window.regions.Clear(actor.pool());
+      lock.refusal = Fault::kRevoked;
+      GrantLocks(actor, lock);
       return answer(true);
+  }
+}
+
+void BreakLocksOf(Actor& actor, Link& link) {
+  while (!link.locks.empty()) {
+    LockClaim& claim = link.locks.PopFront();
+    WindowLock& lock = *claim.lock;
+    if (claim.held) {
+      --lock.holders;
+      if (lock.exclusive) lock.refusal = std::max(lock.refusal, Fault::kLost);
+    }
+    actor.pool().Delete(&claim);
+    GrantLocks(actor, lock);
   }
 }
 

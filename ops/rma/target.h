@@ -7,6 +7,9 @@
 namespace mpid::ops {
 
 void OnAccess(Actor& actor, Link& link, const AccessRecord& record);
+// The peer is lost. Its shared locks are released. An exclusive one is never granted again, since
+// what it guards may be half changed.
+void BreakLocksOf(Actor& actor, Link& link);
 
 // For ChoreKind::kAccess: in the rank, and then under the baton.
 void ApplyAccessInRank(Chore& chore);

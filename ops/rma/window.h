@@ -45,6 +45,7 @@ struct WindowLock {
     shm::Ref<Link> link;
     uint64_t operation = 0;
     bool exclusive = false;
+    shm::Ref<LockClaim> claim;
     shm::Ref<Waiter> next;
   };
 
@@ -55,6 +56,15 @@ struct WindowLock {
   uint64_t holders = 0;
   bool exclusive = false;
   shm::List<Waiter> waiters;
+  // Why it will never be granted again: its window is closed, or its only holder was lost.
+  Fault refusal = Fault::kNone;
+};
+
+// Lets the locks of a process be found when it is lost.
+struct LockClaim {
+  shm::Ref<WindowLock> lock;
+  bool held = false;
+  shm::Ref<LockClaim> next;
 };
 
 struct Window {
