@@ -20,7 +20,7 @@ SERVICE_FILES = [
     "systemd/mpid.socket",
 ]
 
-_WRAPPERS = ["mpic++", "mpicc_abi", "mpicxx", "mpicxx_abi", "mpif77", "mpif90", "mpifort"]
+_WRAPPERS = ["mpiCC", "mpic++", "mpicc_abi", "mpicxx", "mpicxx_abi", "mpif77", "mpif90", "mpifort"]
 
 # What bazel/installed.BUILD names. A repository can reach no file above its own folder.
 _FOR_BAZEL = [
@@ -51,6 +51,8 @@ SHARED_LINKS = dict(
     [("share/bash-completion/completions/" + name, "mpid") for name in ["mpictl", "mpiexec", "mpirun"]] +
     [("share/mpid/bazel/" + path, "../../../../" + path) for path in _FOR_BAZEL] +
     [
+        # Meson tries every name, and takes the one with the highest version, which is another MPI's.
+        ("bin/mpiCC", "mpicxx"),
         ("lib/pkgconfig/mpi-fort.pc", "mpid-fort.pc"),
         ("share/man/man1/mpirun.1", "mpiexec.1"),
     ],
