@@ -140,9 +140,8 @@ absl::Status SetTimeout(const Use& use) {
   return Assign(use.options.timeout_seconds, std::max(seconds, 0));
 }
 
-absl::Status SetInterface(const Use& use) {
-  use.options.settings.set_interface(std::string(use.value));
-  return absl::OkStatus();
+absl::Status Set(const Use& use, const char* variable) {
+  return proto::ApplySetting(variable, use.name, use.value, use.options.settings);
 }
 
 absl::Status Ignore(const Use& /*use*/) { return absl::OkStatus(); }
@@ -202,9 +201,10 @@ const std::vector<Flag>& Flags() {
      SetTimeout},
     {{"--launcher"}, "service|ssh|slurm", "how to reach other hosts (whichever is there)",
      SetLauncher},
-    {{"--interface", "-iface"}, "NAME", "the network interface between hosts", SetInterface},
+    {{"--interface", "-iface"}, "NAME", "the network interface between hosts",
+     [](const Use& use) { return Set(use, "MPID_INTERFACE"); }},
     {{"--ports"}, "FIRST-LAST", "the TCP ports that the job may listen on",
-     [](const Use& use) { return proto::ParsePorts(use.name, use.value, use.options.settings); }},
+     [](const Use& use) { return Set(use, "MPID_PORTS"); }},
     {{"--counters"}, "FILE", "write the job's final counters there, as JSON",
      [](const Use& use) { return Assign(use.options.counters_file, use.value); }},
     {{"--oversubscribe", "--allow-run-as-root"}, "", "accepted; neither is needed", Ignore},

@@ -11,6 +11,7 @@
 #include "proto/channel.h"
 #include "proto/daemon_address.h"
 #include "proto/job_spec.h"
+#include "proto/settings.h"
 
 namespace mpid::launcher {
 namespace {
@@ -88,7 +89,7 @@ absl::StatusOr<v1::Assignment> PlanJob(const Options& options) {
   absl::StatusOr<v1::Assignment> job = proto::NewJob();
   if (!job.ok()) return job;
   v1::JobSpec& spec = *job->mutable_spec();
-  spec.mutable_settings()->MergeFrom(options.settings);
+  proto::MergeSettings(options.settings, *spec.mutable_settings());
   spec.set_binding(options.binding);
   spec.set_spread(options.spread);
   spec.set_cores_per_rank(options.cores_per_rank);

@@ -4,6 +4,7 @@ import re
 from itertools import pairwise
 
 from clientlib.generator.kinds import ERROR_SOURCES, Form
+from clientlib.generator.notes import note
 from clientlib.generator.parameters import declaration, passage
 from clientlib.generator.table import Chapter, Function, Parameter
 
@@ -20,6 +21,7 @@ def prototypes(chapters: list[Chapter]) -> str:
         for prefix in ("", "P")
         for chapter in chapters
         for function in chapter.functions
+        if not prefix or function.name.startswith("MPI")
     )
 
 
@@ -81,6 +83,18 @@ def _empty_buffers(function: Function) -> list[str]:
     ]
 
 
+def _requirement(function: Function) -> str:
+    if function.flags >= {"tool", "anytime"}:
+        return "tools::RequireInitialized();"
+    return "" if function.flags & {"anytime", "starts", "pure"} else "RequireActive();"
+
+
+def _way_out(function: Function) -> str:
+    if "tool" in function.flags:
+        return "abi::ToolError(failure)"
+    return f'abi::Raise(failure, "{function.name}"{_error_source(function)})'
+
+
 def _entry(function: Function, number: str) -> list[str]:
     passages = [passage(p, function.wide) for p in sorted(function.parameters, key=_stage)]
     body = _scope(function, number)
@@ -94,10 +108,11 @@ def _entry(function: Function, number: str) -> list[str]:
         if "reports" in function.flags:
             statement = f"try {{ {statement} }} catch (...) {{ {' '.join(stores)} throw; }}"
         attempt = [
-            "" if function.flags & {"anytime", "starts", "pure"} else "RequireActive();",
+            _requirement(function),
             *_empty_buffers(function),
             *(p.before for p in passages),
             *(p.last for p in passages),
+            note(function),
             statement,
             *stores,
             "return MPI_SUCCESS;",
@@ -109,7 +124,7 @@ def _entry(function: Function, number: str) -> list[str]:
             "} catch (const std::exception& exception) {",
             "  failure = abi::Capture(exception);",
             "}",
-            f'return abi::Raise(failure, "{function.name}"{_error_source(function)});',
+            f"return {_way_out(function)};",
         ]
     twin = "P" + function.name
     return [

@@ -68,6 +68,21 @@ def _error_function(c: str, owner: str) -> Kind:
     return _callback(c, "ErrorFunction", f"ReadErrorFunction<{owner}>")
 
 
+def _tool_handle(c: str) -> Kind:
+    return Kind(
+        c, "tools::Id", read="abi::ReadToolId({value})", write="abi::WriteToolId<{c}>({value})"
+    )
+
+
+def _tool_constant(typed: str, c: str = "int") -> Kind:
+    read = f"abi::ReadToolConstant<tools::{typed}>({{value}})"
+    return Kind(c, f"tools::{typed}", read=read, write="abi::WriteToolConstant<{c}>({value})")
+
+
+def _tool_callback(c: str) -> Kind:
+    return Kind(f"{c} *", "", read="abi::ReadToolCallback({value})")
+
+
 _SPAN = _call("ReadSpan", "{length}")
 _WRITE_RANK = "abi::WriteRank({value})"
 
@@ -184,6 +199,28 @@ KINDS: dict[str, Kind] = {
     "extent_function": _callback(
         "MPI_Datarep_extent_function", "ExtentFunction", "ReadExtentFunction"
     ),
+    # The tool interface. Its conversions are in abi/tools.h.
+    "tool_enum": _tool_handle("MPI_T_enum"),
+    "cvar_handle": _tool_handle("MPI_T_cvar_handle"),
+    "pvar_handle": _tool_handle("MPI_T_pvar_handle"),
+    "pvar_session": _tool_handle("MPI_T_pvar_session"),
+    "event_registration": _tool_handle("MPI_T_event_registration"),
+    "event_instance": _tool_handle("MPI_T_event_instance"),
+    "verbosity": _tool_constant("Verbosity"),
+    "binding": _tool_constant("Binding"),
+    "cvar_scope": _tool_constant("Scope"),
+    "pvar_class": _tool_constant("PvarClass"),
+    "cb_safety": _tool_constant("Safety", "MPI_T_cb_safety"),
+    "source_order": _tool_constant("SourceOrder", "MPI_T_source_order"),
+    "event_function": _tool_callback("MPI_T_event_cb_function"),
+    "event_free_function": _tool_callback("MPI_T_event_free_cb_function"),
+    "event_dropped_function": _tool_callback("MPI_T_event_dropped_cb_function"),
+    # Memory that the statement itself reads or fills in, and that may be null.
+    "bare_memory": Kind("void", "void", Form.ADDRESS),
+    "bare_text": Kind("char", "char", Form.ADDRESS),
+    "bare_int": Kind("int", "int", Form.ADDRESS),
+    "bare_aints": Kind("MPI_Aint", "MPI_Aint", Form.ADDRESS),
+    "bare_datatypes": Kind("MPI_Datatype", "MPI_Datatype", Form.ADDRESS),
     # What only C has.
     "argc": Kind("int *", "int*"),
     "argv": Kind("char ***", "char***"),

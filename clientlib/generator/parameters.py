@@ -120,6 +120,9 @@ class _Builder:
 
     def output(self) -> Passage:
         place = f"*static_cast<void**>({self.value})" if self.c == "void *" else f"*{self.value}"
+        if self.parameter.optional:
+            store = f"if ({self.value} != nullptr) {place} = {self.write(self.name)};"
+            return self.stored(f"{self.local()} {self.name}{{}};", store)
         initial = self.read(place) if self.parameter.direction == "inout" else ""
         # A constructor that fails leaves the null handle.
         null = f"{place} = abi::Null<{self.c}>({self.kind.typed}::kKind);"

@@ -14,7 +14,22 @@ thread_local unsigned lock_depth = 0;
 void CallScope::BecomeConcurrent() {
   if (concurrent_) return;
   Lock();
-  concurrent_ = true;
+  concurrent_ = special_ = true;
+}
+
+void CallScope::BecomeObserved(Observer& observer) {
+  observer_ = &observer;
+  if (!special_) special_ = true;  // Concurrent calls read it before they have the lock.
+}
+
+void CallScope::Begin(uint16_t function) {
+  if (concurrent_) Lock();
+  if (observer_ != nullptr) observer_->OnBegin(function);
+}
+
+void CallScope::End() {
+  if (observer_ != nullptr) observer_->OnEnd();
+  if (concurrent_) Unlock();
 }
 
 void CallScope::ShowIn(std::atomic<uint16_t>& place) {

@@ -3,6 +3,8 @@
 #include <atomic>
 #include <cstdint>
 
+#include "clientlib/runtime/observer.h"
+
 namespace mpid::lib {
 
 // Spans one MPI call. It shows the call to mpictl and, where threads call at once, holds the lock
@@ -12,8 +14,8 @@ class CallScope {
  public:
   // `function` is 1 + the function's place in kFunctionNames.
   explicit CallScope(uint16_t function) {
-    if (concurrent_) [[unlikely]] {
-      Lock();
+    if (special_) [[unlikely]] {
+      Begin(function);
     }
     // Relaxed: only shown to people.
     outer_ = shown_->load(std::memory_order_relaxed);
@@ -23,8 +25,8 @@ class CallScope {
   CallScope& operator=(const CallScope&) = delete;
   ~CallScope() {
     shown_->store(outer_, std::memory_order_relaxed);
-    if (concurrent_) [[unlikely]] {
-      Unlock();
+    if (special_) [[unlikely]] {
+      End();
     }
   }
 
@@ -45,16 +47,23 @@ class CallScope {
   static bool concurrent() { return concurrent_; }
   // Call it inside a scope.
   static void BecomeConcurrent();
+  static Observer* observer() { return observer_; }
+  // For good. Call it inside a scope.
+  static void BecomeObserved(Observer& observer);
   static void ShowIn(std::atomic<uint16_t>& place);
   // What Released does, for callers that need it in two halves.
   static unsigned UnlockAll();
   static void Relock(unsigned depth);
 
  private:
+  static void Begin(uint16_t function);
+  static void End();
   static void Lock();
   static void Unlock();
 
   static inline bool concurrent_ = false;
+  static inline Observer* observer_ = nullptr;
+  static inline bool special_ = false;  // Either of those, so that one test serves for both.
   static inline std::atomic<uint16_t> unshown_{0};
   static inline std::atomic<uint16_t>* shown_ = &unshown_;
   uint16_t outer_;

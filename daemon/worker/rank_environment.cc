@@ -5,14 +5,19 @@
 #include "absl/strings/str_cat.h"
 #include "proto/attach.h"
 #include "proto/job_spec.h"
+#include "proto/setting_table.h"
 
 namespace mpid::daemon {
 namespace {
 
 absl::string_view NameIn(absl::string_view entry) { return entry.substr(0, entry.find('=')); }
 
+void Unset(std::vector<std::string>& entries, absl::string_view name) {
+  std::erase_if(entries, [name](const std::string& entry) { return NameIn(entry) == name; });
+}
+
 void SetEntry(std::vector<std::string>& entries, std::string entry) {
-  std::erase_if(entries, [&](const std::string& other) { return NameIn(other) == NameIn(entry); });
+  Unset(entries, NameIn(entry));
   entries.push_back(std::move(entry));
 }
 
@@ -42,6 +47,9 @@ std::vector<std::string> RankEnvironment(const v1::Assignment& job, uint32_t ran
     }
   }
   for (const std::string& entry : program.environment()) SetEntry(entries, entry);
+  // libmpi's control variables are these.
+  for (const proto::Setting& setting : proto::AllSettings()) Unset(entries, setting.name);
+  for (const std::string& entry : job.spec().settings().variables()) SetEntry(entries, entry);
   const auto set = [&entries](const char* name, const absl::AlphaNum& value) {
     SetVariable(entries, name, value.Piece());
   };
