@@ -23,6 +23,7 @@ system_libraries(
     packages = {
         "absl": "absl_status absl_statusor absl_strings absl_str_format absl_time absl_synchronization absl_cleanup absl_flat_hash_map",
         "crypto": "libcrypto",
+        "dw": "libdw",
         "gmock": "gmock",
         "grpc": "grpc++ protobuf",
         "gtest_main": "gtest_main",
@@ -30,6 +31,7 @@ system_libraries(
         # For mpiexec and the worker, first in their deps: as 36 shared libraries, these would be
         # most of the time that a job takes to start.
         "launch_archives": "absl_status absl_statusor absl_strings absl_str_format absl_flat_hash_map protobuf",
+        "prometheus": "prometheus-cpp-pull",
         "protobuf": "protobuf",
         "spdlog": "spdlog",
         "systemd": "libsystemd",

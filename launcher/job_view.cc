@@ -11,26 +11,15 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
-#include "nlohmann/json.hpp"
+#include "launcher/json.h"
 #include "proto/job_spec.h"
 #include "proto/settings.h"
 
 namespace mpid::launcher {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
-std::string NameOf(v1::RankState state) {
-  return absl::AsciiStrToLower(absl::StripPrefix(v1::RankState_Name(state), "RANK_STATE_"));
-}
-
 const std::string& HostOf(const v1::JobStatus& job, const v1::NodeStatus& node) {
   return job.spec().nodes(static_cast<int>(node.node())).name();
-}
-
-template <typename T>
-Json NullIfUnset(const T& value) {
-  return value == T() ? Json() : Json(value);
 }
 
 Json ToJson(const google::protobuf::RepeatedPtrField<v1::Counter>& counters) {
@@ -81,10 +70,6 @@ Json ToJson(const v1::JobStatus& job) {
   };
 }
 
-std::string Dump(const Json& json) {
-  return json.dump(2, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace) + "\n";
-}
-
 // In the order of the ranks, and then the nodes that did not answer.
 std::vector<Row> RowsOf(const v1::JobStatus& job) {
   const v1::JobSpec& spec = job.spec();
@@ -109,12 +94,16 @@ std::vector<Row> RowsOf(const v1::JobStatus& job) {
   return rows;
 }
 
-std::string UserOf(const v1::JobStatus& job) {
-  const passwd* user = getpwuid(job.spec().uid());
-  return user != nullptr ? user->pw_name : absl::StrCat(job.spec().uid());
+}  // namespace
+
+std::string NameOf(v1::RankState state) {
+  return absl::AsciiStrToLower(absl::StripPrefix(v1::RankState_Name(state), "RANK_STATE_"));
 }
 
-}  // namespace
+std::string UserName(uid_t uid) {
+  const passwd* user = getpwuid(uid);
+  return user != nullptr ? user->pw_name : absl::StrCat(uid);
+}
 
 std::string JobsAsTable(const Jobs& jobs) {
   const bool with_users = std::any_of(jobs.begin(), jobs.end(), [](const v1::JobStatus& job) {
@@ -127,7 +116,7 @@ std::string JobsAsTable(const Jobs& jobs) {
   };
   add({"JOB", "RANK", "HOST", "PID", "STATE", "CALL", "COMMAND"}, "USER");
   for (const v1::JobStatus& job : jobs) {
-    const std::string user = with_users ? UserOf(job) : "";
+    const std::string user = with_users ? UserName(job.spec().uid()) : "";
     for (Row& row : RowsOf(job)) add(std::move(row), user);
   }
   return Table(std::move(rows));

@@ -1,6 +1,8 @@
 // Shows the status of jobs, to people and to programs.
 #pragma once
 
+#include <sys/types.h>
+
 #include <string>
 #include <vector>
 
@@ -13,6 +15,10 @@ using Jobs = google::protobuf::RepeatedPtrField<v1::JobStatus>;
 using Row = std::vector<std::string>;
 // With its columns lined up, and control characters escaped.
 std::string Table(std::vector<Row> rows);
+
+std::string NameOf(v1::RankState state);
+// The name, or else the number.
+std::string UserName(uid_t uid);
 
 // A row for each rank. It has a column for the user if any job is somebody else's.
 std::string JobsAsTable(const Jobs& jobs);

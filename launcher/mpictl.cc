@@ -2,19 +2,18 @@
 #include <poll.h>
 #include <sys/syscall.h>
 
-#include <cerrno>
-#include <charconv>
 #include <cstdio>
 
 #include "CLI/CLI.hpp"
 #include "absl/strings/str_cat.h"
+#include "diagnosis/question.h"
 #include "launcher/certificates.h"
-#include "launcher/job_view.h"
+#include "launcher/console.h"
+#include "launcher/job_commands.h"
 #include "launcher/node_view.h"
 #include "os/process.h"
 #include "proto/daemon_address.h"
 #include "proto/daemon_client.h"
-#include "proto/job_spec.h"
 #include "proto/settings.h"
 
 namespace mpid::launcher {
@@ -22,40 +21,8 @@ namespace {
 
 constexpr int kExitMilliseconds = 15'000;
 
-void Say(absl::string_view text) {
-  fprintf(stderr, "mpictl: %s\n", proto::Printable(text).c_str());
-}
-
-absl::Status Print(const std::string& text) {
-  if (fputs(text.c_str(), stdout) >= 0 && fflush(stdout) == 0) return absl::OkStatus();
-  return absl::ErrnoToStatus(errno, "cannot write the list");
-}
-
 absl::Status Reworded(const absl::Status& status) {
   return absl::IsNotFound(status) ? absl::NotFoundError("no mpid is running on this node") : status;
-}
-
-absl::Status Ps(const proto::Endpoint& daemon, bool json) {
-  absl::StatusOr<v1::ListJobsResponse> response = proto::Call(daemon, v1::ListJobsRequest());
-  // An idle mpid may exit under the call. Then there is none, or already the next.
-  if (absl::IsUnavailable(response.status())) response = proto::Call(daemon, v1::ListJobsRequest());
-  if (absl::IsNotFound(response.status())) response = v1::ListJobsResponse();
-  if (!response.ok()) return response.status();
-  for (const v1::DaemonStatus& node : response->unreachable()) {
-    Say(absl::StrCat("jobs on ", node.host(), " may be missing: ", node.error()));
-  }
-  return Print(json ? JobsAsJson(response->jobs()) : JobsAsTable(response->jobs()));
-}
-
-absl::Status Kill(const proto::Endpoint& daemon, const std::string& job) {
-  uint32_t id = 0;
-  const auto [end, error] = std::from_chars(job.data(), job.data() + job.size(), id, 16);
-  if (error != std::errc() || end != job.data() + job.size()) {
-    return absl::InvalidArgumentError("'" + job + "' is not a job's id; mpictl ps lists them");
-  }
-  v1::KillJobRequest request;
-  request.set_job_id(id);
-  return proto::Call(daemon, request);
 }
 
 absl::Status Nodes(const proto::Endpoint& daemon, bool json) {
@@ -88,18 +55,56 @@ absl::Status Control(const proto::Endpoint& daemon, const v1::ControlNodesReques
       absl::StrCat("failed on ", failures, " of ", list->nodes_size(), " nodes"));
 }
 
+// Parsing sets `chosen`.
+void AddJobCommands(CLI::App& app, JobOptions& options, JobCommand*& chosen) {
+  const auto add = [&](const char* name, JobCommand* command, const char* help) {
+    return app.add_subcommand(name, help)->callback([&chosen, command] { chosen = command; });
+  };
+  const auto add_view = [&](const char* name, JobCommand* command, const char* help) {
+    CLI::App* view = add(name, command, help);
+    view->add_option("JOB", options.job, "Its id, as ps shows it; needed if there are several");
+    view->add_flag("--json", options.json, "As JSON");
+    return view;
+  };
+  add("ps", Ps, "List the jobs, their ranks, and the call that each rank is in")
+      ->add_flag("--json", options.json, "As JSON, with the counters");
+  add("finished", Finished, "List the jobs that have ended, and why they did")
+      ->add_flag("--json", options.json, "As JSON");
+  add_view("why", Why, "Show which ranks wait for which")
+      ->add_flag("--dot,--graphviz", options.graphviz, "As a graph for Graphviz")
+      ->excludes("--json");
+  CLI::App* queues = add_view("queues", Queues, "List posted, unexpected and pending operations");
+  queues->add_option("--limit", options.limit, "The most entries to list of each queue")
+      ->check(CLI::Range(0U, diagnosis::kMostQueueEntries))
+      ->capture_default_str();
+  CLI::App* stacks = add_view("stacks", Stacks, "Show the ranks' stack traces, merged");
+  stacks->add_flag("--full", options.full, "With the frames above main and inside MPI");
+  CLI::App* traffic = add_view("traffic", Traffic, "List what each rank has sent to each");
+  CLI::App* top = add_view("top", Top, "Watch each rank's share of time in MPI, and its traffic");
+  top->add_option("-d,--interval", options.interval, "Seconds that each sample takes")
+      ->check(CLI::Range(0.1, diagnosis::kMostSampleMilliseconds / 1000.0))
+      ->capture_default_str();
+  top->add_option("-n,--count", options.count, "Samples to show; 1 unless on a terminal")
+      ->check(CLI::PositiveNumber);
+  CLI::App* signal = add("signal", Signal, "Send a signal to a job's ranks");
+  for (CLI::App* command : {signal, add("kill", Kill, "End a job")}) {
+    command->add_option("JOB", options.job, "Its id, as ps shows it")->required();
+  }
+  signal->add_option("SIGNAL", options.signal, "Its name or number")->required();
+  for (CLI::App* command : {queues, stacks, traffic, top, signal}) {
+    command->add_option("--ranks", options.ranks, "Only these, such as 0-3,7")
+        ->check([](const std::string& text) { return text.empty() ? "it names no rank" : ""; });
+  }
+}
+
 int Main(int argc, char** argv) {
   CLI::App app("Looks at running MPI jobs and at the nodes that run them.", "mpictl");
   app.require_subcommand(0, 1);
+  JobOptions options;
+  JobCommand* job_command = nullptr;
+  AddJobCommands(app, options, job_command);
+
   bool json = false;
-  CLI::App* ps =
-      app.add_subcommand("ps", "List the jobs, their ranks, and the call that each rank is in");
-  ps->add_flag("--json", json, "As JSON, with the counters");
-
-  std::string job;
-  CLI::App* kill = app.add_subcommand("kill", "End a job");
-  kill->add_option("JOB", job, "Its id, as ps shows it")->required();
-
   CLI::App* nodes = app.add_subcommand("nodes", "List the nodes and their states");
   nodes->add_flag("--json", json, "As JSON");
 
@@ -142,8 +147,7 @@ int Main(int argc, char** argv) {
     proto::PrepareGrpc();
     const std::string address = proto::LocalDaemonAddress(*settings);
     const proto::Endpoint daemon{.address = address, .owner = proto::OwnerOf(address)};
-    if (*ps) return Ps(daemon, json);
-    if (*kill) return Kill(daemon, job);
+    if (job_command != nullptr) return job_command(daemon, options);
     if (*nodes) return Nodes(daemon, json);
     control.mutable_hosts()->Assign(hosts.begin(), hosts.end());
     return Control(daemon, control);

@@ -60,6 +60,8 @@ std::optional<v1::Outcome> Follow(proto::Channel& worker, OutputWriter& writer,
     if (report.has_outcome()) return write_error.value_or(report.outcome());
     if (report.has_warning()) {
       writer.Say(report.warning());
+    } else if (report.has_hang_report()) {
+      writer.SayAsItIs(report.hang_report());
     } else if (report.has_input_taken() && input) {
       input->OnTaken(report.input_taken());
     } else if (report.has_final_status()) {
@@ -73,7 +75,7 @@ std::optional<v1::Outcome> Follow(proto::Channel& worker, OutputWriter& writer,
           !writer.Write(output.rank(), streams.TargetOf(output.rank(), output.stream()),
                         output.data())) {
         write_error = OutcomeOfWriteError();
-        order.mutable_stop();
+        *order.mutable_stop()->mutable_outcome() = *write_error;
         worker.Send(order);
       }
       order.set_output_taken(output.data().size());
@@ -91,13 +93,6 @@ v1::Outcome OutcomeOfLostWorker(const v1::JobSpec& spec, int wait_status) {
                       proto::Printable(spec.nodes(0).name()),
                       WIFSIGNALED(wait_status) ? "was killed by signal" : "exited with status",
                       WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : WEXITSTATUS(wait_status)));
-  return outcome;
-}
-
-v1::Outcome OutcomeOfTimeout(uint32_t seconds) {
-  v1::Outcome outcome;
-  outcome.set_exit_status(kStatusOfTimeout);
-  outcome.add_causes(absl::StrFormat("the job was ended at its time limit of %d s", seconds));
   return outcome;
 }
 

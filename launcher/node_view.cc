@@ -2,12 +2,10 @@
 
 #include "absl/strings/str_cat.h"
 #include "launcher/job_view.h"
-#include "nlohmann/json.hpp"
+#include "launcher/json.h"
 
 namespace mpid::launcher {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 const char* StateOf(const v1::DaemonStatus& node) {
   if (!node.error().empty()) return "down";
@@ -45,11 +43,10 @@ std::string NodesAsJson(const v1::NodeList& list) {
         {"daemon_pid", known(node.pid())},
         {"jobs", known(node.jobs())},
         {"ranks", known(node.ranks())},
-        {"reason", ReasonOf(node).empty() ? Json() : Json(ReasonOf(node))},
+        {"reason", NullIfUnset(ReasonOf(node))},
     });
   }
-  const Json all = {{"nodes", nodes}};
-  return all.dump(2, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace) + "\n";
+  return Dump({{"nodes", nodes}});
 }
 
 }  // namespace mpid::launcher

@@ -80,8 +80,11 @@ bool OutputWriter::Write(uint32_t rank, const Target& target, std::string_view d
 }
 
 void OutputWriter::Say(std::string_view message) {
-  Write(kLauncher, {.stream = STDERR_FILENO},
-        std::string("mpiexec: ").append(message).append("\n"));
+  SayAsItIs(std::string("mpiexec: ").append(message).append("\n"));
+}
+
+void OutputWriter::SayAsItIs(std::string_view lines) {
+  Write(kLauncher, {.stream = STDERR_FILENO}, lines);
 }
 
 }  // namespace mpid::launcher

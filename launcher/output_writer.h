@@ -26,6 +26,7 @@ class OutputWriter {
   bool Write(uint32_t rank, const Target& target, std::string_view data);
   // A line of mpiexec's own, on standard error.
   void Say(std::string_view message);
+  void SayAsItIs(std::string_view lines);
   // Whether a write has been waiting that long. Any thread may ask.
   bool StuckFor(std::chrono::milliseconds time) const;
 

@@ -9,7 +9,7 @@
 #include <chrono>
 #include <optional>
 
-#include "proto/v1/worker.pb.h"
+#include "absl/strings/str_format.h"
 
 namespace mpid::launcher {
 namespace {
@@ -33,6 +33,13 @@ shm::UniqueFd Timer(uint32_t seconds) {
 
 }  // namespace
 
+v1::Outcome OutcomeOfTimeout(uint32_t seconds) {
+  v1::Outcome outcome;
+  outcome.set_exit_status(kStatusOfTimeout);
+  outcome.add_causes(absl::StrFormat("the job was ended at its time limit of %d s", seconds));
+  return outcome;
+}
+
 sigset_t BlockSignals() {
   sigset_t forwarded;
   sigemptyset(&forwarded);
@@ -52,6 +59,7 @@ SignalForwarder::SignalForwarder(const sigset_t& signals, proto::Channel& worker
                                  const OutputWriter& writer, uint32_t timeout_seconds)
     : worker_(worker),
       writer_(writer),
+      timeout_seconds_(timeout_seconds),
       signals_(signalfd(-1, &signals, SFD_CLOEXEC)),
       quit_(eventfd(0, EFD_CLOEXEC)),
       timer_(Timer(timeout_seconds)),
@@ -83,7 +91,7 @@ void SignalForwarder::Run() {
       timed_out_.store(true, std::memory_order_relaxed);
       asked_to_end = Clock::now();
       v1::Order order;
-      order.mutable_stop();
+      *order.mutable_stop()->mutable_outcome() = OutcomeOfTimeout(timeout_seconds_);
       worker_.Send(order);
       continue;
     }

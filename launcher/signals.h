@@ -7,10 +7,12 @@
 
 #include "launcher/output_writer.h"
 #include "proto/channel.h"
+#include "proto/v1/worker.pb.h"
 
 namespace mpid::launcher {
 
 inline constexpr int kStatusOfTimeout = 124;  // As for timeout(1).
+v1::Outcome OutcomeOfTimeout(uint32_t seconds);
 
 // Holds back the signals to forward, and SIGPIPE. Call it before the job starts, so that none is
 // lost. Those that mpiexec was told to ignore, as by nohup, stay ignored here and in the ranks.
@@ -32,6 +34,7 @@ class SignalForwarder {
 
   proto::Channel& worker_;
   const OutputWriter& writer_;
+  const uint32_t timeout_seconds_;
   shm::UniqueFd signals_;
   shm::UniqueFd quit_;
   shm::UniqueFd timer_;

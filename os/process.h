@@ -12,6 +12,7 @@ namespace mpid::os {
 
 inline constexpr std::string_view kDaemonPath = "bin/mpid";
 inline constexpr std::string_view kWorkerPath = "libexec/mpid-worker";
+inline constexpr std::string_view kStacksPath = "libexec/mpid-stacks";
 
 // `relative` in the installation that holds `file`, which is one folder below its top.
 std::string InstalledPath(std::string_view relative, const char* file = "/proc/self/exe");

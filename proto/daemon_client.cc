@@ -99,6 +99,15 @@ absl::StatusOr<v1::NodeStatus> Call(const Endpoint& to, const v1::InspectNodeReq
   return Invoke(to, &Stub::InspectNode, request, seconds(5));
 }
 
+absl::StatusOr<v1::Findings> Call(const Endpoint& to, const v1::ExamineJobRequest& request) {
+  return Invoke(to, &Stub::ExamineJob, request, PatienceFor(request));
+}
+
+absl::StatusOr<v1::FinishedJobList> Call(const Endpoint& to,
+                                         const v1::ListFinishedJobsRequest& request) {
+  return Invoke(to, &Stub::ListFinishedJobs, request, PatienceFor(request));
+}
+
 absl::Status Call(const Endpoint& to, const v1::KillJobRequest& request) {
   return Invoke(to, &Stub::KillJob, request, PatienceFor(request)).status();
 }

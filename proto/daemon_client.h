@@ -27,6 +27,9 @@ std::string HostAndPort(const std::string& host, uint16_t port);
 // These fail with kNotFound if no mpid listens on a unix socket.
 absl::StatusOr<v1::ListJobsResponse> Call(const Endpoint& to, const v1::ListJobsRequest& request);
 absl::StatusOr<v1::NodeStatus> Call(const Endpoint& to, const v1::InspectNodeRequest& request);
+absl::StatusOr<v1::Findings> Call(const Endpoint& to, const v1::ExamineJobRequest& request);
+absl::StatusOr<v1::FinishedJobList> Call(const Endpoint& to,
+                                         const v1::ListFinishedJobsRequest& request);
 absl::Status Call(const Endpoint& to, const v1::KillJobRequest& request);
 absl::Status Call(const Endpoint& to, const v1::Assignment& request);
 absl::StatusOr<v1::NodeList> Call(const Endpoint& to, const v1::ListNodesRequest& request);

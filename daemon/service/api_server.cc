@@ -81,6 +81,17 @@ class ApiServer::Service final : public v1::Daemon::Service {
     return Handle(*request, *response);
   }
 
+  grpc::Status ExamineJob(grpc::ServerContext* /*context*/, const v1::ExamineJobRequest* request,
+                          v1::Findings* response) override {
+    return Handle(*request, *response);
+  }
+
+  grpc::Status ListFinishedJobs(grpc::ServerContext* /*context*/,
+                                const v1::ListFinishedJobsRequest* request,
+                                v1::FinishedJobList* response) override {
+    return Handle(*request, *response);
+  }
+
   grpc::Status KillJob(grpc::ServerContext* /*context*/, const v1::KillJobRequest* request,
                        v1::KillJobResponse* response) override {
     return Handle(*request, *response);

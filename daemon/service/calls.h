@@ -28,6 +28,13 @@ absl::StatusOr<v1::NodeStatus> Answer(const Node& node, const Caller& caller,
 absl::StatusOr<v1::KillJobResponse> Answer(const Node& node, const Caller& caller,
                                            const v1::KillJobRequest& request);
 absl::Status StartWorker(const Node& node, const v1::Assignment& assignment);
+absl::Status NoSuchJob(uint32_t job_id, const Caller& caller);
+
+// examine_calls.cc.
+absl::StatusOr<v1::Findings> Answer(const Node& node, const Caller& caller,
+                                    const v1::ExamineJobRequest& request);
+absl::StatusOr<v1::FinishedJobList> Answer(const Node& node, const Caller& caller,
+                                           const v1::ListFinishedJobsRequest& request);
 
 // node_calls.cc.
 absl::StatusOr<v1::NodeList> Answer(const Node& node, const Caller& caller,

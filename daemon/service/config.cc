@@ -81,17 +81,18 @@ absl::Status ReadKey(std::string_view key, const toml::node& value, Config& conf
   if (key == "nodes") return ReadNodes(value, config.nodes);
   if (key == "certificates") return ReadCredentials(text, config.credentials.emplace());
   if (key == "port") return ReadNumber(value, UINT16_MAX, config.port);
+  if (key == "metrics_port") return ReadNumber(value, UINT16_MAX, config.metrics_port);
   if (key == "max_jobs_per_user") return ReadNumber(value, 1'000'000, config.max_jobs_per_user);
   if (key == "max_calls_per_second") {
     return ReadNumber(value, 1'000'000, config.max_calls_per_second);
   }
-  if (key == "listen") {
+  if (key == "listen" || key == "metrics_listen") {
     in6_addr ignored{};
     if (inet_pton(AF_INET, text.c_str(), &ignored) != 1 &&
         inet_pton(AF_INET6, text.c_str(), &ignored) != 1) {
       return Expected("an IP address");
     }
-    config.listen = text;
+    (key == "listen" ? config.listen : config.metrics_listen) = text;
   } else if (key == "admin_group") {
     const group* found = getgrnam(text.c_str());
     if (found == nullptr) return Expected("the name of a group that this node knows");

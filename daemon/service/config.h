@@ -21,6 +21,8 @@ struct Config {
   std::optional<proto::Credentials> credentials;  // Without them, no other host is spoken to.
   std::string listen = "::";
   uint16_t port = 7470;
+  uint16_t metrics_port = 0;  // 0 for none.
+  std::string metrics_listen = "127.0.0.1";
   std::optional<gid_t> admin_group;
   bool allow_root_jobs = false;
   std::string log = "stderr";

@@ -15,6 +15,7 @@
 
 #include "daemon/service/api_server.h"
 #include "daemon/service/job_table.h"
+#include "daemon/service/metrics.h"
 #include "proto/daemon_client.h"
 #include "spdlog/spdlog.h"
 
@@ -100,8 +101,13 @@ void RunDaemon(const proto::DaemonSockets& sockets, const Config& config, Lifeti
   JobTable jobs(config, rate, [&departures] { eventfd_write(departures.get(), 1); });
   const Node node{config, jobs, rate, [&shutdown] { eventfd_write(shutdown.get(), 1); }};
   ApiServer api(node);
-  if (const absl::Status listening = config.credentials ? api.Listen() : absl::OkStatus();
-      !listening.ok()) {
+  absl::Status listening = config.credentials ? api.Listen() : absl::OkStatus();
+  absl::StatusOr<std::shared_ptr<void>> metrics = nullptr;
+  if (config.metrics_port != 0) {
+    metrics = ServeMetrics(proto::HostAndPort(config.metrics_listen, config.metrics_port), jobs);
+    listening.Update(metrics.status());
+  }
+  if (!listening.ok()) {
     fprintf(stderr, "mpid: %s\n", std::string(listening.message()).c_str());
     _exit(1);
   }

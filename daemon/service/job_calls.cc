@@ -14,17 +14,6 @@
 namespace mpid::daemon {
 namespace {
 
-using Workers = std::vector<std::shared_ptr<Worker>>;
-
-Workers WorkersOf(uint32_t job_id, const Node& node, const Caller& caller) {
-  Workers workers = node.jobs.WorkersFor(caller);
-  std::erase_if(workers, [job_id](const std::shared_ptr<Worker>& worker) {
-    const v1::Registration* registration = worker->AwaitRegistration();
-    return registration == nullptr || registration->spec().id() != job_id;
-  });
-  return workers;
-}
-
 // What a job says of itself must not be able to spoil the list that an administrator reads.
 void AddNode(const absl::StatusOr<v1::NodeStatus>& answer, v1::JobStatus& job) {
   v1::NodeStatus& status = *job.add_nodes() = answer.value_or(v1::NodeStatus());
@@ -94,7 +83,7 @@ class JobList {
 };
 
 absl::Status KillHere(uint32_t job_id, const Node& node, const Caller& caller) {
-  const Workers workers = WorkersOf(job_id, node, caller);
+  const Workers workers = node.jobs.WorkersOf(job_id, caller);
   if (workers.empty()) return absl::NotFoundError("");
   const std::string user = UserName(caller.uid);
   spdlog::info("{} kills job {}", user, proto::JobName(job_id));
@@ -140,7 +129,7 @@ absl::StatusOr<v1::ListJobsResponse> Answer(const Node& node, const Caller& call
 
 absl::StatusOr<v1::NodeStatus> Answer(const Node& node, const Caller& caller,
                                       const v1::InspectNodeRequest& request) {
-  const Workers workers = WorkersOf(request.job_id(), node, caller);
+  const Workers workers = node.jobs.WorkersOf(request.job_id(), caller);
   if (workers.empty()) return absl::NotFoundError("the job is not running on this node");
   return workers.front()->Inspect();
 }
@@ -160,8 +149,12 @@ absl::StatusOr<v1::KillJobResponse> Answer(const Node& node, const Caller& calle
     if (!absl::IsNotFound(result)) trouble.Update(result);
   }
   if (!trouble.ok()) return trouble;
+  return NoSuchJob(request.job_id(), caller);
+}
+
+absl::Status NoSuchJob(uint32_t job_id, const Caller& caller) {
   return absl::NotFoundError(absl::StrCat(caller.administrator ? "there is" : "you have",
-                                          " no job ", proto::JobName(request.job_id())));
+                                          " no job ", proto::JobName(job_id)));
 }
 
 absl::Status StartWorker(const Node& node, const v1::Assignment& assignment) {

@@ -9,7 +9,9 @@
 #include <thread>
 
 #include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
 #include "daemon/service/launch.h"
+#include "diagnosis/question.h"
 #include "os/unix_socket.h"
 #include "proto/job_spec.h"
 #include "spdlog/spdlog.h"
@@ -32,9 +34,10 @@ shm::UniqueFd ProcessOf(const ucred& peer) {
 
 }  // namespace
 
-Worker::Worker(shm::UniqueFd socket, const Config& config, RateLimit& rate)
+Worker::Worker(shm::UniqueFd socket, const Config& config, RateLimit& rate, History& history)
     : config_(config),
       rate_(rate),
+      history_(history),
       channel_(std::move(socket)),
       uid_(os::PeerOf(channel_.socket()).uid),
       process_(ProcessOf(os::PeerOf(channel_.socket()))) {
@@ -47,8 +50,16 @@ void Worker::Serve() {
   if (Register()) {
     const std::string job = proto::JobName(registration_.spec().id());
     spdlog::info("job {} of {} is on this node", job, UserName(uid_));
+    history_.CountStart();
+    std::optional<v1::Farewell> farewell;
     for (v1::WorkerMessage message; ReceiveAtMost(kMaxJobBytes, channel_.socket(), message);) {
-      if (message.has_status()) {
+      if (message.has_testimony()) {
+        OnTestimony(std::move(*message.mutable_testimony()));
+      } else if (message.has_farewell()) {
+        farewell = std::move(*message.mutable_farewell());
+        history_.Count(farewell->status(), counted_);
+      } else if (message.has_status()) {
+        history_.Count(message.status(), counted_);
         const std::lock_guard lock(mutex_);
         last_answer_ = message.status();
         answers_ = questions_;
@@ -57,11 +68,27 @@ void Worker::Serve() {
         StartOthers(std::move(*message.mutable_start_workers()));
       }
     }
+    if (registration_.node() == 0) RememberEnd(farewell ? &*farewell : nullptr);
     spdlog::info("job {} has left this node", job);
   }
   const std::lock_guard lock(mutex_);
   gone_ = true;
   changed_.notify_all();
+}
+
+void Worker::RememberEnd(const v1::Farewell* farewell) {
+  v1::FinishedJob end;
+  end.set_ended_unix_milliseconds(absl::ToUnixMillis(absl::Now()));
+  end.set_milliseconds((Clock::now() - connected_) / std::chrono::milliseconds(1));
+  if (farewell == nullptr) {
+    const std::lock_guard lock(mutex_);
+    end.set_exit_status(1);
+    end.add_causes(killed_for_.empty() ? "its first worker was lost" : killed_for_);
+  } else if (farewell->has_outcome()) {
+    end.set_exit_status(farewell->outcome().exit_status());
+    *end.mutable_causes() = farewell->outcome().causes();
+  }
+  history_.Add(registration_.spec(), std::move(end));
 }
 
 void Worker::Refuse(const absl::Status& reason) {
@@ -135,11 +162,43 @@ absl::StatusOr<v1::NodeStatus> Worker::Inspect() {
   return status;
 }
 
+absl::StatusOr<v1::Findings> Worker::Examine(const v1::Question& question) {
+  // As in Inspect, the link of a worker that is stopped must not fill.
+  constexpr uint64_t kMostUnanswered = 16;
+  std::unique_lock lock(mutex_);
+  if (inquiries_ >= testimonies_ + kMostUnanswered) {
+    return absl::ResourceExhaustedError("the job's worker has too many questions to answer");
+  }
+  v1::DaemonMessage message;
+  message.mutable_inquiry()->set_id(++inquiries_);
+  *message.mutable_inquiry()->mutable_question() = question;
+  channel_.Send(message);
+  const auto entry = awaited_.try_emplace(inquiries_).first;
+  changed_.wait_for(lock, diagnosis::TimeAllowedFor(question) + kPatience,
+                    [&] { return entry->second || gone_; });
+  std::optional<v1::Testimony> testimony = std::move(awaited_.extract(entry).mapped());
+  if (!testimony) {
+    return gone_ ? absl::NotFoundError("the job has ended")
+                 : absl::DeadlineExceededError("the job's worker does not answer");
+  }
+  if (!testimony->error().empty()) return absl::ResourceExhaustedError(testimony->error());
+  return std::move(*testimony->mutable_findings());
+}
+
+void Worker::OnTestimony(v1::Testimony testimony) {
+  const std::lock_guard lock(mutex_);
+  ++testimonies_;
+  const auto entry = awaited_.find(testimony.id());
+  if (entry != awaited_.end()) entry->second = std::move(testimony);
+  changed_.notify_all();
+}
+
 absl::Status Worker::Kill(const std::string& cause) {
   v1::DaemonMessage order;
   order.set_kill(cause);
   channel_.Send(order);
   std::unique_lock lock(mutex_);
+  killed_for_ = cause;
   if (changed_.wait_for(lock, kPatience, [this] { return gone_; })) return absl::OkStatus();
   if (syscall(SYS_pidfd_send_signal, process_.get(), SIGKILL, nullptr, 0) == 0 || errno == ESRCH) {
     return absl::OkStatus();
@@ -148,7 +207,7 @@ absl::Status Worker::Kill(const std::string& cause) {
 }
 
 void JobTable::Add(shm::UniqueFd socket) {
-  auto worker = std::make_shared<Worker>(std::move(socket), config_, rate_);
+  auto worker = std::make_shared<Worker>(std::move(socket), config_, rate_, history_);
   if (const absl::Status room = CheckRoomFor(worker->uid()); !room.ok())
     return worker->Refuse(room);
   const std::lock_guard lock(mutex_);
@@ -176,13 +235,22 @@ absl::Status JobTable::CheckRoomFor(uid_t user) const {
       absl::StrCat("mpid takes ", config_.max_jobs_per_user, " jobs of a user on this node"));
 }
 
-std::vector<std::shared_ptr<Worker>> JobTable::WorkersFor(const Caller& caller) const {
+Workers JobTable::WorkersFor(const Caller& caller) const {
   const std::lock_guard lock(mutex_);
-  std::vector<std::shared_ptr<Worker>> chosen;
+  Workers chosen;
   for (const std::shared_ptr<Worker>& worker : workers_) {
     if (caller.MayHandleJobsOf(worker->uid())) chosen.push_back(worker);
   }
   return chosen;
+}
+
+Workers JobTable::WorkersOf(uint32_t job_id, const Caller& caller) const {
+  Workers workers = WorkersFor(caller);
+  std::erase_if(workers, [job_id](const std::shared_ptr<Worker>& worker) {
+    const v1::Registration* registration = worker->AwaitRegistration();
+    return registration == nullptr || registration->spec().id() != job_id;
+  });
+  return workers;
 }
 
 bool JobTable::empty() const {

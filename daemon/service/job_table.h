@@ -9,14 +9,17 @@
 #include <cstdint>
 #include <functional>
 #include <list>
+#include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "daemon/service/access.h"
 #include "daemon/service/config.h"
+#include "daemon/service/history.h"
 #include "proto/channel.h"
 #include "proto/v1/worker.pb.h"
 
@@ -25,7 +28,7 @@ namespace mpid::daemon {
 // One connected worker. Any thread may use it.
 class Worker {
  public:
-  Worker(shm::UniqueFd socket, const Config& config, RateLimit& rate);
+  Worker(shm::UniqueFd socket, const Config& config, RateLimit& rate, History& history);
 
   // Handles its messages until its link ends.
   void Serve();
@@ -37,6 +40,8 @@ class Worker {
   const v1::Registration* AwaitRegistration();
   // Asks it for its node's status. Fails with kNotFound if it is gone.
   absl::StatusOr<v1::NodeStatus> Inspect();
+  // Has it put `question` to all of its job's workers. Fails likewise.
+  absl::StatusOr<v1::Findings> Examine(const v1::Question& question);
   // Asks it to end its job. If it has not left in time, it is killed, and its ranks with it.
   absl::Status Kill(const std::string& cause);
 
@@ -45,9 +50,13 @@ class Worker {
 
   bool Register();
   void StartOthers(v1::StartWorkers request);
+  void OnTestimony(v1::Testimony testimony);
+  // Null if the link broke.
+  void RememberEnd(const v1::Farewell* farewell);
 
   const Config& config_;
   RateLimit& rate_;
+  History& history_;
   proto::Channel channel_;
   const uid_t uid_;
   const shm::UniqueFd process_;
@@ -61,7 +70,14 @@ class Worker {
   uint64_t questions_ = 0;
   uint64_t answers_ = 0;
   v1::NodeStatus last_answer_;
+  Sums counted_;
+  uint64_t inquiries_ = 0;
+  uint64_t testimonies_ = 0;
+  std::map<uint64_t, std::optional<v1::Testimony>> awaited_;  // By inquiry.
+  std::string killed_for_;
 };
+
+using Workers = std::vector<std::shared_ptr<Worker>>;
 
 class JobTable {
  public:
@@ -73,13 +89,16 @@ class JobTable {
   void Add(shm::UniqueFd socket);
   absl::Status CheckRoomFor(uid_t user) const;
   // Those that `caller` may handle, in the order in which they came.
-  std::vector<std::shared_ptr<Worker>> WorkersFor(const Caller& caller) const;
+  Workers WorkersFor(const Caller& caller) const;
+  Workers WorkersOf(uint32_t job_id, const Caller& caller) const;
   bool empty() const;
+  const History& history() const { return history_; }
 
  private:
   const Config& config_;
   RateLimit& rate_;
   std::function<void()> on_removed_;
+  History history_;
   mutable std::mutex mutex_;
   std::list<std::shared_ptr<Worker>> workers_;
 };

@@ -6,43 +6,10 @@
 #include <utility>
 
 #include "ops/coll/schedule.h"
+#include "ops/collective_tag.h"
 #include "shm/pool.h"
 
 namespace mpid::ops::coll {
-
-// The values are part of message tags, so they are the same in every build that can connect.
-enum class Kind : uint8_t {
-  kBarrier,
-  kBcast,
-  kGather,
-  kGatherv,
-  kScatter,
-  kScatterv,
-  kAllgather,
-  kAllgatherv,
-  kAlltoall,
-  kAlltoallv,
-  kAlltoallw,
-  kReduce,
-  kAllreduce,
-  kReduceScatter,
-  kReduceScatterBlock,
-  kScan,
-  kExscan,
-  kNeighborAllgather,
-  kNeighborAllgatherv,
-  kNeighborAlltoall,
-  kNeighborAlltoallv,
-  kNeighborAlltoallw,
-};
-
-// The tag of a collective's messages. From the top: the low 32 bits of its place among the
-// communicator's collectives, the low 25 bits of its root's number, whether it is persistent, and
-// its kind. A persistent one keeps its tag, so it must differ from what comes 2^32 calls later.
-constexpr int64_t CollectiveTag(Kind kind, int root, uint32_t sequence, bool persistent) {
-  return int64_t{sequence} << 31 | (int64_t{root} & 0x1ffffff) << 6 | (persistent ? 32 : 0) |
-         static_cast<int64_t>(kind);
-}
 
 // Filled by a Builder. It must outlive every run of its schedule.
 class Plan {
