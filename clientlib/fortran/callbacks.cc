@@ -64,10 +64,7 @@ void* DatarepState(void* read, void* write, void* extent, const MPI_Aint* extra_
 
 template <typename Count>
 ConversionFunction<Count>* Converter(void* procedure, bool reads) {
-  if (procedure == reinterpret_cast<void*>(mpi_conversion_fn_null_) ||
-      procedure == reinterpret_cast<void*>(mpi_conversion_fn_null_c_)) {
-    return nullptr;
-  }
+  if (IsNoConversion(procedure)) return nullptr;
   return reads ? Convert<Count, &DatarepProcedures::read>
                : Convert<Count, &DatarepProcedures::write>;
 }

@@ -1,5 +1,6 @@
 #include "clientlib/fortran/copies.h"
 
+#include <cstring>
 #include <map>
 #include <mutex>
 #include <utility>
@@ -42,8 +43,19 @@ void WriteBackIfDone(Kept& kept, MPI_Request request) {
 }  // namespace
 
 Copy::Copy(Shape shape, bool written)
-    : shape_(std::move(shape)), written_(written), bytes_(new char[shape_.size()]) {
-  Fill();  // Even if it is only written: the call may write a part of it.
+    : shape_(std::move(shape)),
+      bytes_(new char[shape_.size()]),
+      original_(written ? new char[shape_.size()] : nullptr) {
+  Fill();
+}
+
+void Copy::Fill() const {
+  shape_.Gather(data());
+  if (original_) std::memcpy(original_.get(), data(), shape_.size());
+}
+
+void Copy::WriteBack() const {
+  if (original_) shape_.Scatter(data(), original_.get());
 }
 
 void KeepCopies(MPI_Request request, std::vector<Copy> copies, bool persistent) {

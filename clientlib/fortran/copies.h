@@ -16,15 +16,15 @@ class Copy {
   Copy(Shape shape, bool written);
 
   char* data() const { return bytes_.get(); }
-  void Fill() const { shape_.Gather(data()); }
-  void WriteBack() const {
-    if (written_) shape_.Scatter(data());
-  }
+  void Fill() const;
+  // Only what the call has changed: it may cover a part of the section, and other operations or the
+  // program may have written the rest meanwhile.
+  void WriteBack() const;
 
  private:
   Shape shape_;
-  bool written_;
   std::unique_ptr<char[]> bytes_;
+  std::unique_ptr<char[]> original_;  // Null if the call only reads.
 };
 
 void KeepCopies(MPI_Request request, std::vector<Copy> copies, bool persistent);

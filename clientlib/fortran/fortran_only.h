@@ -1,12 +1,13 @@
 // The procedures that have no C function behind them.
 #pragma once
 
-#pragma GCC visibility push(default)
-extern "C" {
+// Exports `function`, which is in the same file, under one more name.
+#define ALSO(function, name) \
+  [[gnu::alias(#function)]] decltype(function) name  // NOLINT(bugprone-macro-parentheses)
 
-// Only their addresses matter.
-void mpi_conversion_fn_null_();
-void mpi_conversion_fn_null_c_();
+namespace mpid::fortran {
 
-}  // extern "C"
-#pragma GCC visibility pop
+// Whether it is MPI_CONVERSION_FN_NULL.
+bool IsNoConversion(const void* procedure);
+
+}  // namespace mpid::fortran

@@ -8,10 +8,12 @@
 
 namespace mpid::fortran {
 
-inline void CountFromOne(int* indices, int count) {
-  for (int i = 0; i < count; ++i) {
-    if (indices[i] != MPI_UNDEFINED) ++indices[i];
-  }
+inline int FromOne(int index) { return index == MPI_UNDEFINED ? index : index + 1; }
+
+// After a call that gave `code`. A count of MPI_UNDEFINED is negative.
+inline void CountFromOne(int* indices, const int* count, int code) {
+  if (code != MPI_SUCCESS && code != MPI_ERR_IN_STATUS) return;
+  for (int i = 0; i < *count; ++i) ++indices[i];
 }
 
 // The displacements of MPI-1's constructors, which are plain INTEGERs.

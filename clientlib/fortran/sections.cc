@@ -16,7 +16,7 @@ struct Sections::Made {
   std::vector<MPI_Datatype> types;
 };
 
-void* Sections::Start(const Descriptor& section) { return Attached(section.first); }
+void* Sections::Start(const Descriptor& section) { return Buffer(section.first); }
 
 void* Sections::Contiguous(const Descriptor& section) {
   if (!section.IsContiguous()) refusal_ = "this call needs a contiguous array";

@@ -36,10 +36,11 @@ void Shape::Gather(char* copy) const {
   ForEachRun(first_, loops_.size(), visit);
 }
 
-void Shape::Scatter(const char* copy) const {
+void Shape::Scatter(const char* copy, const char* original) const {
   auto visit = [&](char* run) {
-    std::memcpy(run, copy, run_);
-    copy += run_;
+    for (const char* end = run + run_; run != end; ++run, ++copy, ++original) {
+      if (*copy != *original) *run = *copy;
+    }
   };
   ForEachRun(first_, loops_.size(), visit);
 }

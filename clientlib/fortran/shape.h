@@ -18,9 +18,10 @@ class Shape {
   // The bytes that lie together, between gaps.
   ptrdiff_t run() const { return run_; }
 
-  // To and from size() bytes at `copy`.
+  // To size() bytes at `copy`.
   void Gather(char* copy) const;
-  void Scatter(const char* copy) const;
+  // The reverse, for the bytes that are not as in `original`.
+  void Scatter(const char* copy, const char* original) const;
 
   // A committed datatype for the first `count` items of `type`, whose `extent` divides run().
   MPI_Datatype Describe(MPI_Count count, MPI_Datatype type, MPI_Count extent) const;

@@ -48,13 +48,13 @@ char** TextList::Counted(const char* texts, size_t length, int count) {
 }
 
 char** TextList::Terminated(const char* texts, size_t length) {
-  if (!at_root_ || texts == &text_block.argv_null) return MPI_ARGV_NULL;
+  if (!at_root_ || IsNoArguments(texts)) return MPI_ARGV_NULL;
   AddRow(texts, length, length);
   return *Pointers();
 }
 
 char*** TextList::Table(const char* texts, size_t length, int count) {
-  if (!at_root_ || texts == &text_block.argvs_null) return MPI_ARGVS_NULL;
+  if (!at_root_ || IsNoArguments(texts)) return MPI_ARGVS_NULL;
   for (int i = 0; i < count; ++i) AddRow(texts + i * length, length, count * length);
   return Pointers();
 }

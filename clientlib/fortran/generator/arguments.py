@@ -96,11 +96,9 @@ class _Builder:
             if self.intent == "out":
                 return self.through(plain, self.c, "", f"*{name} = static_cast<int>({local});")
         if kind == "index" and self.parameter.length:
-            before = "*outcount = MPI_UNDEFINED;"
-            return replace(plain, before=before, after=f"CountFromOne({name}, *outcount);")
+            return replace(plain, after=f"CountFromOne({name}, outcount, code);")
         if kind == "index":
-            before = f"*{name} = MPI_UNDEFINED;"
-            return replace(plain, before=before, after=f"CountFromOne({name}, 1);")
+            return self.through(plain, "int", "MPI_UNDEFINED", f"*{name} = FromOne({local});")
         if kind == "ranges":
             return replace(plain, shape="(3, *)", value=f"reinterpret_cast<int(*)[3]>({name})")
         if kind == "weights" or name == "array_of_errcodes":
@@ -212,15 +210,15 @@ class _Builder:
         if self.parameter.kind_name != "attached_buffer":
             return self.plain("type(c_ptr)" if self.f08 else INTEGERS["MPI_Aint"], "void*")
         if not self.f08:  # The argument is unused, and may be of any size.
-            return self.through(Argument(UNCHECKED, "(*)", pointee="void"), "void*", "", "")
+            unused = Argument(UNCHECKED, "(*)", pointee="[[maybe_unused]] void")
+            return self.through(unused, "void*", "", "")
         after = f"*{self.name} = Detached({self.local});"
         return self.through(self.plain("type(c_ptr)", "void*"), "void*", "", after)
 
     def buffer(self) -> Argument:
-        name, attached = self.name, self.parameter.kind_name == "attached_buffer"
+        name = self.name
         if not self.f08:
-            value = f"{'Attached' if attached else 'Buffer'}({name})"
-            return Argument(UNCHECKED, "(*)", pointee="void", value=value)
+            return Argument(UNCHECKED, "(*)", pointee="void", value=f"Buffer({name})")
         # The call's work may go on after it returns, with no request to tell of its end.
         open_ended = "request" not in self.kinds and (
             "win" in self.kinds or "_begin" in self.function.name

@@ -7,6 +7,7 @@ from clientlib.fortran.generator.arguments import HANDLES, INTEGERS
 from clientlib.generator.abi import Abi
 
 _ONLY_IN_C = re.compile(r"MPI_(T|F)_.*")
+_LONGEST_F95_NAME = 31  # Only a few of LAM's keys are longer.
 
 
 def _constants(abi: Abi) -> Iterator[tuple[str, str, int]]:
@@ -30,6 +31,7 @@ def untyped(abi: Abi) -> str:
     return "\n".join(
         f"      {INTEGERS.get(c, 'integer')} {name}\n      parameter ({name}={value})".upper()
         for name, c, value in _constants(abi)
+        if len(name) <= _LONGEST_F95_NAME
     )
 
 

@@ -52,6 +52,10 @@ def _body(procedure: Procedure, prefix: str) -> str:
     return f"({_parameters(procedure)}) {{\n{statements}}}"
 
 
+def _alias(name: str, target: str) -> str:
+    return f'[[gnu::alias("{target}")]] decltype({target}) {name};'
+
+
 def source(procedures: list[Procedure]) -> str:
     lines = [f'#include "clientlib/fortran/{header}.h"' for header in _HEADERS]
     lines += ["namespace mpid::fortran {", "#pragma GCC visibility push(default)", 'extern "C" {']
@@ -65,5 +69,7 @@ def source(procedures: list[Procedure]) -> str:
             if twin == name:
                 lines.append(f"{procedure.function.result or 'void'} {name}{body}")
             else:
-                lines.append(f'[[gnu::alias("{twin}")]] decltype({twin}) {name};')
+                lines.append(_alias(name, twin))
+            if procedure.function.wide and not prefix:  # MPICH 4's name for it.
+                lines.append(_alias(name.replace("_c_f08", "_f08") + "large_", twin))
     return "\n".join([*lines, "}", "#pragma GCC visibility pop", "}", ""])
