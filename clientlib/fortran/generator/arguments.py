@@ -7,13 +7,11 @@ import re
 from dataclasses import dataclass, replace
 
 from clientlib.fortran.generator import names
-from clientlib.generator.kinds import Form
+from clientlib.generator.kinds import KINDS, Form
 from clientlib.generator.table import Function, Parameter
 
-HANDLES = [
-    f"MPI_{name}"
-    for name in "Comm Datatype Errhandler File Group Info Message Op Request Session Win".split()
-]
+_HANDLE_TYPES = {kind.c for kind in KINDS.values() if kind.form is Form.HANDLE}
+HANDLES = sorted(c for c in _HANDLE_TYPES if re.fullmatch(r"MPI_[A-Z][a-z]+", c))
 INTEGERS = {
     "int": "integer",
     "MPI_Fint": "integer",
@@ -58,6 +56,8 @@ class Argument:
     value: str = ""
     before: str = ""
     after: str = ""
+    # Other parameters, for which `before` makes variables called c_<name> to pass instead.
+    replaces: tuple[str, ...] = ()
 
 
 class _Builder:
@@ -226,8 +226,9 @@ class _Builder:
         next_two = self.following[:2]
         written = str(self.intent != "in").lower()
         before = ""
-        if describes_buffer(self.function, next_two):
-            count, datatype = (p.name for p in next_two)
+        replaces: tuple[str, ...] = ()
+        if _describe_buffer(self.function, next_two):
+            count, datatype = replaces = tuple(p.name for p in next_two)
             before = f"MPI_Count c_{count} = *{count}; MPI_Datatype c_{datatype} = *{datatype}; "
             may_copy = str(not open_ended).lower()
             reader = f"Describe(*{name}, c_{count}, c_{datatype}, {written}, {may_copy})"
@@ -242,15 +243,17 @@ class _Builder:
         read_only = self.intent == "in" and bool(self.kinds & {"datatype", "file"})
         attributes = ", ".join(["intent(in)"] * read_only + ["asynchronous"] * (not blocking))
         before += f"void* {self.local} = sections.{reader};"
-        return Argument(UNCHECKED, "(..)", attributes, "Descriptor", self.local, before)
+        return Argument(
+            UNCHECKED, "(..)", attributes, "Descriptor", self.local, before, "", replaces
+        )
 
 
 def _adapter(interface: str) -> tuple[str, str] | None:
     return next((a for pattern, a in _ADAPTERS.items() if re.fullmatch(pattern, interface)), None)
 
 
-def describes_buffer(function: Function, parameters: list[Parameter]) -> bool:
-    """Whether they are a count and a datatype that cover all of the buffer before them, and no other.
+def _describe_buffer(function: Function, parameters: list[Parameter]) -> bool:
+    """Whether they are the count and datatype of the whole buffer before them, and of no other.
 
     That is not so in collectives, where they are of one rank's block or of both buffers.
     """

@@ -34,11 +34,8 @@ def _with_sections(procedure: Procedure, call: str) -> list[str]:
 def _body(procedure: Procedure, prefix: str) -> str:
     arguments = procedure.arguments
     lines = [each.before for each in arguments.values()]
-    # A section has its own count and datatype.
-    values = [
-        f"c_{name}" if any(f" c_{name} = *" in line for line in lines) else each.value
-        for name, each in arguments.items()
-    ]
+    replaced = {name for each in arguments.values() for name in each.replaces}
+    values = [f"c_{name}" if name in replaced else each.value for name, each in arguments.items()]
     call = f"{prefix}{procedure.function.name}({', '.join(values)})"
     if procedure.specific.endswith("_f08ts"):
         lines = ["Sections sections;", *lines, *_with_sections(procedure, call)]

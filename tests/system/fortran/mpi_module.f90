@@ -98,8 +98,8 @@ contains
     integer :: file, handler, class, status(MPI_STATUS_SIZE)
     integer(MPI_OFFSET_KIND) :: bytes
     character(30) :: name = "written.dat"
-    call MPI_File_open(MPI_COMM_WORLD, name, MPI_MODE_CREATE + MPI_MODE_WRONLY, MPI_INFO_NULL, file, &
-                       ierror)
+    call MPI_File_open(MPI_COMM_WORLD, name, MPI_MODE_CREATE + MPI_MODE_WRONLY, MPI_INFO_NULL, &
+                       file, ierror)
     call MPI_File_write_ordered(file, "abc", 3, MPI_CHARACTER, status, ierror)
     call MPI_File_create_errhandler(note_error, handler, ierror)
     call MPI_File_set_errhandler(file, handler, ierror)

@@ -1,5 +1,5 @@
-! Array sections as buffers of mpi_f08. Each seeded round picks a section of a 3-D array and a count,
-! and compares what calls do to it with what Fortran's own assignment does.
+! Array sections as buffers of mpi_f08. Each seeded round picks a section of a 3-D array and a
+! count, and compares what calls do to it with what Fortran's own assignment does.
 program sections
   use, intrinsic :: iso_c_binding
   use mpi_f08
@@ -209,7 +209,8 @@ contains
     call was_refused(code, "reach outside")
     call MPI_Put(line(1:5:2), 1, triple, 0, 0_MPI_ADDRESS_KIND, 1, triple, win, code)
     call was_refused(code, "straddle")
-    call MPI_Win_create(line(1:5:2), 12_MPI_ADDRESS_KIND, 4, MPI_INFO_NULL, MPI_COMM_SELF, other, code)
+    call MPI_Win_create(line(1:5:2), 12_MPI_ADDRESS_KIND, 4, MPI_INFO_NULL, MPI_COMM_SELF, other, &
+                        code)
     call was_refused(code, "MPI_Win_create: ")
   end subroutine
 end program
