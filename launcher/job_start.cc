@@ -60,14 +60,25 @@ v1::ProgramContext ContextOf(const ProgramOptions& program, const Variables& of_
   return context;
 }
 
-// Puts launcher/prebuilt/preload.cc before any auditors of the loader that `program` has already.
-void Preload(v1::ProgramContext& program) {
-  absl::string_view others = absl::NullSafeStringView(getenv("LD_AUDIT"));
+// Puts `item` first in the list that the variable `name` holds for `program`.
+void Prepend(v1::ProgramContext& program, const char* name, absl::string_view item,
+             const char* separator) {
+  const std::string start = absl::StrCat(name, "=");
+  absl::string_view others = absl::NullSafeStringView(getenv(name));
   for (absl::string_view entry : program.environment()) {
-    if (absl::ConsumePrefix(&entry, "LD_AUDIT=")) others = entry;
+    if (absl::ConsumePrefix(&entry, start)) others = entry;
   }
-  program.add_environment(absl::StrCat("LD_AUDIT=", os::InstalledPath("lib/libmpid-preload.so"),
-                                       others.empty() ? "" : ":", others));
+  program.add_environment(absl::StrCat(start, item, others.empty() ? "" : separator, others));
+}
+
+// See launcher/prebuilt/preload.c.
+void Preload(v1::ProgramContext& program) {
+  Prepend(program, "LD_AUDIT", os::InstalledPath("lib/libmpid-preload.so"), ":");
+  // With any auditor, glibc sizes thread-local storage before it has seen the program's libraries,
+  // too small for such as jemalloc; and the clean-up that it does for valgrind frees the wrong
+  // memory.
+  Prepend(program, "GLIBC_TUNABLES", "glibc.rtld.optional_static_tls=8192", ":");
+  Prepend(program, "VALGRIND_OPTS", "--run-libc-freeres=no", " ");
 }
 
 absl::StatusOr<shm::UniqueFd> StartVirtualNodes(const v1::JobSpec& spec) {
