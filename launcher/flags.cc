@@ -199,6 +199,8 @@ const std::vector<Flag>& Flags() {
      [](const Use& use) { return Assign(use.options.output.patterns[1], use.value); }},
     {{"--timeout"}, "SECONDS", "end the job after that long (MPIEXEC_TIMEOUT, or never)",
      SetTimeout},
+    {{"--on-deadlock"}, "report|abort|ignore", "what to do when every rank waits (report)",
+     [](const Use& use) { return Set(use, "MPID_ON_DEADLOCK"); }},
     {{"--launcher"}, "service|ssh|slurm", "how to reach other hosts (whichever is there)",
      SetLauncher},
     {{"--interface", "-iface"}, "NAME", "the network interface between hosts",

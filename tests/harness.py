@@ -120,7 +120,11 @@ class Mpid:
 
     def ps(self):
         """What `mpictl ps --json` says."""
-        return json.loads(self.run("mpictl", "ps", "--json").stdout)
+        return self.json("ps")
+
+    def json(self, *arguments):
+        """The same for any of mpictl's commands."""
+        return json.loads(self.run("mpictl", *arguments, "--json").stdout)
 
     def close(self):
         for process in self._started:

@@ -9,6 +9,10 @@ namespace {
 std::mutex library_lock;
 thread_local unsigned lock_depth = 0;
 
+// Threads share the place where a call is shown. One that lets go of the lock takes its own call
+// along, above its depth.
+constexpr int kDepthBits = 16;
+
 }  // namespace
 
 void CallScope::BecomeConcurrent() {
@@ -24,6 +28,7 @@ void CallScope::BecomeObserved(Observer& observer) {
 
 void CallScope::Begin(uint16_t function) {
   if (concurrent_) Lock();
+  if (lock_depth == 1) shown_->store(0, std::memory_order_relaxed);  // It was another thread's.
   if (observer_ != nullptr) observer_->OnBegin(function);
 }
 
@@ -47,13 +52,17 @@ void CallScope::Unlock() {
 }
 
 unsigned CallScope::UnlockAll() {
-  if (lock_depth != 0) library_lock.unlock();
-  return std::exchange(lock_depth, 0);
+  if (lock_depth == 0) return 0;
+  const unsigned call = shown_->load(std::memory_order_relaxed);
+  library_lock.unlock();
+  return call << kDepthBits | std::exchange(lock_depth, 0);
 }
 
 void CallScope::Relock(unsigned depth) {
-  if (depth != 0) library_lock.lock();
-  lock_depth = depth;
+  if (depth == 0) return;
+  library_lock.lock();
+  lock_depth = depth & ((1U << kDepthBits) - 1);
+  shown_->store(static_cast<uint16_t>(depth >> kDepthBits), std::memory_order_relaxed);
 }
 
 }  // namespace mpid::lib

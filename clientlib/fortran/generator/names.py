@@ -4,7 +4,9 @@ import re
 
 from clientlib.generator.table import Function, Parameter
 
-_ONLY_IN_C = re.compile(r"MPI_T_.*|.*_(c2f|f2c|c2f08|f082c|toint|fromint|enqueue)")
+_ONLY_IN_C = re.compile(
+    r"MPI_T_.*|.*_(c2f|f2c|c2f08|f082c|toint|fromint|enqueue)|MPIL_Request_get_name"
+)
 
 # MPI-1's functions. They are not in mpi_f08, and their addresses and attributes are plain INTEGERs.
 _OF_MPI_1 = re.compile(
