@@ -6,11 +6,13 @@
 #include "clientlib/abi/values.h"
 #include "clientlib/env/error_codes.h"
 #include "clientlib/env/inquiry.h"
+#include "clientlib/env/lam_attributes.h"
 
 namespace mpid::lib::abi {
 namespace {
 
-int* PredefinedValue(NamedKeyval key) {
+void* PredefinedValue(NamedKeyval key) {
+  if (key == NamedKeyval::kLamColl) return const_cast<char*>(kCollectivesName);
   if (key == NamedKeyval::kLastUsedCode) return &LastUsedCode();
   const std::optional<int> value = PredefinedAttribute(key);
   if (!value) return nullptr;

@@ -57,6 +57,7 @@ Error* Capture(const std::exception& exception) noexcept {
 
 int Raise(Error* error, const char* function, HandleKind kind, uint32_t handle) {
   const std::unique_ptr<Error> owned(error);
+  if (Observer* observer = CallScope::observer()) observer->OnFailure();
   const AnytimeScope scope;  // Calls that need no lock to succeed need it here.
   const ErrorClass code = error != nullptr ? error->code() : ErrorClass::kNoMem;
   std::string message;

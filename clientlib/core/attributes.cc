@@ -34,6 +34,10 @@ std::optional<void*> Attributes::Get(const Keyval& key) const {
 }
 
 void Attributes::Set(Object& owner, Keyval& key, void* value) {
+  // LAM's programs ask for a kind of collectives with these. There is one kind, and it stays.
+  if (key.predefined() && key.predefined_name<NamedKeyval>() >= NamedKeyval::kLamColl) {
+    return key.RequireServes(owner_kind_);
+  }
   Entry entry{&key, value};
   Delete(owner, key);
   entries_.push_back(std::move(entry));

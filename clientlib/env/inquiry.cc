@@ -11,6 +11,7 @@
 #include <string>
 
 #include "clientlib/core/error.h"
+#include "clientlib/env/lam_attributes.h"
 #include "clientlib/env/read_file.h"
 #include "clientlib/runtime/runtime.h"
 
@@ -50,7 +51,7 @@ std::optional<int> PredefinedAttribute(NamedKeyval key) {
     case NamedKeyval::kAppnum:
       return Job().app_number();
     default:
-      return std::nullopt;
+      return LamAttribute(key);
   }
 }
 

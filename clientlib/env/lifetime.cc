@@ -14,6 +14,7 @@
 #include "clientlib/p2p/buffered_send.h"
 #include "clientlib/request/request.h"
 #include "clientlib/runtime/runtime.h"
+#include "clientlib/tools/recorder.h"
 
 namespace mpid::lib {
 namespace {
@@ -77,6 +78,7 @@ void BeginModel(ThreadLevel level) {
     if (active_models == 0) Job().SetFinalized(false);
   } else {
     StartRuntime();
+    tools::StartRecording();
     Driver().OnNotice(HearNotice);
     Info& environment = *Info::Named(NamedInfo::kEnv);
     DescribeProcess(environment);

@@ -222,6 +222,7 @@ KINDS: dict[str, Kind] = {
     "bare_aints": Kind("MPI_Aint", "MPI_Aint", Form.ADDRESS),
     "bare_datatypes": Kind("MPI_Datatype", "MPI_Datatype", Form.ADDRESS),
     # What only C has.
+    "size": Kind("uintptr_t", "size_t"),
     "argc": Kind("int *", "int*"),
     "argv": Kind("char ***", "char***"),
     "arguments": Kind("char **", "char**"),

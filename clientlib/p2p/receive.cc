@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "clientlib/p2p/operation_request.h"
+#include "clientlib/runtime/call_scope.h"
 
 namespace mpid::lib {
 namespace {
@@ -65,6 +66,9 @@ bool DescribeProbe(const ops::Operation& probe, RefPtr<Message>* matched, Comm& 
   receive->PrepareReceive(PatternOf(comm, source, tag), type.BufferAt(buffer, count),
                           SenderOf(comm, source));
   PostAndWait(*receive, held.get());
+  if (Observer* observer = CallScope::observer()) [[unlikely]] {
+    observer->OnConcluded(*receive, held.get());
+  }
   DescribeReceive(*receive, status, nullptr);
 }
 

@@ -5,6 +5,7 @@
 #include "clientlib/p2p/operation_request.h"
 #include "clientlib/p2p/receive.h"
 #include "clientlib/p2p/send.h"
+#include "clientlib/runtime/call_scope.h"
 
 namespace mpid::lib {
 namespace {
@@ -24,6 +25,7 @@ class Exchange final : public Request {
 
  private:
   bool PollComplete() override { return receive_->IsComplete() && send_->IsComplete(); }
+  void OnConclude() override { receive_->Conclude(); }
 
   RefPtr<Request> send_;
   RefPtr<Request> receive_;
@@ -50,6 +52,9 @@ void Sendrecv(const void* sent, int64_t send_count, const Datatype& send_type, i
                        if (!send->IsComplete()) send->Show(record);
                        if (!receive->IsComplete()) receive->Show(record);
                      });
+  if (CallScope::observer() != nullptr) [[unlikely]] {
+    receive->Conclude();
+  }
   DescribeBoth(*send, *receive, status);
 }
 

@@ -5,7 +5,7 @@
 
 #include "clientlib/coll/plain.h"
 #include "clientlib/comm/health.h"
-#include "clientlib/p2p/receive.h"
+#include "clientlib/p2p/operation_request.h"
 #include "clientlib/p2p/send.h"
 #include "clientlib/rma/window.h"
 
@@ -21,7 +21,11 @@ void Give(Signal signal, int to, Comm& comm) {
 }
 
 RefPtr<Request> Expect(Signal signal, int from, Comm& comm) {
-  return StartReceive(nullptr, 0, *Datatype::Named(NamedType::kByte), from, signal, comm);
+  // With no datatype, so that tools do not take it for a receive of the program's.
+  RefPtr<OperationRequest> request = MakeRef<OperationRequest>(&comm, nullptr);
+  request->operation().PrepareReceive(PatternOf(comm, from, signal), {}, SenderOf(comm, from));
+  request->Post();
+  return request;
 }
 
 // An access that failed is reported, but must not leave the epoch open or other ranks waiting.

@@ -11,6 +11,7 @@
 
 #include "daemon/io/disk.h"
 #include "shm/patience.h"
+#include "trace/activity.h"
 
 namespace mpid::daemon {
 namespace {
@@ -62,7 +63,7 @@ void FileService::AwaitSlice() { const std::lock_guard lock(working_); }
 void FileService::Run() {
   shm::Patience patience(/*crowded=*/true);
   while (!stopping_.load(std::memory_order_relaxed)) {
-    if (Work()) {
+    if (trace::Traced(trace::Activity::kFiles, [this] { return Work(); })) {
       patience.Renew();
     } else if (patience.Pause() >= kSleepAfter) {
       Sleep();

@@ -18,7 +18,8 @@ def names(request, mpid):
 def test_only_mpi_names_are_exported(names):
     assert "MPI_Send" in names
     # MPIR_Dup_fn is what MPICH's ABI calls MPI_DUP_FN.
-    assert [n for n in names if not re.fullmatch(r"P?MPI[XL]?_\w+|MPIR_Dup_fn", n)] == []
+    allowed = r"P?MPI[XL]?_\w+|XMPI_\w+|lam_handle_free|MPIR_Dup_fn"
+    assert [name for name in names if not re.fullmatch(allowed, name)] == []
 
 
 def test_every_function_has_a_profiling_twin(names):
