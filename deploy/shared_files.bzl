@@ -28,6 +28,7 @@ _FOR_BAZEL = [
     "include/mpi-ext.h",
     "include/mpi.h",
     "include/mpi_abi.h",
+    "include/mpi_lam.h",
     "lib/libmpi.so.12",
     "lib/libmpi_abi.so.1",
 ]

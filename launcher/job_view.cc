@@ -148,4 +148,8 @@ std::string JobsAsJson(const Jobs& jobs) {
 
 std::string JobAsJson(const v1::JobStatus& job) { return Dump(ToJson(job)); }
 
+std::string JsonString(absl::string_view text) {
+  return std::string(absl::StripSuffix(Dump(std::string(text)), "\n"));
+}
+
 }  // namespace mpid::launcher

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/strings/string_view.h"
 #include "proto/v1/job.pb.h"
 
 namespace mpid::launcher {
@@ -26,5 +27,7 @@ std::string JobsAsTable(const Jobs& jobs);
 // docs/running.md lists the keys. Bytes that are not UTF-8 become U+FFFD.
 std::string JobsAsJson(const Jobs& jobs);
 std::string JobAsJson(const v1::JobStatus& job);
+// In quotes.
+std::string JsonString(absl::string_view text);
 
 }  // namespace mpid::launcher

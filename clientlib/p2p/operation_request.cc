@@ -28,6 +28,13 @@ void ShowType(ops::WaitRecord::Item* item, const Datatype* type) {
   item->type_name.Set(type->name());
 }
 
+void OperationRequest::TellObserver() {
+  if (!type_ || !operation_->IsDone()) return;
+  // The receive of a matched message has needed no context so far.
+  if (operation_->message) operation_->key.context = static_cast<Comm*>(source())->context();
+  CallScope::observer()->OnConcluded(*operation_, type_.get());
+}
+
 void StopSharingFinishedSends() {
   shares_finished_send = false;
   if (finished_send != nullptr) std::exchange(finished_send, nullptr)->Release();

@@ -7,6 +7,7 @@
 #include "clientlib/datatype/datatype.h"
 #include "clientlib/p2p/transfer.h"
 #include "clientlib/request/request.h"
+#include "clientlib/runtime/call_scope.h"
 #include "clientlib/runtime/driver.h"
 
 namespace mpid::lib {
@@ -56,7 +57,17 @@ class OperationRequest : public Request {
     return item;
   }
 
+ protected:
+  const Datatype* type() const { return type_.get(); }
+
  private:
+  void OnConclude() override {
+    if (CallScope::observer() != nullptr) [[unlikely]] {
+      TellObserver();
+    }
+  }
+  [[gnu::cold]] void TellObserver();
+
   struct Spare {
     Spare* next;
   };

@@ -2,6 +2,7 @@
 
 #include "clientlib/p2p/buffered_send.h"
 #include "clientlib/p2p/operation_request.h"
+#include "clientlib/runtime/call_scope.h"
 
 namespace mpid::lib {
 namespace {
@@ -34,6 +35,9 @@ class PersistentSend final : public OperationRequest {
     Prepare(operation(), mode_, data_, dest_, tag_, comm);
     CompleteWith(nullptr);
     if (!SendAtOnce(mode_, data_, dest_, tag_, comm)) Post();
+    if (Observer* observer = CallScope::observer()) [[unlikely]] {
+      observer->OnSent({&comm, CallNote::Peer::kSentTo, dest_, tag_, type(), data_.bytes});
+    }
   }
 
   SendMode mode_;

@@ -1,0 +1,35 @@
+// mpiexec's part in --trace and --profile.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "proto/v1/job.pb.h"
+
+namespace mpid::launcher {
+
+class Profile;
+class Timeline;
+
+class Tracing {
+ public:
+  explicit Tracing(const v1::JobSpec& spec);
+  ~Tracing();
+
+  // Without this there is no trace. Call it just before the job starts.
+  absl::Status WriteTo(const std::string& path);
+  // Takes what came on trace::kStream.
+  void Take(const std::string& data);
+  // Adds what the user is to be told.
+  absl::Status Finish(std::vector<std::string>& remarks);
+
+ private:
+  const v1::JobSpec& spec_;
+  std::unique_ptr<Timeline> timeline_;
+  std::unique_ptr<Profile> profile_;
+  std::vector<std::string> functions_ = {"unknown"};
+};
+
+}  // namespace mpid::launcher
