@@ -1,118 +1,100 @@
 """Measures mpid against its peers. Lower is better; the ratio is mpid over the best peer."""
 
 import argparse
-import math
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-from bench.cases import CASES, Case
-from bench.implementations import Implementation, Mpid, all_implementations
-from bench.job import JobError, measure
+from bench import growth, sweep, table
+from bench.cases import CASES
+from bench.implementations import Implementation, all_implementations
 
-# A column's best figure, or None if one of its jobs failed. A column that sat out has no entry.
-Figures = dict[str, float | None]
+PLOTTED = "sweep-pingpong-2"
+NAMES = [case.name for case in CASES + sweep.CASES] + growth.NAMES + ["model"]
 
 
-def parse_arguments() -> tuple[list[Case], list[Implementation], int]:
+def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="./dev bench",
         description=__doc__,
-        epilog="cases: " + ", ".join(case.name for case in CASES),
+        epilog=f"cases: table, for all of {', '.join(case.name for case in CASES)}; "
+        f"sweep-OPERATION-RANKS, for {', '.join(sweep.WHOLE + sweep.IN_BLOCKS)} on "
+        f"{', '.join(map(str, sweep.RANKS))} ranks; {'; '.join(growth.NAMES)}; model",
     )
-    parser.add_argument(
-        "cases", nargs="*", metavar="CASE", help="a case, or its first words, such as pingpong"
-    )
-    parser.add_argument(
-        "-r", "--repeats", type=int, default=5, help="jobs for each figure; the best counts (5)"
-    )
-    parser.add_argument(
+    add = parser.add_argument
+    add("cases", nargs="*", metavar="CASE", help="a case, or its first words, such as pingpong")
+    add("-r", "--repeats", type=int, default=5, help="jobs for each figure; the best counts (5)")
+    add(
         "-o",
         "--only",
         metavar="COLUMN,...",
         help="some of mpid, mpid-daemon, openmpi, mpich5 and mpich4",
     )
-    parser.add_argument("--prefix", type=Path, required=True, help=argparse.SUPPRESS)
-    parser.add_argument("--cache", type=Path, required=True, help=argparse.SUPPRESS)
-    options = parser.parse_intermixed_args()
-    if options.repeats < 1:
-        parser.error("--repeats must be at least 1")
+    add("--sizes", type=int, nargs=2, metavar=("LEAST", "MOST"), help="bounds of a sweep, in bytes")
+    add("--times", action="store_true", help="show a sweep's microseconds under its ratios")
+    add("--plots", type=Path, metavar="FOLDER", help=f"draw {PLOTTED} into this folder")
+    for internal in ("--prefix", "--cache", "--model"):
+        add(internal, type=Path, required=True, help=argparse.SUPPRESS)
+    return parser
 
-    cases = [] if options.cases else list(CASES)
+
+def choose_names(parser: argparse.ArgumentParser, options: argparse.Namespace) -> set[str]:
+    chosen = {PLOTTED} if options.plots else set()
     for words in options.cases:
-        found = [case for case in CASES if f"{case.name}-".startswith(f"{words}-")]
+        found = [name for name in NAMES if f"{name}-".startswith(f"{words}-")]
+        if words == "table":
+            found = [case.name for case in CASES]
         if not found:
             parser.error(f"there is no case {words}; --help lists them")
-        cases += [case for case in found if case not in cases]
+        chosen.update(found)
+    return chosen if options.cases else set(NAMES)
 
+
+def choose_columns(
+    parser: argparse.ArgumentParser, options: argparse.Namespace
+) -> list[Implementation]:
     columns = all_implementations(options.prefix.absolute(), options.cache)
-    if options.only:
-        names = set(options.only.split(","))
-        if unknown := names - {column.name for column in columns}:
-            parser.error(f"there is no column {min(unknown)}; --help lists them")
-        columns = [column for column in columns if column.name in names]
-    return cases, columns, options.repeats
+    names = set(options.only.split(",")) if options.only else {column.name for column in columns}
+    if unknown := names - {column.name for column in columns}:
+        parser.error(f"there is no column {min(unknown)}; --help lists them")
+    if options.plots and "mpid" not in names:
+        parser.error("--plots needs the column mpid")
+    return [column for column in columns if column.name in names]
 
 
-def run_case(case: Case, columns: list[Implementation], programs: Path, repeats: int) -> Figures:
-    # The columns take turns, so that a change in the machine's mood touches all of them.
-    figures: Figures = {}
-    for _ in range(repeats):
-        for column in columns:
-            if case.absolute and not isinstance(column, Mpid):
-                continue
-            for setting in column.settings(case):
-                best = figures.get(column.name, math.inf)
-                if best is None:
-                    continue
-                try:
-                    figure = measure(
-                        case, column.command("mpiexec"), setting, programs / column.name
-                    )
-                    figures[column.name] = min(best, figure)
-                except JobError as error:
-                    print(f"bench: {case.name}: {error}", file=sys.stderr)
-                    figures[column.name] = None
-    return figures
+def run(names: set[str], columns: list[Implementation], options: argparse.Namespace) -> bool:
+    """False if a job failed."""
+    sound = True
+    if cases := [case for case in CASES if case.name in names]:
+        sound &= table.run(cases, columns, options.repeats)
+    if series := [name for name in growth.NAMES if name in names]:
+        sound &= growth.run(series, columns, options.repeats)
+    if "model" in names:
+        sound &= subprocess.run([options.model], check=False).returncode == 0
+    if cases := [case for case in sweep.CASES if case.name in names]:
+        least, most = options.sizes or (0, sweep.SIZES[-1])
+        sizes = [size for size in sweep.SIZES if least <= size <= most]
+        results = sweep.run(cases, columns, sizes, options.repeats, options.times)
+        sound &= results is not None
+        if results and options.plots:
+            from bench import plots  # Only plots need matplotlib.
 
-
-def format_figure(figure: float | None) -> str:
-    if figure is None:
-        return "failed"
-    return f"{figure:,.0f}" if figure >= 100 else f"{figure:#.3g}"
-
-
-def print_row(case: str, unit: str, cells: list[str], ratio: str, goal: str, verdict: str) -> None:
-    figures = "".join(f"{cell:>12}" for cell in cells)
-    print(f"{case:<21}{unit:>4}{figures}{ratio:>10}{goal:>6}  {verdict}".rstrip(), flush=True)
-
-
-def print_case(case: Case, columns: list[Implementation], figures: Figures) -> None:
-    cells = [format_figure(figures[c.name]) if c.name in figures else "-" for c in columns]
-    peers = [figures.get(column.name) for column in columns if not isinstance(column, Mpid)]
-    own, best = figures.get("mpid"), min(filter(None, peers), default=None)
-    ratio = verdict = ""
-    if own is not None and case.absolute:
-        verdict = "met" if own <= case.goal else "missed"
-    elif own is not None and best is not None:
-        ratio = format_figure(own / best)
-        verdict = "met" if own / best <= case.goal else "missed"
-    print_row(case.name, case.meter.value, cells, ratio or "-", f"{case.goal:g}", verdict)
+            plots.draw(next(r for r in results if r.case.name == PLOTTED), options.plots)
+    return sound
 
 
 def main() -> int:
-    cases, columns, repeats = parse_arguments()
-    failed = False
+    parser = make_parser()
+    options = parser.parse_intermixed_args()
+    if options.repeats < 1:
+        parser.error("--repeats must be at least 1")
+    names, columns = choose_names(parser, options), choose_columns(parser, options)
     with tempfile.TemporaryDirectory(prefix="mpid-bench-") as folder:
         for column in columns:
             column.install()
             column.compile(Path(folder, column.name))
-        print_row("case", "unit", [column.name for column in columns], "ratio", "goal", "")
-        for case in cases:
-            figures = run_case(case, columns, Path(folder), repeats)
-            print_case(case, columns, figures)
-            failed |= None in figures.values()
-    return 1 if failed else 0
+        return 0 if run(names, columns, options) else 1
 
 
 if __name__ == "__main__":

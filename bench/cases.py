@@ -8,18 +8,24 @@ MIB = 1 << 20
 
 
 class Meter(Enum):
-    """How a case's figure is taken. The value is its unit."""
+    """How a case's figure is taken: its unit, and what it is."""
 
-    PRINTED_TIME = "us"
-    PRINTED_MEMORY = "MiB"
-    WALL_CLOCK = "ms"
-    CPU_CLOCKS = "%"
+    PRINTED_TIME = "us", "what the program prints"
+    PRINTED_MEMORY = "MiB", "what the program prints"
+    WALL_CLOCK = "ms", "from launch to exit"
+    CPU_SHARE = "%", "of one core, by all of the job's processes, daemons too"
+    CPU_TIME = "ms", "of all of the job's processes, daemons too"
+    WORKER_MEMORY = "MiB", "the peak resident size of mpid's largest worker"
+
+    @property
+    def unit(self) -> str:
+        return self.value[0]
 
 
 @dataclass(frozen=True)
 class Case:
     name: str
-    goal: float
+    goal: float | None
     kernel: str  # In program/.
     size: int = 8
     ranks: int = 2
@@ -33,9 +39,13 @@ class Case:
         return self.ranks > 2
 
     @property
+    def threaded(self) -> bool:
+        return self.kernel == "thread-rate"
+
+    @property
     def overlaps(self) -> bool:
         """Whether a peer gains from a progress thread."""
-        return self.kernel.startswith("overlap")
+        return self.kernel.startswith("overlap") or self.kernel == "uneven"
 
 
 CASES = [
@@ -63,7 +73,7 @@ CASES = [
     Case("overlap-send", 0.5, "overlap-send", 8 * MIB),
     Case("overlap-allreduce", 0.5, "overlap-allreduce", 8 * MIB),
     Case("busy-target", 0.01, "busy-target"),
-    Case("waiting-cpu", 0.01, "wait", meter=Meter.CPU_CLOCKS),
+    Case("waiting-cpu", 0.01, "wait", meter=Meter.CPU_SHARE),
     Case("launch-2", 0.5, "launch", meter=Meter.WALL_CLOCK),
     Case("launch-64", 0.05, "launch", ranks=64, meter=Meter.WALL_CLOCK),
     Case(
@@ -74,4 +84,25 @@ CASES = [
     Case("network-pingpong-1m", 1.2, "pingpong", MIB, nodes=2),
     Case("network-rate", 0.1, "rate", nodes=2),
     Case("network-allreduce-1m", 1.0, "allreduce", MIB, nodes=2),
+    Case("thread-rate", 1.0, "thread-rate"),
+    *(
+        Case(
+            f"app-{kernel}-{ranks}{suffix}",
+            None if suffix else goal,
+            kernel,
+            size,
+            ranks,
+            meter=meter,
+        )
+        for kernel, ranks, goal, size in [
+            ("stencil", 2, 1.0, 0),
+            ("cg", 2, 1.0, 0),
+            ("fft", 2, 1.0, 0),
+            ("stencil", 8, 0.8, 0),
+            ("cg", 8, 0.8, 0),
+            ("fft", 8, 0.8, 0),
+            ("uneven", 2, 0.8, MIB),
+        ]
+        for suffix, meter in [("", Meter.PRINTED_TIME), ("-cpu", Meter.CPU_TIME)]
+    ),
 ]

@@ -29,6 +29,7 @@ class Implementation(ABC):
     prefix: Path
     conda_package: str = ""  # What to install if `prefix` is not there.
     suffix: str = ""  # Of its commands' names.
+    program: Path = Path()  # Once it is compiled.
 
     @abstractmethod
     def settings(self, case: Case) -> list[Setting]:
@@ -56,10 +57,21 @@ class Implementation(ABC):
         # conda-forge's wrappers leave this to conda's own compiler.
         rpath = [f"-Wl,-rpath,{self.prefix}/lib"] if self.conda_package else []
         subprocess.run(
-            [self.command("mpicc"), "-O2", "-w", *SOURCES, *rpath, "-o", program],
+            [
+                self.command("mpicc"),
+                "-O2",
+                "-w",
+                *SOURCES,
+                *rpath,
+                "-lm",
+                "-pthread",
+                "-o",
+                program,
+            ],
             env=os.environ | one_compiler,
             check=True,
         )
+        self.program = program
 
 
 @dataclass
@@ -76,6 +88,8 @@ class OpenMpi(Implementation):
         common = "--allow-run-as-root --mca btl_tcp_if_include lo"
         if case.crowded:
             common += " --oversubscribe --bind-to none --mca mpi_yield_when_idle 1"
+        if case.threaded:
+            common += " --mca mpi_yield_when_idle 1"
         if case.nodes > 1:
             return [Setting(f"{common} --mca pml ob1 --mca btl tcp,self")]
         two_copies = "--mca pml ob1 --mca btl sm,self --mca smsc ^cma --mca io romio341"
@@ -85,7 +99,7 @@ class OpenMpi(Implementation):
 class Mpich(Implementation):
     def settings(self, case: Case) -> list[Setting]:
         env = {"UCX_TLS": "self,sm"}
-        if case.crowded:
+        if case.crowded or case.threaded:
             # Its ranks never yield, so each collective would take several time slices.
             return [Setting(env=env)] if case.kernel == "launch" else []
         if case.nodes > 1:

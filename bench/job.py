@@ -1,88 +1,107 @@
-"""Runs one job of the benchmark program and takes its figure."""
+"""Runs one job of the benchmark program and takes its figures."""
 
 import contextlib
 import ctypes
 import os
-import select
 import subprocess
+import threading
 import time
 import uuid
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
+from bench import processes
 from bench.cases import Case, Meter
-from bench.implementations import Setting
+from bench.implementations import Implementation, Setting
 
-TIMEOUT_SECONDS = 120
+TIMEOUT_SECONDS = 180
 PR_SET_CHILD_SUBREAPER = 36
-LIBC = ctypes.CDLL(None)
 
 
 class JobError(Exception):
     pass
 
 
-def measure(case: Case, mpiexec: Path, setting: Setting, program: Path) -> float:
-    command = [str(mpiexec), *setting.flags.split(), "-n", str(case.ranks)]
-    command += [str(program), case.kernel, str(case.size)]
-    if case.crowded:
+@dataclass
+class Outcome:
+    printed: list[float] = field(default_factory=list)  # For each size.
+    seconds: float = 0
+    # Of all of the job's processes, and when: each time that the program stops to be looked at.
+    cpu_seconds: list[tuple[float, float]] = field(default_factory=list)
+    worker_mib: float = 0
+
+    def figure(self, meter: Meter) -> float:
+        if meter is Meter.WALL_CLOCK:
+            return 1000 * self.seconds
+        if meter is Meter.WORKER_MEMORY:
+            return self.worker_mib
+        if meter in (Meter.CPU_SHARE, Meter.CPU_TIME):
+            (before, start), (after, end) = self.cpu_seconds
+            return (after - before) * (1000 if meter is Meter.CPU_TIME else 100 / (end - start))
+        return self.printed[0]
+
+
+def run(case: Case, column: Implementation, setting: Setting, sizes: Sequence[int] = ()) -> Outcome:
+    """With `sizes`, the job measures each of them briefly, instead of the case's own."""
+    command = [str(column.command("mpiexec")), *setting.flags.split()]
+    command += ["-n", str(case.ranks), str(column.program)]
+    command += (
+        ["--brief", case.kernel, *map(str, sizes)] if sizes else [case.kernel, str(case.size)]
+    )
+    if case.crowded or case.threaded:
         cores = sorted(os.sched_getaffinity(0))[:2]
         command = ["taskset", "-c", ",".join(map(str, cores)), *command]
-    # Daemons that a job starts stay our descendants, so that their CPU time is counted.
-    LIBC.prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-    earlier = _descendants(os.getpid()) if case.meter is Meter.CPU_CLOCKS else set()
-
     env = os.environ | setting.env
     env |= {
         "MPID_INSTANCE": uuid.uuid4().hex,  # So no daemon is running yet.
         "UCX_MEM_EVENTS": "no",  # Its hooks would cost the peers 400 ms at start.
         "UCX_NET_DEVICES": "lo",
     }
+    # Daemons that a job starts stay our descendants, so that their CPU time is counted.
+    ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    processes.reap_children()
+    earlier = processes.descendants(os.getpid())
+
+    outcome = Outcome()
     pipe = subprocess.PIPE
     start = time.perf_counter()
     with subprocess.Popen(
-        command, env=env, stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe, text=True
+        command, env=env, stdin=pipe, stdout=pipe, stderr=subprocess.STDOUT, text=True
     ) as job:
-        cpu = _cpu_while_waiting(job, earlier) if case.meter is Meter.CPU_CLOCKS else 0.0
+        timer = threading.Timer(TIMEOUT_SECONDS, job.terminate)
+        timer.start()
         try:
-            output, errors = job.communicate(timeout=TIMEOUT_SECONDS)
-        except subprocess.TimeoutExpired:
-            job.terminate()
-            raise JobError(f"{' '.join(command)} took over {TIMEOUT_SECONDS} s") from None
-        seconds = time.perf_counter() - start
+            remarks = _follow(job, earlier, case.meter, outcome)
+            job.wait()
+        finally:
+            timer.cancel()
+    outcome.seconds = time.perf_counter() - start
 
-    if job.returncode != 0:
-        raise JobError(f"{' '.join(command)} exited with {job.returncode}\n{errors}")
-    if case.meter is Meter.WALL_CLOCK:
-        return 1000 * seconds
-    if case.meter is Meter.CPU_CLOCKS:
-        return 100 * cpu
-    # A peer's library may write warnings to standard output.
-    for line in output.splitlines():
-        with contextlib.suppress(ValueError):
-            return float(line)
-    raise JobError(f"{' '.join(command)} printed no figure\n{output}{errors}")
+    if outcome.seconds >= TIMEOUT_SECONDS:
+        raise JobError(f"{' '.join(command)} took over {TIMEOUT_SECONDS} s")
+    if job.returncode != 0 or len(outcome.printed) != max(len(sizes), 1):
+        raise JobError(f"{' '.join(command)} failed, with status {job.returncode}\n{remarks}")
+    return outcome
 
 
-def _cpu_while_waiting(job: subprocess.Popen[str], earlier: set[int]) -> float:
-    """The CPU seconds that all of the job's processes use in the wait kernel's first second."""
-    select.select([job.stdout], [], [], TIMEOUT_SECONDS)
-    processes = _descendants(os.getpid()) - earlier
-    before = {pid: _cpu_seconds(pid) for pid in processes}
-    time.sleep(1.05)
-    return sum(max(0, _cpu_seconds(pid) - before[pid]) for pid in processes)
-
-
-def _cpu_seconds(pid: int) -> float:
-    clock = ctypes.c_int()
-    with contextlib.suppress(OSError):  # It may end at any time.
-        if LIBC.clock_getcpuclockid(pid, ctypes.byref(clock)) == 0:
-            return time.clock_gettime(clock.value)
-    return 0
-
-
-def _descendants(pid: int) -> set[int]:
-    children: set[int] = set()
-    with contextlib.suppress(OSError):
-        for listing in Path(f"/proc/{pid}/task").glob("*/children"):
-            children.update(map(int, listing.read_text().split()))
-    return children.union(*map(_descendants, children))
+def _follow(job: subprocess.Popen[str], earlier: set[int], meter: Meter, outcome: Outcome) -> str:
+    """Reads the job's output to its end, and returns the lines that are not the program's own."""
+    assert job.stdin and job.stdout
+    remarks = ""
+    members: set[int] = set()
+    for line in job.stdout:
+        if line == "look\n":
+            members = members or processes.descendants(os.getpid()) - earlier
+            cpu = sum(map(processes.cpu_seconds, members))
+            outcome.cpu_seconds.append((cpu, time.perf_counter()))
+            if meter is Meter.WORKER_MEMORY:
+                workers = [pid for pid in members if processes.name(pid) == "mpid-worker"]
+                outcome.worker_mib = max(map(processes.peak_mib, workers))
+            with contextlib.suppress(BrokenPipeError):
+                print(file=job.stdin, flush=True)
+            continue
+        try:
+            outcome.printed.append(float(line))
+        except ValueError:
+            remarks += line
+    return remarks

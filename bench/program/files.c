@@ -62,5 +62,5 @@ static double CollectiveWrite(size_t bytes) {
 
 const Kernel kFileKernels[] = {
     {"collective-write", CollectiveWrite},
-    {NULL, NULL},
+    {NULL},
 };

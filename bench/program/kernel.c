@@ -9,10 +9,12 @@
 enum { kFewestBatches = 5, kMostBatches = 41, kSleepRounds = 7, kPage = 4096 };
 static const double kBatchSeconds = 0.002;
 static const double kWarmUpSeconds = 0.03;
+static const double kSlowSeconds = 0.01;
 static const double kTotalSeconds = 0.2;
 
 int world_rank;
 int world_size;
+int brief;
 
 static int Ascending(const void* left, const void* right) {
   const double a = *(const double*)left;
@@ -39,23 +41,44 @@ static double TimeBatch(void (*step)(void*), void* state, long steps) {
 }
 
 double TimePerStep(void (*step)(void*), void* state) {
+  const double scale = brief ? 0.1 : 1;
   // A batch has several steps even if they are slow, so that the skew at its start counts little.
   long steps = 4;
-  step(state);
-  double seconds = 0;
-  for (double spent = 0; spent < kWarmUpSeconds; spent += seconds) {
+  double seconds = TimeBatch(step, state, 1);
+  // Once steps are this slow, there is no skew to speak of, and nothing left to warm up.
+  const int slow = seconds > kSlowSeconds && TimeBatch(step, state, 1) > kSlowSeconds;
+  for (double spent = 0; !slow && (spent < scale * kWarmUpSeconds || seconds < kBatchSeconds / 4);
+       spent += seconds) {
     seconds = TimeBatch(step, state, steps);
     if (seconds < kBatchSeconds) steps *= 2;
   }
-  if (seconds > kTotalSeconds) steps = 1;
+  if (slow) steps = 1;
 
+  const int fewest = brief ? 3 : kFewestBatches;
   double batches[kMostBatches];
   int count = 0;
-  for (double spent = 0; count < kFewestBatches || (count < kMostBatches && spent < kTotalSeconds);
+  for (double spent = 0; count < fewest || (count < kMostBatches && spent < scale * kTotalSeconds);
        spent += batches[count++]) {
     batches[count] = TimeBatch(step, state, steps);
   }
   return 1e6 * Median(batches, count) / (double)steps;
+}
+
+double TimeWatchedSteps(void (*step)(void*), void* state, int steps) {
+  LetStarterLook();
+  const double seconds = TimeBatch(step, state, steps);
+  LetStarterLook();
+  return 1e6 * seconds / steps;
+}
+
+void LetStarterLook(void) {
+  MPI_Barrier(MPI_COMM_WORLD);
+  if (world_rank == 0) {
+    puts("look");
+    fflush(stdout);
+    getchar();
+  }
+  MPI_Barrier(MPI_COMM_WORLD);
 }
 
 double TimeLeftAfterSleep(MPI_Request (*start)(void*), void (*check)(void*), void* state) {

@@ -8,6 +8,7 @@ typedef struct {
   const char* name;
   // Runs on every rank. Rank 0's result is printed: microseconds, unless the kernel says otherwise.
   double (*run)(size_t bytes);
+  int threaded;
 } Kernel;
 
 // Each list ends with a null name.
@@ -16,13 +17,23 @@ extern const Kernel kCollectiveKernels[];
 extern const Kernel kOneSidedKernels[];
 extern const Kernel kFileKernels[];
 extern const Kernel kProcessKernels[];
+extern const Kernel kApplicationKernels[];
 
 extern int world_rank;
 extern int world_size;
+// Whether to spend a tenth as long on each figure.
+extern int brief;
 
 // The microseconds that a call of `step` takes on the slowest rank: the median over batches of
 // calls. Every rank makes the same number of calls.
 double TimePerStep(void (*step)(void* state), void* state);
+
+// The same as the mean of so many calls, between two calls of LetStarterLook.
+double TimeWatchedSteps(void (*step)(void* state), void* state, int steps);
+
+// Prints a line and waits for one, or for the end of the input. Whoever started the job reads the
+// clocks or sizes of its processes meanwhile.
+void LetStarterLook(void);
 
 // The microseconds that the slowest rank spends in MPI_Wait, if all sleep for 50 ms between `start`
 // and the wait. `check` follows each wait. The median of several rounds.

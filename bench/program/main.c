@@ -1,4 +1,4 @@
-// mpibench KERNEL [BYTES]: runs one kernel and prints its figure.
+// mpibench [--brief] KERNEL [BYTES...]: runs one kernel, and prints its figure for each size.
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -6,25 +6,40 @@
 #include "kernel.h"
 
 static const Kernel* FindKernel(const char* name) {
-  const Kernel* lists[] = {kPointToPointKernels, kCollectiveKernels, kOneSidedKernels,
-                           kFileKernels,         kProcessKernels,    NULL};
+  const Kernel* lists[] = {kPointToPointKernels,
+                           kCollectiveKernels,
+                           kOneSidedKernels,
+                           kFileKernels,
+                           kProcessKernels,
+                           kApplicationKernels,
+                           NULL};
   for (const Kernel** list = lists; *list != NULL; ++list) {
     for (const Kernel* kernel = *list; kernel->name != NULL; ++kernel) {
       if (strcmp(kernel->name, name) == 0) return kernel;
     }
   }
-  Fail("no such kernel; bench/cases.py names them");
+  return NULL;
+}
+
+static void Run(const Kernel* kernel, size_t bytes) {
+  if (bytes % sizeof(double) != 0) Fail("BYTES must be a multiple of 8");
+  const double figure = kernel->run(bytes);
+  if (world_rank == 0) printf("%.6g\n", figure);
 }
 
 int main(int argc, char** argv) {
-  MPI_Init(&argc, &argv);
+  brief = argc > 1 && strcmp(argv[1], "--brief") == 0;
+  const int name = 1 + brief;
+  const Kernel* kernel = name < argc ? FindKernel(argv[name]) : NULL;
+  const int level = kernel != NULL && kernel->threaded ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE;
+  int provided = 0;
+  MPI_Init_thread(NULL, NULL, level, &provided);
   MPI_Comm_rank(MPI_COMM_WORLD, &world_rank);
   MPI_Comm_size(MPI_COMM_WORLD, &world_size);
-  if (argc < 2) Fail("usage: mpibench KERNEL [BYTES]");
-  const size_t bytes = argc > 2 ? strtoul(argv[2], NULL, 10) : sizeof(double);
-  if (bytes == 0 || bytes % sizeof(double) != 0) Fail("BYTES must be a positive multiple of 8");
-  const double figure = FindKernel(argv[1])->run(bytes);
-  if (world_rank == 0) printf("%.6g\n", figure);
+  if (kernel == NULL) Fail("usage: mpibench [--brief] KERNEL [BYTES...]; see bench/cases.py");
+  if (provided < level) Fail("this MPI has no threads");
+  if (name + 1 == argc) Run(kernel, sizeof(double));
+  for (int i = name + 1; i < argc; ++i) Run(kernel, strtoul(argv[i], NULL, 10));
   MPI_Finalize();
   return 0;
 }

@@ -81,4 +81,4 @@ static double BusyTarget(size_t bytes) {
 }
 
 const Kernel kOneSidedKernels[] = {
-    {"put", Put}, {"fetch-add", FetchAdd}, {"busy-target", BusyTarget}, {NULL, NULL}};
+    {"put", Put}, {"fetch-add", FetchAdd}, {"busy-target", BusyTarget}, {NULL}};

@@ -1,9 +1,15 @@
-// Kernels that pass messages between two ranks.
+// Kernels that pass messages within pairs of ranks, all pairs at once. An odd rank out only waits.
+#include <pthread.h>
 #include <stdlib.h>
 
 #include "kernel.h"
 
-enum { kWindow = 64, kPostedReceives = 8192 };
+enum { kWindow = 64, kPostedReceives = 8192, kThreads = 8, kWindowsPerThread = 256 };
+static const size_t kMostInWindow = 16 << 20;
+
+static int IsFirst(void) { return world_rank % 2 == 0; }
+static int Peer(void) { return world_rank ^ 1; }
+static int HasPeer(void) { return Peer() < world_size; }
 
 // A message of `count` doubles that lie `stride` apart. Double i holds i, but the first and last
 // hold the number of the trip, so that each trip can be checked without reading all of it.
@@ -20,10 +26,9 @@ static void NeedTwoRanks(void) {
 }
 
 static Ball NewBall(size_t bytes, size_t stride) {
-  NeedTwoRanks();
   const size_t count = bytes / sizeof(double);
   Ball ball = {NewDoubles(count * stride), count, stride, (int)count, MPI_DOUBLE, 0};
-  for (size_t i = 0; world_rank == 0 && i < count; ++i) ball.data[i * stride] = (double)i;
+  for (size_t i = 0; IsFirst() && i < count; ++i) ball.data[i * stride] = (double)i;
   return ball;
 }
 
@@ -32,20 +37,22 @@ static void CheckAndFreeBall(Ball* ball) {
   free(ball->data);
 }
 
-static double* Last(const Ball* ball) { return &ball->data[(ball->count - 1) * ball->stride]; }
+static double* Last(const Ball* ball) {
+  return ball->count == 0 ? ball->data : &ball->data[(ball->count - 1) * ball->stride];
+}
 
 static void Stamp(Ball* ball) { *ball->data = *Last(ball) = ++ball->trip; }
 
 static void CheckStamp(Ball* ball) {
   ++ball->trip;
-  CheckData(*ball->data == ball->trip && *Last(ball) == ball->trip);
+  CheckData(ball->count == 0 || (*ball->data == ball->trip && *Last(ball) == ball->trip));
 }
 
 static void RoundTrip(void* state) {
   Ball* ball = state;
-  const int peer = 1 - world_rank;
-  for (int sender = 0; sender < 2; ++sender) {
-    if (world_rank == sender) {
+  const int peer = Peer();
+  for (int sender = 0; sender < 2 && HasPeer(); ++sender) {
+    if (world_rank % 2 == sender) {
       Stamp(ball);
       MPI_Send(ball->data, ball->elements, ball->type, peer, 0, MPI_COMM_WORLD);
     } else {
@@ -92,45 +99,66 @@ static void CheckTransfer(void* state) {
 }
 
 static double OverlappedSend(size_t bytes) {
+  NeedTwoRanks();
   Ball ball = NewBall(bytes, 1);
   const double time = TimeLeftAfterSleep(StartTransfer, CheckTransfer, &ball);
   CheckAndFreeBall(&ball);
   return time;
 }
 
-// Many messages from rank 0 to rank 1, each of `count` doubles, the first of which numbers it.
+// Many messages to the second rank, each of `count` doubles, the first of which numbers it.
 typedef struct {
   double* data;
   MPI_Request* requests;
   int messages, count;
   double sent;
+  MPI_Comm comm;
 } Burst;
+
+static Burst NewBurst(int messages, size_t bytes, MPI_Comm comm) {
+  const size_t count = bytes / sizeof(double);
+  return (Burst){NewDoubles(messages * count),
+                 calloc(messages, sizeof(MPI_Request)),
+                 messages,
+                 (int)count,
+                 0,
+                 comm};
+}
+
+static void FreeBurst(Burst* burst) {
+  free(burst->requests);
+  free(burst->data);
+}
 
 static double* Message(const Burst* burst, int i) { return burst->data + (size_t)i * burst->count; }
 
 static void WaitAndCheck(Burst* burst) {
   MPI_Waitall(burst->messages, burst->requests, MPI_STATUSES_IGNORE);
-  for (int i = 0; i < burst->messages; ++i) CheckData(*Message(burst, i) == burst->sent + i);
+  for (int i = 0; i < burst->messages && burst->count != 0; ++i) {
+    CheckData(*Message(burst, i) == burst->sent + i);
+  }
 }
 
 static void Window(void* state) {
+  if (!HasPeer()) return;
   Burst* burst = state;
+  const int peer = Peer();
   burst->sent += burst->messages;
-  for (int i = 0; i < burst->messages; ++i) {
-    double* message = Message(burst, i);
-    if (world_rank == 0) {
-      *message = burst->sent + i;
-      MPI_Isend(message, burst->count, MPI_DOUBLE, 1, 0, MPI_COMM_WORLD, &burst->requests[i]);
-    } else {
-      MPI_Irecv(message, burst->count, MPI_DOUBLE, 0, 0, MPI_COMM_WORLD, &burst->requests[i]);
+  if (IsFirst()) {
+    for (int i = 0; i < burst->messages; ++i) {
+      *Message(burst, i) = burst->sent + i;
+      MPI_Isend(Message(burst, i), burst->count, MPI_DOUBLE, peer, 0, burst->comm,
+                &burst->requests[i]);
     }
-  }
-  if (world_rank == 0) {
     MPI_Waitall(burst->messages, burst->requests, MPI_STATUSES_IGNORE);
-    MPI_Recv(NULL, 0, MPI_BYTE, 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    MPI_Recv(NULL, 0, MPI_BYTE, peer, 0, burst->comm, MPI_STATUS_IGNORE);
   } else {
+    for (int i = 0; i < burst->messages; ++i) {
+      MPI_Irecv(Message(burst, i), burst->count, MPI_DOUBLE, peer, 0, burst->comm,
+                &burst->requests[i]);
+    }
     WaitAndCheck(burst);
-    MPI_Send(NULL, 0, MPI_BYTE, 0, 0, MPI_COMM_WORLD);
+    MPI_Send(NULL, 0, MPI_BYTE, peer, 0, burst->comm);
   }
 }
 
@@ -154,23 +182,61 @@ static void LastToFirst(void* state) {
 }
 
 static double TimePerMessage(void (*step)(void*), int messages, size_t bytes) {
-  NeedTwoRanks();
-  const size_t count = bytes / sizeof(double);
-  Burst burst = {NewDoubles(messages * count), calloc(messages, sizeof(MPI_Request)), messages,
-                 (int)count, 0};
+  Burst burst = NewBurst(messages, bytes, MPI_COMM_WORLD);
   const double time = TimePerStep(step, &burst) / messages;
-  free(burst.requests);
-  free(burst.data);
+  FreeBurst(&burst);
   return time;
 }
 
-// For each message of a window, which the receiver acknowledges as a whole.
-static double MessageRate(size_t bytes) { return TimePerMessage(Window, kWindow, bytes); }
+// For each message of a window, which the receiver acknowledges as a whole. Large messages have
+// shorter windows.
+static double MessageRate(size_t bytes) {
+  int messages = kWindow;
+  while (messages > 1 && messages * bytes > kMostInWindow) messages /= 2;
+  return TimePerMessage(Window, messages, bytes);
+}
 
 // For each receive, the time to post it included.
-static double Matching(size_t bytes) { return TimePerMessage(LastToFirst, kPostedReceives, bytes); }
+static double Matching(size_t bytes) {
+  NeedTwoRanks();
+  return TimePerMessage(LastToFirst, kPostedReceives, bytes);
+}
+
+static void* RunWindows(void* burst) {
+  for (int i = 0; i < kWindowsPerThread; ++i) Window(burst);
+  return NULL;
+}
+
+static void RunThreads(void* state) {
+  Burst* bursts = state;
+  pthread_t threads[kThreads];
+  for (int i = 0; i < kThreads; ++i) {
+    if (pthread_create(&threads[i], NULL, RunWindows, &bursts[i]) != 0) Fail("no more threads");
+  }
+  for (int i = 0; i < kThreads; ++i) pthread_join(threads[i], NULL);
+}
+
+// For each message, when each of 8 threads sends windows on a communicator of its own.
+static double ThreadRate(size_t bytes) {
+  Burst bursts[kThreads];
+  for (int i = 0; i < kThreads; ++i) {
+    bursts[i] = NewBurst(kWindow, bytes, MPI_COMM_NULL);
+    MPI_Comm_dup(MPI_COMM_WORLD, &bursts[i].comm);
+  }
+  const double time = TimePerStep(RunThreads, bursts) / (kThreads * kWindowsPerThread * kWindow);
+  for (int i = 0; i < kThreads; ++i) {
+    MPI_Comm_free(&bursts[i].comm);
+    FreeBurst(&bursts[i]);
+  }
+  return time;
+}
 
 const Kernel kPointToPointKernels[] = {
-    {"pingpong", PingPong}, {"strided", StridedPingPong},     {"rate", MessageRate},
-    {"matching", Matching}, {"overlap-send", OverlappedSend}, {NULL, NULL},
+    {"pingpong", PingPong},
+    {"strided", StridedPingPong},
+    {"rate", MessageRate},
+    {"matching", Matching},
+    {"overlap-send", OverlappedSend},
+    {"thread-rate", ThreadRate, 1},
+    {NULL},
 };

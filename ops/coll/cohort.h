@@ -10,6 +10,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <vector>
 
 #include "ops/coll/tuning.h"
@@ -69,6 +70,9 @@ class Cohort {
   Cohort(Roster local, Roster remote, int rank, uint32_t (*node_of)(ProcessId), bool crowded,
          const Tuning& tuning = kTuning);
 
+  // The same processes as another of them sees them, at no cost.
+  Cohort SeenBy(int rank) const;
+
   int rank() const { return rank_; }
   int size() const { return local_.size; }
   const Tuning& tuning() const { return *tuning_; }
@@ -87,12 +91,12 @@ class Cohort {
   }
 
   // These are about the local group.
-  int node_count() const { return node_count_; }
-  bool one_node() const { return node_count_ == 1; }
-  int largest_node() const { return largest_node_; }
-  bool consecutive() const { return rank_at_.empty(); }
-  int PositionOf(int rank) const { return consecutive() ? rank : position_of_.data()[rank]; }
-  int RankAt(int position) const { return consecutive() ? position : rank_at_.data()[position]; }
+  bool one_node() const { return nodes_ == nullptr; }
+  int node_count() const { return one_node() ? 1 : static_cast<int>(nodes_->leader.size()); }
+  int largest_node() const { return one_node() ? size() : nodes_->largest; }
+  bool consecutive() const { return one_node() || nodes_->rank_at.empty(); }
+  int PositionOf(int rank) const { return consecutive() ? rank : nodes_->position_of.data()[rank]; }
+  int RankAt(int place) const { return consecutive() ? place : nodes_->rank_at.data()[place]; }
 
   // In the order of ranks, whatever their positions.
   Team Everyone() const {
@@ -101,7 +105,15 @@ class Cohort {
   Levels LevelsFor(int root) const;
 
  private:
-  void Place(uint32_t (*node_of)(ProcessId));
+  struct Nodes {
+    int largest = 0;
+    std::vector<int> start;   // The first position of each node, and then size().
+    std::vector<int> leader;  // The lowest rank of each node.
+    std::vector<int> rank_at;
+    std::vector<int> position_of;
+  };
+
+  std::shared_ptr<const Nodes> Place(uint32_t (*node_of)(ProcessId)) const;
   int NodeAt(int position) const;
 
   Roster local_;
@@ -110,15 +122,8 @@ class Cohort {
   bool remote_first_;
   const Tuning* tuning_;
   const Limits* node_limits_;
-
-  int node_count_ = 1;
-  int largest_node_;
+  std::shared_ptr<const Nodes> nodes_;  // Null on one node.
   int own_node_ = 0;
-  // All of these are empty on one node.
-  std::vector<int> node_start_;  // The first position of each node, and then size().
-  std::vector<int> leader_;      // The lowest rank of each node.
-  std::vector<int> rank_at_;
-  std::vector<int> position_of_;
 };
 
 }  // namespace mpid::ops::coll

@@ -2,18 +2,52 @@
 
 import sys
 
-from bench.cases import CASES
+from bench import sweep
+from bench.cases import CASES, Case
 from harness import ROOT
+
+MODEL = ROOT / "bazel-bin/ops/coll/cost_model"
+
+
+def bench(mpid, *arguments):
+    places = ["--prefix", mpid.prefix, "--cache", mpid.folder, "--model", MODEL]
+    options = ["-r", 1, "--only", "mpid"]
+    result = mpid.run(sys.executable, "-m", "bench", *places, *options, *arguments, cwd=ROOT)
+    return [line.split() for line in result.stdout.splitlines()[1:]]
 
 
 def test_every_kernel_and_meter_gives_a_figure(mpid):
-    cases = {(case.kernel, case.meter): case.name for case in reversed(CASES)}.values()
-    places = ["--prefix", mpid.prefix, "--cache", mpid.folder]
+    firsts = {(case.kernel, case.meter): case.name for case in reversed(CASES)}.values()
 
-    result = mpid.run(
-        sys.executable, "-m", "bench", *places, "-r", 1, "--only", "mpid", *cases, cwd=ROOT
-    )
+    figures = {row[0]: float(row[2].replace(",", "")) for row in bench(mpid, *firsts)}
 
-    rows = [line.split() for line in result.stdout.splitlines()[1:]]
-    assert [row[0] for row in rows] == list(cases)
-    assert all(float(row[2].replace(",", "")) >= 0 for row in rows)
+    assert figures.keys() >= set(firsts)
+    assert all(figure > 0 for figure in figures.values())
+
+
+def test_every_operation_of_the_sweep_gives_a_time_for_each_size(mpid):
+    cases = [case.name for case in sweep.CASES if case.ranks == 3]
+
+    rows = bench(mpid, *cases, "--sizes", 0, 16, "--times")
+
+    times = [row[1:] for row in rows if row[0] == "mpid"]
+    assert [len(row) for row in times] == [1 if "barrier" in name else 3 for name in cases]
+
+
+def test_a_sweep_marks_points_over_the_goal_and_cliffs():
+    curves = sweep.Curves(Case("sweep", sweep.GOAL, "pingpong"))
+    curves.times["mpid"] = {0: 0.1, 8: 1.0, 16: 1.3, 32: 4.0}
+    curves.times["one"] = {0: 1.0, 8: 0.9, 16: 9.0, 32: 9.0}
+    curves.times["other"] = {0: 1.0, 8: 9.0, 16: 1.0, 32: 4.0}
+
+    assert curves.misses() == [16]
+    assert curves.cliffs() == [32]
+
+
+def test_a_node_s_modelled_rounds_and_messages_grow_as_the_logarithm_of_the_job(mpid):
+    rows = [line.split() for line in mpid.run(MODEL, 1600, 12800).stdout.splitlines()[2:]]
+
+    assert rows[0][:5] == ["barrier", "8", "1600", "4", "8"]  # Dissemination among 16 nodes.
+    for small, large in zip(rows[::2], rows[1::2], strict=True):
+        if small[0] != "alltoall":  # Its data grows with the job.
+            assert all(int(large[i]) <= 2.5 * int(small[i]) for i in (3, 4)), large

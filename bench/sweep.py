@@ -1,0 +1,131 @@
+"""Each operation at every size and several numbers of ranks, against the best peer."""
+
+import math
+import sys
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+from bench import job
+from bench.cases import KIB, MIB, Case
+from bench.implementations import Implementation, Mpid
+
+GOAL = 1.2
+# A step up in size is a cliff if the time for each byte grows by more than this.
+CLIFF = 1.5
+
+RANKS = (2, 3, 4, 7, 8, 16)
+SIZES = (0, *(8 << power for power in range(18)), 4 * MIB, 16 * MIB, 64 * MIB)
+WHOLE = ("pingpong", "rate", "barrier", "bcast", "reduce", "allreduce", "scan")
+# Their size is a block's, and a buffer of one block for each rank stays within the largest size.
+IN_BLOCKS = ("gather", "scatter", "allgather", "alltoall", "reduce-scatter")
+
+CASES = [
+    Case(f"sweep-{kernel}-{ranks}", GOAL, kernel, ranks=ranks)
+    for kernel in WHOLE + IN_BLOCKS
+    for ranks in RANKS
+]
+
+
+@dataclass
+class Curves:
+    """The best microseconds of each column at each size."""
+
+    case: Case
+    times: dict[str, dict[int, float]] = field(default_factory=lambda: defaultdict(dict))
+
+    def add(self, column: Implementation, sizes: Sequence[int], times: list[float]) -> None:
+        best = self.times[column.name]
+        for size, time in zip(sizes, times, strict=True):
+            best[size] = min(best.get(size, math.inf), time)
+
+    def ratios(self) -> dict[int, float]:
+        peers = [times for name, times in self.times.items() if not name.startswith("mpid")]
+        own = self.times.get("mpid", {}) if peers else {}
+        return {size: time / min(times[size] for times in peers) for size, time in own.items()}
+
+    def misses(self) -> list[int]:
+        return [size for size, ratio in self.ratios().items() if ratio > GOAL]
+
+    def cliffs(self) -> list[int]:
+        """The sizes at their tops. Moving nothing may be any amount quicker than moving a byte."""
+        points = [point for point in self.times.get("mpid", {}).items() if point[0] != 0]
+        return [
+            size
+            for (less, was), (size, time) in pairwise(points)
+            if time / size > CLIFF * was / less
+        ]
+
+
+def format_size(size: int) -> str:
+    if size >= MIB:
+        return f"{size // MIB}M"
+    return f"{size // KIB}K" if size >= KIB else str(size)
+
+
+def sizes_of(case: Case, sizes: Sequence[int]) -> list[int]:
+    if case.kernel == "barrier":
+        return [0]
+    blocks = case.ranks if case.kernel in IN_BLOCKS else 1
+    return [size for size in sizes if size * blocks <= SIZES[-1]]
+
+
+def measure(case: Case, columns: list[Implementation], sizes: list[int], repeats: int) -> Curves:
+    """Only the points that miss are measured again, in all columns, until none or `repeats`."""
+    curves = Curves(case)
+    for _ in range(repeats):
+        for column in columns if sizes else []:
+            for setting in column.settings(case):
+                curves.add(column, sizes, job.run(case, column, setting, sizes).printed)
+        sizes = sorted({*curves.misses(), *curves.cliffs()})
+    return curves
+
+
+def print_row(name: str, cells: list[str]) -> None:
+    print(f"{name:<18}" + "".join(f"{cell:>6}" for cell in cells), flush=True)
+
+
+def print_curves(curves: Curves, sizes: Sequence[int], show_times: bool) -> None:
+    marks = dict.fromkeys(curves.misses(), "*") | dict.fromkeys(curves.cliffs(), "!")
+    ratios = curves.ratios()
+    cells = [f"{ratios[s]:.2f}"[:4] + marks.get(s, " ") if s in ratios else "" for s in sizes]
+    print_row(curves.case.name.removeprefix("sweep-"), cells)
+    for name, times in curves.times.items() if show_times else []:
+        cells = [f"{times[s]:.3f}"[:5].rstrip(".") if s in times else "" for s in sizes]
+        print_row(
+            f"  {name}",
+            [
+                f"{times[s] / 1000:.0f}ms" if times.get(s, 0) >= 1e5 else cell
+                for s, cell in zip(sizes, cells, strict=True)
+            ],
+        )
+
+
+def run(
+    cases: list[Case],
+    columns: list[Implementation],
+    sizes: Sequence[int],
+    repeats: int,
+    show_times: bool,
+) -> list[Curves] | None:
+    """None if a job failed."""
+    columns = [c for c in columns if not isinstance(c, Mpid) or c.progress == "assisted"]
+    print(f"Ratios to the best peer. * is over {GOAL}, and ! a cliff.")
+    print_row("operation-ranks", [format_size(size) + " " for size in sizes])
+    results = []
+    for case in cases:
+        try:
+            results.append(measure(case, columns, sizes_of(case, sizes), repeats))
+        except job.JobError as error:
+            print(f"bench: {case.name}: {error}", file=sys.stderr)
+            continue
+        print_curves(results[-1], sizes, show_times)
+    if ratios := [ratio for curves in results for ratio in curves.ratios().values()]:
+        mean = math.exp(sum(map(math.log, ratios)) / len(ratios))
+        print(
+            f"{len(ratios)} points, geometric mean {mean:.2f}, worst {max(ratios):.2f}; "
+            f"{sum(len(curves.misses()) for curves in results)} over {GOAL}, "
+            f"{sum(len(curves.cliffs()) for curves in results)} cliffs"
+        )
+    return results if len(results) == len(cases) else None
