@@ -34,6 +34,14 @@ void CheckOutcome(const ops::Operation& run, const ops::coll::Plan& plan, ErrorS
          truncated ? "more" : "less");
 }
 
+void Run(const ops::coll::Plan& plan) {
+  if (plan.schedule().step_count == 0 && !Troubled()) return;
+  const OwnedOperation run;
+  run->PrepareSchedule(shm::RefTo(&plan.schedule()));
+  PostAndWait(*run);
+  CheckOutcome(*run, plan, nullptr);
+}
+
 class CollectiveRequest final : public Request {
  public:
   CollectiveRequest(Comm& comm, Holdings holdings, bool persistent)
@@ -118,11 +126,18 @@ RefPtr<Request> CollectiveCall::Finish() {
   if (form_ != Form::kBlocking) {
     return MakeRef<CollectiveRequest>(comm_, std::move(holdings_), form_ == Form::kPersistent);
   }
-  const OwnedOperation run;
-  run->PrepareSchedule(shm::RefTo(&holdings_.plan.schedule()));
-  PostAndWait(*run);
-  CheckOutcome(*run, holdings_.plan, nullptr);
+  Run(holdings_.plan);
+  if (arguments_ != nullptr) KeptPlans::Offer(comm_.context(), *arguments_, holdings_.plan);
   return {};
+}
+
+[[gnu::flatten]] bool RunAgain(Form form, const Arguments& arguments, Comm& comm) {
+  if (form != Form::kBlocking) return false;
+  const KeptPlans::Loan loan(comm.context(), arguments);
+  if (!loan) return false;
+  loan->Renumber(comm.state<CollectiveState>().sequence++);
+  Run(*loan);
+  return true;
 }
 
 int64_t TotalCount(int64_t count, int blocks) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "clientlib/coll/form.h"
+#include "clientlib/coll/kept_plans.h"
 #include "clientlib/comm/comm.h"
 #include "clientlib/core/views.h"
 #include "clientlib/datatype/datatype.h"
@@ -57,6 +58,11 @@ class CollectiveCall {
         builder_(holdings_.plan, state_.cohort, comm.context(),
                  ops::coll::CollectiveTag(kind, root_ < 0 ? 0 : state_.cohort.Number(root_),
                                           state_.sequence, form == Form::kPersistent)) {}
+  // Its plan may be kept for RunAgain.
+  CollectiveCall(Form form, const Arguments& arguments, Comm& comm)
+      : CollectiveCall(form, arguments.kind, comm, arguments.root) {
+    arguments_ = &arguments;
+  }
   CollectiveCall(const CollectiveCall&) = delete;
   CollectiveCall& operator=(const CollectiveCall&) = delete;
 
@@ -119,7 +125,11 @@ class CollectiveCall {
   int root_;
   Holdings holdings_;
   ops::coll::Builder builder_;
+  const Arguments* arguments_ = nullptr;
 };
+
+// Makes a blocking call with the plan of an earlier one. False if none was kept.
+bool RunAgain(Form form, const Arguments& arguments, Comm& comm);
 
 // The argument checks that several collectives share.
 

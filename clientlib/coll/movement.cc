@@ -46,14 +46,18 @@ RefPtr<Request> FinishAlltoall(CollectiveCall& call, const void* send, const Blo
 }  // namespace
 
 RefPtr<Request> Barrier(Form form, Comm& comm) {
-  CollectiveCall call(form, Kind::kBarrier, comm);
+  const Arguments arguments{Kind::kBarrier, kProcNull, {}, {}};
+  if (RunAgain(form, arguments, comm)) return {};
+  CollectiveCall call(form, arguments, comm);
   ops::coll::Barrier(call.builder());
   return call.Finish();
 }
 
 RefPtr<Request> Bcast(Form form, void* buffer, int64_t count, Datatype* type, int root,
                       Comm& comm) {
-  CollectiveCall call(form, Kind::kBcast, comm, root);
+  const Arguments arguments{Kind::kBcast, root, {buffer, count, type}, {}};
+  if (RunAgain(form, arguments, comm)) return {};
+  CollectiveCall call(form, arguments, comm);
   if (root != kProcNull)
     ops::coll::Bcast(call.builder(), call.One(buffer, count, type), call.root());
   return call.Finish();
@@ -62,7 +66,10 @@ RefPtr<Request> Bcast(Form form, void* buffer, int64_t count, Datatype* type, in
 RefPtr<Request> Gather(Form form, const void* send, int64_t send_count, Datatype* send_type,
                        void* receive, int64_t receive_count, Datatype* receive_type, int root,
                        Comm& comm) {
-  CollectiveCall call(form, Kind::kGather, comm, root);
+  const Arguments arguments{
+      Kind::kGather, root, {send, send_count, send_type}, {receive, receive_count, receive_type}};
+  if (RunAgain(form, arguments, comm)) return {};
+  CollectiveCall call(form, arguments, comm);
   const Blocks all = call.Regular(receive, receive_count, comm.peer_count(), receive_type);
   const ops::Buffer own = OwnBlock(call, send, "sendbuf", send_count, send_type, all, root, comm);
   if (root != kProcNull) ops::coll::Gather(call.builder(), own, all, call.root());
@@ -82,7 +89,10 @@ RefPtr<Request> Gatherv(Form form, const void* send, int64_t send_count, Datatyp
 RefPtr<Request> Scatter(Form form, const void* send, int64_t send_count, Datatype* send_type,
                         void* receive, int64_t receive_count, Datatype* receive_type, int root,
                         Comm& comm) {
-  CollectiveCall call(form, Kind::kScatter, comm, root);
+  const Arguments arguments{
+      Kind::kScatter, root, {send, send_count, send_type}, {receive, receive_count, receive_type}};
+  if (RunAgain(form, arguments, comm)) return {};
+  CollectiveCall call(form, arguments, comm);
   const Blocks all = call.Regular(send, send_count, comm.peer_count(), send_type);
   const ops::Buffer own =
       OwnBlock(call, receive, "recvbuf", receive_count, receive_type, all, root, comm);
@@ -104,7 +114,12 @@ RefPtr<Request> Scatterv(Form form, const void* send, IntArray send_counts, IntA
 RefPtr<Request> Allgather(Form form, const void* send, int64_t send_count, Datatype* send_type,
                           void* receive, int64_t receive_count, Datatype& receive_type,
                           Comm& comm) {
-  CollectiveCall call(form, Kind::kAllgather, comm);
+  const Arguments arguments{Kind::kAllgather,
+                            kProcNull,
+                            {send, send_count, send_type},
+                            {receive, receive_count, &receive_type}};
+  if (RunAgain(form, arguments, comm)) return {};
+  CollectiveCall call(form, arguments, comm);
   const Blocks all = call.Regular(receive, receive_count, comm.peer_count(), &receive_type);
   return FinishAllgather(call, send, send_count, send_type, all, comm);
 }
@@ -119,7 +134,12 @@ RefPtr<Request> Allgatherv(Form form, const void* send, int64_t send_count, Data
 
 RefPtr<Request> Alltoall(Form form, const void* send, int64_t send_count, Datatype* send_type,
                          void* receive, int64_t receive_count, Datatype& receive_type, Comm& comm) {
-  CollectiveCall call(form, Kind::kAlltoall, comm);
+  const Arguments arguments{Kind::kAlltoall,
+                            kProcNull,
+                            {send, send_count, send_type},
+                            {receive, receive_count, &receive_type}};
+  if (RunAgain(form, arguments, comm)) return {};
+  CollectiveCall call(form, arguments, comm);
   const Blocks sent = call.Regular(send, send_count, comm.peer_count(), send_type);
   const Blocks received = call.Regular(receive, receive_count, comm.peer_count(), &receive_type);
   return FinishAlltoall(call, send, sent, receive, received, comm);

@@ -30,7 +30,9 @@ void CheckScanComm(const Comm& comm) {
 
 RefPtr<Request> Reduce(Form form, const void* send, void* receive, int64_t count, Datatype* type,
                        Op* op, int root, Comm& comm) {
-  CollectiveCall call(form, Kind::kReduce, comm, root);
+  const Arguments arguments{Kind::kReduce, root, {send, count, type}, {receive, 0, op}};
+  if (RunAgain(form, arguments, comm)) return {};
+  CollectiveCall call(form, arguments, comm);
   if (root == kProcNull) return call.Finish();
   const ops::coll::Operation operation = call.OperationFor(*op, *type);
   const auto reduce = [&](const Items& input, const Items& output) {
@@ -53,7 +55,9 @@ RefPtr<Request> Reduce(Form form, const void* send, void* receive, int64_t count
 
 RefPtr<Request> Allreduce(Form form, const void* send, void* receive, int64_t count, Datatype& type,
                           Op& op, Comm& comm) {
-  CollectiveCall call(form, Kind::kAllreduce, comm);
+  const Arguments arguments{Kind::kAllreduce, kProcNull, {send, count, &type}, {receive, 0, &op}};
+  if (RunAgain(form, arguments, comm)) return {};
+  CollectiveCall call(form, arguments, comm);
   const Vectors vectors(call, send, count, receive, count, type, comm);
   ops::coll::Allreduce(call.builder(), call.OperationFor(op, type), vectors.input, vectors.output,
                        static_cast<uint64_t>(count));
@@ -78,7 +82,10 @@ RefPtr<Request> ReduceScatter(Form form, const void* send, void* receive, IntArr
 
 RefPtr<Request> ReduceScatterBlock(Form form, const void* send, void* receive, int64_t count,
                                    Datatype& type, Op& op, Comm& comm) {
-  CollectiveCall call(form, Kind::kReduceScatterBlock, comm);
+  const Arguments arguments{
+      Kind::kReduceScatterBlock, kProcNull, {send, count, &type}, {receive, 0, &op}};
+  if (RunAgain(form, arguments, comm)) return {};
+  CollectiveCall call(form, arguments, comm);
   const Vectors vectors(call, send, TotalCount(count, comm.size()), receive, count, type, comm);
   ops::coll::ReduceScatterBlock(call.builder(), call.OperationFor(op, type), vectors.input,
                                 vectors.output, static_cast<uint64_t>(count));
@@ -88,7 +95,9 @@ RefPtr<Request> ReduceScatterBlock(Form form, const void* send, void* receive, i
 RefPtr<Request> Scan(Form form, const void* send, void* receive, int64_t count, Datatype& type,
                      Op& op, Comm& comm) {
   CheckScanComm(comm);
-  CollectiveCall call(form, Kind::kScan, comm);
+  const Arguments arguments{Kind::kScan, kProcNull, {send, count, &type}, {receive, 0, &op}};
+  if (RunAgain(form, arguments, comm)) return {};
+  CollectiveCall call(form, arguments, comm);
   const Vectors vectors(call, send, count, receive, count, type, comm);
   ops::coll::Scan(call.builder(), call.OperationFor(op, type), vectors.input, vectors.output,
                   static_cast<uint64_t>(count));
@@ -98,7 +107,9 @@ RefPtr<Request> Scan(Form form, const void* send, void* receive, int64_t count, 
 RefPtr<Request> Exscan(Form form, const void* send, void* receive, int64_t count, Datatype& type,
                        Op& op, Comm& comm) {
   CheckScanComm(comm);
-  CollectiveCall call(form, Kind::kExscan, comm);
+  const Arguments arguments{Kind::kExscan, kProcNull, {send, count, &type}, {receive, 0, &op}};
+  if (RunAgain(form, arguments, comm)) return {};
+  CollectiveCall call(form, arguments, comm);
   // Rank 0 gets no result, so it may pass null for it.
   const bool has_output = comm.rank() != 0 || receive != nullptr;
   const Vectors vectors(call, send, count, receive, has_output ? count : 0, type, comm);

@@ -38,6 +38,11 @@ class Plan {
 
   // It lies in the segment.
   const Schedule& schedule() const { return *schedule_; }
+  // Makes it the schedule of a later call of the same collective.
+  void Renumber(uint32_t sequence) {
+    constexpr int64_t kFirst = CollectiveTag(Kind{}, 0, 1, false);
+    schedule_->key.tag = schedule_->key.tag % kFirst + kFirst * sequence;
+  }
   // Whether a message that is shorter than its receive leaves the result intact. The standard
   // forbids one, but programs do gather into larger counts.
   bool allows_short() const { return allows_short_; }
