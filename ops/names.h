@@ -1,6 +1,7 @@
 // How the engine names processes, communicators and messages.
 #pragma once
 
+#include <bit>
 #include <compare>
 #include <cstdint>
 
@@ -12,6 +13,10 @@ struct ProcessId {
   uint32_t rank = 0;
 
   auto operator<=>(const ProcessId&) const = default;
+  // In one comparison, where the default takes two.
+  constexpr bool operator==(const ProcessId& other) const {
+    return std::bit_cast<uint64_t>(*this) == std::bit_cast<uint64_t>(other);
+  }
 };
 
 // The kinds of traffic on one communicator, which never match each other.

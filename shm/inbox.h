@@ -86,8 +86,8 @@ class Inbox {
       TakeStack();
     }
   }
-  void List(Lane& lane);
-  void TakeStack();
+  [[gnu::cold]] void List(Lane& lane);
+  [[gnu::cold]] void TakeStack();
   void UnlistIdleLanes();
   static bool Unlist(Lane& lane);
 

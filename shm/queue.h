@@ -48,9 +48,12 @@ class Queue {
   // Writer. Room for a record of `size` bytes, to fill in past its first word and then to Publish,
   // or to abandon. Chunks grow with use up to `chunk_limit`, and as far as a record needs.
   std::byte* Reserve(Pool& pool, uint64_t size, uint64_t chunk_limit = kUsualChunk) {
-    if (write_ + size > limit_) [[unlikely]] {
-      Extend(pool, size, chunk_limit);
-    }
+    if (!HasRoom(size)) Extend(pool, size, chunk_limit);
+    return ReserveInRoom(size);
+  }
+  // Writer. The same in two steps, for a record that needs no new chunk.
+  bool HasRoom(uint64_t size) const { return write_ + size <= limit_; }
+  std::byte* ReserveInRoom(uint64_t size) {
     // The record may be abandoned, with anything in the lines that it covers.
     if (size > kCacheLine) cleared_ = write_ + kCacheLine;
     return Ref<std::byte>(write_).get();
@@ -90,13 +93,14 @@ class Queue {
 
   // Reader. The oldest record, or null. It stays valid until Pop.
   const Record* Front() {
+    const Record* record = Ref<const Record>(read_).get();
     // Pairs with the stores in Publish and Extend.
-    const uint32_t word = Word(read_).load(std::memory_order_acquire);
+    const uint32_t word = record->word_.load(std::memory_order_acquire);
     if (word == 0) return nullptr;
     if (word == kJump) [[unlikely]] {
       return FollowJump();
     }
-    return Ref<const Record>(read_).get();
+    return record;
   }
   void Pop(const Record& front) { read_ += RoundUp(front.size(), kCacheLine); }
 
@@ -116,7 +120,7 @@ class Queue {
   static std::atomic<uint32_t>& Word(uint64_t offset) { return Ref<Record>(offset)->word_; }
   static void Claim(uint64_t offset) { PrefetchForWriting(Ref<std::byte>(offset).get()); }
   void Extend(Pool& pool, uint64_t size, uint64_t chunk_limit);
-  const Record* FollowJump();
+  [[gnu::cold]] const Record* FollowJump();
 
   // The writer's.
   alignas(kCacheLine) uint64_t write_;

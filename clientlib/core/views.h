@@ -60,11 +60,10 @@ class HandleArray {
     if (object == nullptr) FailBadHandle(T::kKind, name_, bits);
     return object;
   }
-  // Frees a handle that is not null, which may destroy its object, and makes it null.
-  void Clear(size_t index) const {
-    T* object = (*this)[index];
+  // Frees the handle there, which may destroy its `object`, and makes it null.
+  void Clear(size_t index, T& object) const {
     std::memcpy(data_ + index * stride_, &null_, sizeof null_);
-    object->DropHandle(T::kKind);
+    object.DropHandle(T::kKind);
   }
 
  private:

@@ -55,7 +55,7 @@ class Collector {
     Status status = Status::Empty();
     if (Request* request = Active(requests_[index])) {
       try {
-        Collect(how_, *request, status, [&] { requests_.Clear(index); });
+        Collect(how_, *request, status, [&] { requests_.Clear(index, *request); });
       } catch (const Error& error) {
         status.error = error.code();
         if (!first_error_) {
@@ -184,7 +184,8 @@ bool CompleteAny(Completion how, Requests requests, int& index, Status& status) 
   const std::optional<size_t> ready = FindReady(how, requests);
   if (!ready) return false;
   index = static_cast<int>(*ready);
-  Collect(how, *requests[*ready], status, [&] { requests.Clear(*ready); });
+  Request& request = *requests[*ready];
+  Collect(how, request, status, [&] { requests.Clear(*ready, request); });
   return true;
 }
 

@@ -41,14 +41,15 @@ inline void CountDirect() { Driver().endpoint().by_rank.Count(ops::Work::kAccess
                                                             const TargetData& target,
                                                             const Window& window) {
   const Datatype& type = target.type;
-  uint64_t bytes = 0;
+  int64_t bytes = 0;
   if (local.type != &type || local.count != target.count || local.address == nullptr ||
       !type.dense() || type.true_lower() != 0 ||
-      __builtin_mul_overflow(target.count, type.size(), &bytes)) {
+      __builtin_mul_overflow(target.count, type.size(), &bytes)) [[unlikely]] {
     return {};
   }
-  std::byte* address = window.DirectAddress(target.rank, target.displacement, bytes);
-  return {address, address != nullptr ? bytes : 0};
+  const auto size = static_cast<uint64_t>(bytes);
+  std::byte* address = window.DirectAddress(target.rank, target.displacement, size);
+  return {address, address != nullptr ? size : 0};
 }
 
 }  // namespace internal
@@ -58,7 +59,9 @@ inline void CountDirect() { Driver().endpoint().by_rank.Count(ops::Work::kAccess
 [[gnu::always_inline]] inline RefPtr<Request> Put(const OriginData& origin,
                                                   const TargetData& target, Window& window) {
   const std::span<std::byte> run = internal::PlainRun(origin, target, window);
-  if (run.empty()) return internal::PutAnything(OriginData(origin), TargetData(target), window);
+  if (run.empty()) [[unlikely]] {
+    return internal::PutAnything(OriginData(origin), TargetData(target), window);
+  }
   window.epochs().NoteAccess(target.rank);
   internal::CountDirect();
   ops::CopyBytes(run.data(), static_cast<const std::byte*>(origin.address), run.size());
@@ -68,7 +71,9 @@ inline void CountDirect() { Driver().endpoint().by_rank.Count(ops::Work::kAccess
 [[gnu::always_inline]] inline RefPtr<Request> Get(const OriginData& result,
                                                   const TargetData& target, Window& window) {
   const std::span<std::byte> run = internal::PlainRun(result, target, window);
-  if (run.empty()) return internal::GetAnything(OriginData(result), TargetData(target), window);
+  if (run.empty()) [[unlikely]] {
+    return internal::GetAnything(OriginData(result), TargetData(target), window);
+  }
   window.epochs().NoteAccess(target.rank);
   internal::CountDirect();
   ops::CopyBytes(ops::Buffer::InRank(result.address, 0).origin(), run.data(), run.size());

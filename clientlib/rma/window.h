@@ -61,7 +61,8 @@ class Window final : public ErrorSource {
 
   // Where this rank itself accesses `bytes` at a displacement. Null if it does not, or if they are
   // out of range.
-  std::byte* DirectAddress(int rank, int64_t displacement, uint64_t bytes) const {
+  [[gnu::always_inline]] std::byte* DirectAddress(int rank, int64_t displacement,
+                                                  uint64_t bytes) const {
     if (rank < 0 || !loads_and_stores_) return nullptr;
     const Part& target = part(rank);
     uint64_t offset = 0;

@@ -31,8 +31,9 @@ Link& Actor::NewLink(ProcessId peer) {
   return link;
 }
 
-void Actor::OpenChannel(Link& link) {
-  link.channel = shm::RefTo(pool().New<Channel>(endpoint_.self, link.peer));
+void Actor::MakeRoom(Link& link, uint64_t record_bytes) {
+  if (!link.channel) link.channel = shm::RefTo(pool().New<Channel>(endpoint_.self, link.peer));
+  link.channel->queue.Reserve(pool(), record_bytes, ChunkLimit(endpoint_.links.size()));
 }
 
 bool Actor::Refused() {

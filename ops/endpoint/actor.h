@@ -38,11 +38,10 @@ class Actor {
   // Room for a record and `payload` bytes after it, to fill in and Send, or to abandon.
   template <typename T>
   T& Compose(Link& link, uint64_t payload = 0) {
-    if (!link.channel) [[unlikely]] {
-      OpenChannel(link);
+    if (!link.channel || !link.channel->queue.HasRoom(sizeof(T) + payload)) [[unlikely]] {
+      MakeRoom(link, sizeof(T) + payload);
     }
-    return *reinterpret_cast<T*>(link.channel->queue.Reserve(pool(), sizeof(T) + payload,
-                                                             ChunkLimit(endpoint_.links.size())));
+    return *reinterpret_cast<T*>(link.channel->queue.ReserveInRoom(sizeof(T) + payload));
   }
   template <typename T>
   void Send(Link& link, T& /*composed*/, uint64_t payload = 0) {
@@ -94,10 +93,10 @@ class Actor {
         is_rank_(is_rank),
         knows_pids_(knows_pids) {}
 
-  Link& NewLink(ProcessId peer);
-  void OpenChannel(Link& link);
+  [[gnu::cold]] Link& NewLink(ProcessId peer);
+  [[gnu::cold]] void MakeRoom(Link& link, uint64_t record_bytes);
   void CompleteStep(Operation& step);
-  bool Refused();
+  [[gnu::cold]] bool Refused();
 
   const Site& site_;
   Endpoint& endpoint_;

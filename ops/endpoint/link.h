@@ -91,9 +91,14 @@ struct Link {
 class LinkTable {
  public:
   Link* Find(ProcessId peer) const {
-    if (count_ == 0) return nullptr;
+    if (count_ == 0) [[unlikely]] {
+      return nullptr;
+    }
     const Slot& slot = SlotFor(peer);
-    return slot.link ? slot.link.get() : nullptr;
+    if (!slot.link) [[unlikely]] {
+      return nullptr;
+    }
+    return slot.link.get();
   }
   void Insert(shm::Pool& pool, Link& link);
   // For the thread of the worker that reads links without the baton, and with the baton. The link
@@ -119,7 +124,9 @@ class LinkTable {
   Slot& SlotFor(ProcessId peer) const {
     for (uint64_t i = (peer.rank + peer.world) * 0x9e3779b97f4a7c15 >> 32;; ++i) {
       Slot& slot = slots_.get()[i & (capacity_ - 1)];
-      if (slot.peer == peer || !slot.link) return slot;
+      if (slot.peer == peer || !slot.link) [[likely]] {
+        return slot;
+      }
     }
   }
 

@@ -2,24 +2,52 @@
 
 namespace mpid::ops {
 
-bool PostedReceives::Remove(const Operation& receive) {
-  if (!table_.Remove(receive)) return false;
-  if (IsWild(receive.key)) --wild_;
+bool PostedReceives::Remove(shm::Pool& pool, const Operation& receive) {
+  while (!recent_.empty()) Pass(pool, recent_.PopFront());
+  if (!RemovePassed(receive)) return false;
+  --count_;
   return true;
 }
 
-Operation* PostedReceives::TakeAmongWildcards(const MatchKey& key) {
+Operation* PostedReceives::Search(shm::Pool& pool, const MatchKey& key) {
+  Operation* found = TakePassed(key);
+  while (found == nullptr && !recent_.empty()) {
+    Operation& receive = recent_.PopFront();
+    if (Fits(receive.key, key)) {
+      found = &receive;
+    } else {
+      Pass(pool, receive);
+    }
+  }
+  if (found != nullptr) --count_;
+  return found;
+}
+
+Operation* PostedReceives::TakePassed(const MatchKey& key) {
+  if (wild_ == 0) return passed_.Take(key, [](const Operation&) { return true; });
   Operation* earliest = nullptr;
   for (const int32_t source : {key.source, kAnySource}) {
     for (const int64_t tag : {key.tag, kAnyTag}) {
-      Operation* receive = table_.Find({key.context, tag, source});
+      Operation* receive = passed_.Find({key.context, tag, source});
       if (receive != nullptr && (earliest == nullptr || receive->order < earliest->order)) {
         earliest = receive;
       }
     }
   }
-  if (earliest != nullptr) Remove(*earliest);
+  if (earliest != nullptr) RemovePassed(*earliest);
   return earliest;
+}
+
+bool PostedReceives::RemovePassed(const Operation& receive) {
+  if (!passed_.Remove(receive)) return false;
+  if (IsWild(receive.key)) --wild_;
+  return true;
+}
+
+void PostedReceives::Pass(shm::Pool& pool, Operation& receive) {
+  receive.order = next_order_++;
+  passed_.Append(pool, receive);
+  if (IsWild(receive.key)) ++wild_;
 }
 
 void UnexpectedMessages::Add(shm::Pool& pool, Message& message) {

@@ -105,32 +105,50 @@ class KeyTable {
   int shift_ = 0;
 };
 
+// Messages mostly come in the order of their receives, so a receive is hashed only once a message
+// has passed it by.
 class PostedReceives {
  public:
-  uint64_t size() const { return table_.size(); }
+  uint64_t size() const { return count_; }
 
-  void Add(shm::Pool& pool, Operation& receive) {
-    receive.order = next_order_++;
-    table_.Append(pool, receive);
-    if (IsWild(receive.key)) ++wild_;
+  void Add(Operation& receive) {
+    recent_.Append(receive);
+    ++count_;
   }
   // Takes out the earliest receive that a message with `key` fits.
-  Operation* Take(const MatchKey& key) {
-    if (wild_ != 0) return TakeAmongWildcards(key);
-    return table_.Take(key, [](const Operation&) { return true; });
+  Operation* Take(shm::Pool& pool, const MatchKey& key) {
+    Operation* receive = TakeIfEarliest(key);
+    return receive != nullptr ? receive : Search(pool, key);
   }
-  bool Remove(const Operation& receive);
+  // The same, but only if that is the earliest of all.
+  Operation* TakeIfEarliest(const MatchKey& key) {
+    if (passed_.size() != 0 || recent_.empty() || !Fits(recent_.front().key, key)) [[unlikely]] {
+      return nullptr;
+    }
+    --count_;
+    return &recent_.PopFront();
+  }
+  bool Remove(shm::Pool& pool, const Operation& receive);
   template <typename Visit>
   void ForEach(Visit visit) const {
-    table_.ForEach(visit);
+    passed_.ForEach(visit);
+    recent_.Find([&visit](Operation& receive) {
+      visit(receive);
+      return false;
+    });
   }
 
  private:
   static bool IsWild(const MatchKey& key) { return key.source == kAnySource || key.tag == kAnyTag; }
-  Operation* TakeAmongWildcards(const MatchKey& key);
+  Operation* Search(shm::Pool& pool, const MatchKey& key);
+  Operation* TakePassed(const MatchKey& key);
+  bool RemovePassed(const Operation& receive);
+  void Pass(shm::Pool& pool, Operation& receive);
 
-  KeyTable<Operation> table_;  // Wildcards are hashed as they stand.
-  uint64_t wild_ = 0;
+  shm::List<Operation> recent_;  // All are later than those that were passed.
+  uint64_t count_ = 0;
+  KeyTable<Operation> passed_;  // Wildcards are hashed as they stand.
+  uint64_t wild_ = 0;           // Among those.
   uint64_t next_order_ = 0;
 };
 

@@ -15,15 +15,15 @@
 namespace mpid::ops {
 
 // memcpy, without a call for the sizes that fit in a record's first line.
-inline void CopyBytes(std::byte* to, const std::byte* from, uint64_t bytes) {
-  if (bytes > 32) {
-    std::memcpy(to, from, bytes);
-  } else if (bytes >= 16) {
-    std::memcpy(to, from, 16);
-    std::memcpy(to + bytes - 16, from + bytes - 16, 16);
-  } else if (bytes >= 8) {
+[[gnu::always_inline]] inline void CopyBytes(std::byte* to, const std::byte* from, uint64_t bytes) {
+  if (bytes >= 8 && bytes <= 16) [[likely]] {
     std::memcpy(to, from, 8);
     std::memcpy(to + bytes - 8, from + bytes - 8, 8);
+  } else if (bytes > 32) {
+    std::memcpy(to, from, bytes);
+  } else if (bytes > 16) {
+    std::memcpy(to, from, 16);
+    std::memcpy(to + bytes - 16, from + bytes - 16, 16);
   } else if (bytes >= 4) {
     std::memcpy(to, from, 4);
     std::memcpy(to + bytes - 4, from + bytes - 4, 4);
@@ -46,7 +46,7 @@ class RankMemory {
   // `offset` counts packed bytes. After false, any part may have been copied.
   [[nodiscard]] bool Read(const Buffer& buffer, uint64_t offset, std::span<std::byte> out) const {
     if (!Sees(buffer)) return ReadAcross(buffer, offset, out);
-    if (buffer.layout) {
+    if (buffer.layout) [[unlikely]] {
       Pack(*buffer.layout, buffer.origin(), offset, out.size(), out.data());
     } else {
       CopyBytes(out.data(), buffer.origin() + offset, out.size());
@@ -56,7 +56,7 @@ class RankMemory {
   [[nodiscard]] bool Write(const Buffer& buffer, uint64_t offset,
                            std::span<const std::byte> in) const {
     if (!Sees(buffer)) return WriteAcross(buffer, offset, in);
-    if (buffer.layout) {
+    if (buffer.layout) [[unlikely]] {
       Unpack(*buffer.layout, buffer.origin(), offset, in.size(), in.data());
     } else {
       CopyBytes(buffer.origin() + offset, in.data(), in.size());

@@ -3,11 +3,20 @@
 #pragma once
 
 #include "ops/endpoint/actor.h"
+#include "ops/p2p/receive.h"
 
 namespace mpid::ops {
 
 // `data`, if given, is a copy of a send's bytes that is easier to reach than its buffer.
 void Start(Actor& actor, Operation& operation, const Buffer* data = nullptr);
+// The same, with no call for the one operation that every small message needs.
+inline void StartInline(Actor& actor, Operation& operation) {
+  if (operation.kind != OperationKind::kReceive || actor.endpoint().troubles.any()) {
+    return Start(actor, operation);
+  }
+  actor.Begin();
+  StartReceive(actor, operation);
+}
 void Cancel(Actor& actor, Operation& operation);
 
 // Handles a record from each sender, and what was runnable. False if there was nothing.

@@ -27,7 +27,7 @@ void StrikeUnmatched(Actor& actor, FaultOf fault_of) {
   endpoint.posted.ForEach([&](Operation& receive) {
     if (is_doomed(receive)) doomed.push_back(&receive);
   });
-  for (const Operation* receive : doomed) endpoint.posted.Remove(*receive);
+  for (const Operation* receive : doomed) endpoint.posted.Remove(actor.pool(), *receive);
   while (Operation* probe = endpoint.probes.Take(is_doomed)) doomed.push_back(probe);
   for (Operation* operation : doomed) actor.Strike(*operation, fault_of(*operation));
 }

@@ -55,7 +55,7 @@ class RankDriver {
     }
     if (daemon_) return PostCommand(operation);
     const Visit visit(*this);
-    RunEngine([&] { Start(actor_, operation); });
+    RunEngine([&] { StartInline(actor_, operation); });
   }
   // Of a send, receive or probe. It still has to complete.
   void Cancel(Operation& operation);
@@ -165,7 +165,10 @@ class RankDriver {
   bool Step() {
     bool advanced = false;
     if (!daemon_) RunEngine([&] { advanced = Progress(actor_); });
-    return endpoint_.chores.Front() != nullptr ? RunOneChore() : advanced;
+    if (endpoint_.chores.Front() != nullptr) [[unlikely]] {
+      return RunOneChore();
+    }
+    return advanced;
   }
   // True when it is time to sleep.
   bool Pause(Wait& wait);
@@ -179,7 +182,7 @@ class RankDriver {
   void YieldIfCrowded();
   template <typename Prepare>
   void RunAtOnce(Prepare prepare);
-  void MarkUnfinished();
+  [[gnu::cold]] void MarkUnfinished();
   bool RunOneChore();
   static void Examine(Operation& operation);
   void PostCommand(Operation& operation);

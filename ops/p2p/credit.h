@@ -13,7 +13,7 @@ inline constexpr uint64_t kEagerRefundBatch = kBaseCredit / 4;
 
 constexpr int64_t EagerCost(uint64_t bytes) { return static_cast<int64_t>(bytes + kEagerOverhead); }
 
-bool BorrowCredit(Endpoint& endpoint, Link& link);
+[[gnu::cold]] bool BorrowCredit(Endpoint& endpoint, Link& link);
 void SendRefund(Actor& actor, Link& link);
 void OnCredit(Actor& actor, Link& link, const CreditRecord& record);
 

@@ -59,4 +59,19 @@ bool Combine(Actor& actor, Operation& operation, const Schedule& schedule, const
   return false;
 }
 
+bool DeliverAnywhere(Actor& actor, Operation& receive, uint64_t offset,
+                     std::span<const std::byte> data) {
+  if (receive.step) {
+    return Combine(actor, receive, *receive.parent->schedule, *receive.step, offset, data);
+  }
+  if (actor.Write(receive.buffer, receive.skip + offset, data)) return true;
+  actor.AssignChore({.kind = ChoreKind::kStore,
+                     .operation = shm::RefTo(&receive),
+                     .buffer = receive.buffer,
+                     .offset = receive.skip + offset,
+                     .bytes = data.size()},
+                    data.data());
+  return false;
+}
+
 }  // namespace mpid::ops

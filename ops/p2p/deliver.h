@@ -37,22 +37,17 @@ void CombineInRank(const Schedule& schedule, const Step& step, uint64_t offset,
 bool Combine(Actor& actor, Operation& operation, const Schedule& schedule, const Step& step,
              uint64_t offset, std::span<const std::byte> incoming);
 
-// False if it was left to the rank, as a chore.
+// These return false if it was left to the rank, as a chore.
+bool DeliverAnywhere(Actor& actor, Operation& receive, uint64_t offset,
+                     std::span<const std::byte> data);
 inline bool Deliver(Actor& actor, Operation& receive, uint64_t offset,
                     std::span<const std::byte> data) {
-  if (receive.step) {
-    return Combine(actor, receive, *receive.parent->schedule, *receive.step, offset, data);
+  const Buffer& target = receive.buffer;
+  if (receive.step || target.layout || !actor.memory().Sees(target)) [[unlikely]] {
+    return DeliverAnywhere(actor, receive, offset, data);
   }
-  if (actor.Write(receive.buffer, receive.skip + offset, data)) [[likely]] {
-    return true;
-  }
-  actor.AssignChore({.kind = ChoreKind::kStore,
-                     .operation = shm::RefTo(&receive),
-                     .buffer = receive.buffer,
-                     .offset = receive.skip + offset,
-                     .bytes = data.size()},
-                    data.data());
-  return false;
+  CopyBytes(target.origin() + receive.skip + offset, data.data(), data.size());
+  return true;
 }
 
 }  // namespace mpid::ops

@@ -68,14 +68,26 @@ void AnswerProbe(Actor& actor, Operation& probe, Message& message) {
   }
 }
 
+[[gnu::noinline]] void OnEagerOutOfTurn(Actor& actor, Link& link, const EagerRecord& record) {
+  const MatchKey key = record.key();
+  const std::span<const std::byte> data = Payload(record);
+  if (Operation* receive = actor.endpoint().posted.Take(actor.pool(), key)) {
+    return MatchEager(actor, *receive, link, key, data);
+  }
+  auto* message = new (actor.pool().Allocate(sizeof(Message) + data.size())) Message{
+      .key = key, .link = shm::RefTo(&link), .offer = {.bytes = data.size()}, .eager = true};
+  CopyBytes(message->data(), data.data(), data.size());
+  Keep(actor, *message);
+}
+
 }  // namespace
 
-[[gnu::flatten]] void StartReceive(Actor& actor, Operation& receive) {
+[[gnu::flatten]] void StartReceiveAmongUnexpected(Actor& actor, Operation& receive) {
   Endpoint& endpoint = actor.endpoint();
   Message* message = receive.message ? receive.message.get() : nullptr;
   if (message == nullptr) {
-    if (!endpoint.unexpected.empty()) message = endpoint.unexpected.Find(receive.key);
-    if (message == nullptr) return endpoint.posted.Add(actor.pool(), receive);
+    message = endpoint.unexpected.Find(receive.key);
+    if (message == nullptr) return endpoint.posted.Add(receive);
     endpoint.unexpected.Remove(*message);
   }
   if (message->eager) {
@@ -89,9 +101,10 @@ void AnswerProbe(Actor& actor, Operation& probe, Message& message) {
 
 void CancelReceive(Actor& actor, Operation& receive) {
   Endpoint& endpoint = actor.endpoint();
-  const bool waiting = receive.kind == OperationKind::kProbe
-                           ? endpoint.probes.Remove(receive)
-                           : receive.phase == Phase::kUnmatched && endpoint.posted.Remove(receive);
+  const bool waiting =
+      receive.kind == OperationKind::kProbe
+          ? endpoint.probes.Remove(receive)
+          : receive.phase == Phase::kUnmatched && endpoint.posted.Remove(actor.pool(), receive);
   if (!waiting) return;
   receive.cancelled = true;
   actor.Complete(receive);
@@ -114,21 +127,14 @@ void Discard(Actor& actor, Message& message) {
 }
 
 [[gnu::flatten]] void OnEager(Actor& actor, Link& link, const EagerRecord& record) {
-  const MatchKey key = record.key();
-  const std::span<const std::byte> data = Payload(record);
-  if (Operation* receive = actor.endpoint().posted.Take(key)) [[likely]] {
-    MatchEager(actor, *receive, link, key, data);
-    return;
-  }
-  auto* message = new (actor.pool().Allocate(sizeof(Message) + data.size())) Message{
-      .key = key, .link = shm::RefTo(&link), .offer = {.bytes = data.size()}, .eager = true};
-  CopyBytes(message->data(), data.data(), data.size());
-  Keep(actor, *message);
+  Operation* receive = actor.endpoint().posted.TakeIfEarliest(record.key());
+  if (receive == nullptr) return OnEagerOutOfTurn(actor, link, record);
+  MatchEager(actor, *receive, link, record.key(), Payload(record));
 }
 
 void OnEnvelope(Actor& actor, Link& link, const EnvelopeRecord& record) {
   const MatchKey key = record.key();
-  if (Operation* receive = actor.endpoint().posted.Take(key)) {
+  if (Operation* receive = actor.endpoint().posted.Take(actor.pool(), key)) {
     MatchEnvelope(actor, *receive, link, key, record.offer);
   } else {
     Keep(actor, *actor.pool().New<Message>(key, shm::RefTo(&link), record.offer));

@@ -5,7 +5,13 @@
 
 namespace mpid::ops {
 
-void StartReceive(Actor& actor, Operation& receive);
+void StartReceiveAmongUnexpected(Actor& actor, Operation& receive);
+inline void StartReceive(Actor& actor, Operation& receive) {
+  if (receive.message || !actor.endpoint().unexpected.empty()) {
+    return StartReceiveAmongUnexpected(actor, receive);
+  }
+  actor.endpoint().posted.Add(receive);
+}
 // Or a probe.
 void CancelReceive(Actor& actor, Operation& receive);
 void StartProbe(Actor& actor, Operation& probe);
