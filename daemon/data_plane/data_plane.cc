@@ -15,6 +15,7 @@
 #include "absl/strings/str_cat.h"
 #include "daemon/data_plane/gateway.h"
 #include "daemon/data_plane/progress_thread.h"
+#include "daemon/data_plane/world_store.h"
 #include "daemon/io/file_service.h"
 #include "ops/endpoint/node.h"
 #include "shm/segment.h"
@@ -70,10 +71,26 @@ class NodeDataPlane final : public DataPlane {
         segment_(shm::Segment::Create(options_.segment_bytes != 0 ? options_.segment_bytes
                                                                   : shm::Segment::DefaultSize())),
         wake_fds_(MakeWakeFds(options_.progress_threads + 1)),
-        site_(CreateNode(), shm::Numbers(wake_fds_)) {
+        site_(CreateNode(), shm::Numbers(wake_fds_)),
+        worlds_({site_, endpoints_, threads_, files_, gateway_, [this] { OpenToOtherJobs(); }}) {
     if (NodeCount(options_) > 1) OpenGateway();
     for (int thread = 0; thread < options_.progress_threads; ++thread) StartThread(thread);
   }
+
+  NodeDataPlane(const NodeDataPlane&) = delete;
+  NodeDataPlane& operator=(const NodeDataPlane&) = delete;
+  ~NodeDataPlane() override {
+    files_.reset();
+    threads_.clear();
+    try {
+      if (gateway_) gateway_->TakeLeave();
+    } catch (const std::exception& failure) {
+      options_.on_failure(failure.what());
+    }
+  }
+
+  const ops::Site& site() const override { return site_; }
+  WorldStore& worlds() override { return worlds_; }
 
   std::string address() const override { return gateway_ ? gateway_->address() : ""; }
 
@@ -137,6 +154,13 @@ class NodeDataPlane final : public DataPlane {
             {"file_bytes_written", files_ ? files_->traffic().bytes_written.value() : 0}};
   }
 
+  std::vector<std::pair<uint64_t, uint64_t>> SentAndReceived() const override {
+    if (!gateway_) return {};
+    return gateway_->SentAndReceived();
+  }
+
+  bool StorageIsBusy() const override { return files_ && files_->IsBusy(); }
+
  private:
   ops::Node& CreateNode() {
     shm::Pool pool;
@@ -159,7 +183,7 @@ class NodeDataPlane final : public DataPlane {
   // that keeps each node's data in its own caches, as it would be on a machine of its own.
   void KeepToCpusOfRanks(pid_t rank) {
     cpu_set_t cpus;
-    if (!gateway_ || !site_.node().options.crowded ||
+    if (site_.node().node_count == 1 || !site_.node().options.crowded ||
         sched_getaffinity(rank, sizeof cpus, &cpus) != 0)
       return;
     CPU_OR(&cpus_of_ranks_, &cpus_of_ranks_, &cpus);
@@ -168,17 +192,27 @@ class NodeDataPlane final : public DataPlane {
 
   void OpenGateway() {
     gateway_ = std::make_unique<Gateway>(
-        site_, TransportOptions{.node = options_.node,
-                                .node_count = NodeCount(options_),
+        site_, TransportOptions{.self = options_.node,
                                 .secret = options_.secret,
                                 .devices = options_.network_devices,
-                                .on_link_lost = [this](uint32_t node, const std::string& cause) {
+                                .on_link_lost = [this](uint64_t node, const std::string& cause) {
                                   // At the end of a job, workers close their links in any order.
                                   if (attached_ == 0) return;
                                   options_.on_failure(absl::StrCat("node ", options_.node,
                                                                    " lost its link to node ", node,
                                                                    ": ", cause));
                                 }});
+  }
+
+  void OpenToOtherJobs() {
+    if (gateway_ && gateway_->foreign() != nullptr) return;
+    const auto paused = threads_.front()->Pause();
+    if (!gateway_) OpenGateway();
+    threads_.front()->RunAlso(*gateway_);
+    gateway_->OpenToOtherJobs({.job = options_.world,
+                               .node = options_.node,
+                               .devices = options_.devices_for_other_jobs,
+                               .on_job_gone = options_.on_other_job_gone});
   }
 
   void StartThread(uint32_t index) {
@@ -207,6 +241,7 @@ class NodeDataPlane final : public DataPlane {
   std::unique_ptr<Gateway> gateway_;
   std::vector<std::unique_ptr<ProgressThread>> threads_;
   std::unique_ptr<FileService> files_;  // Made for the first file.
+  WorldStore worlds_;
 };
 
 }  // namespace

@@ -16,7 +16,13 @@
 #include "ops/names.h"
 #include "shm/unique_fd.h"
 
+namespace mpid::ops {
+class Site;
+}  // namespace mpid::ops
+
 namespace mpid::daemon {
+
+class WorldStore;
 
 struct DataPlaneOptions {
   uint32_t world = 0;                  // Not zero, and the same on all of the job's nodes.
@@ -32,6 +38,9 @@ struct DataPlaneOptions {
   bool cores_taken = false;  // By other jobs.
   // Called on a progress thread when the job cannot go on, with the cause in words.
   std::function<void(const std::string&)> on_failure;
+  std::string devices_for_other_jobs;
+  // On any thread, and perhaps repeatedly. `cause` is empty if that job has ended in order.
+  std::function<void(uint32_t job, const std::string& cause)> on_other_job_gone;
 };
 
 using NamedCounters = std::vector<std::pair<std::string, uint64_t>>;
@@ -61,12 +70,18 @@ class DataPlane {
   // The process has ended. On return nothing touches its memory any more.
   virtual void Detach(ops::ProcessId rank) = 0;
 
+  virtual const ops::Site& site() const = 0;
+  virtual WorldStore& worlds() = 0;
+
   // Hands an open file to the node's file server, and returns the number that requests name it by.
   virtual absl::StatusOr<int32_t> AdoptFile(shm::UniqueFd file) = 0;
 
   virtual RankSnapshot Snapshot(ops::ProcessId rank) const = 0;
   // The node's own counters, such as the bytes that crossed UCX.
   virtual NamedCounters NodeCounters() const = 0;
+  // Bytes of records, by this job's nodes.
+  virtual std::vector<std::pair<uint64_t, uint64_t>> SentAndReceived() const = 0;
+  virtual bool StorageIsBusy() const = 0;
 };
 
 }  // namespace mpid::daemon

@@ -5,7 +5,7 @@
 #include <stdexcept>
 
 #include "daemon/data_plane/load_transport.h"
-#include "ops/endpoint/records.h"
+#include "ops/endpoint/forget.h"
 
 namespace mpid::daemon {
 namespace {
@@ -25,12 +25,31 @@ constexpr size_t BodySize(const Frame& frame) { return frame.size - sizeof(shm::
 }  // namespace
 
 Gateway::Gateway(const ops::Site& site, TransportOptions options)
-    : site_(site), batches_(options.node_count) {
-  options.on_batch = [this](uint32_t node, std::span<const std::byte> batch) {
-    Distribute(node, batch);
+    : site_(site),
+      secret_(options.secret),
+      has_addresses_(site.node().node_count == 1),
+      batches_(site.node().node_count),
+      crossings_(site.node().node_count) {
+  if (site.node().node_count == 1) return;
+  options.on_batch = [this](uint64_t node, std::span<const std::byte> batch) {
+    crossings_.at(node).received.Add(batch.size());
+    Distribute(batch);
   };
   transport_ = LoadTransport(std::move(options));
   address_ = transport_->address();
+}
+
+void Gateway::OpenToOtherJobs(ForeignLinks::Options options) {
+  options.on_batch = std::bind_front(&Gateway::Distribute, this);
+  foreign_ = std::make_unique<ForeignLinks>(std::move(options));
+}
+
+std::vector<std::pair<uint64_t, uint64_t>> Gateway::SentAndReceived() const {
+  std::vector<std::pair<uint64_t, uint64_t>> bytes;
+  bytes.reserve(crossings_.size());
+  for (const auto& [sent, received] : crossings_)
+    bytes.emplace_back(sent.value(), received.value());
+  return bytes;
 }
 
 void Gateway::SetAddresses(std::vector<std::string> address_of_node) {
@@ -44,7 +63,10 @@ void Gateway::SetAddresses(std::vector<std::string> address_of_node) {
 bool Gateway::TakeAddresses() {
   const std::lock_guard lock(addresses_lock_);
   if (!new_addresses_) return false;
-  transport_->SetAddresses(std::move(*new_addresses_));
+  for (size_t node = 0; node < new_addresses_->size(); ++node) {
+    transport_->AddPeer(node, (*new_addresses_)[node], secret_);
+  }
+  new_addresses_.reset();
   return has_addresses_ = true;
 }
 
@@ -52,16 +74,55 @@ bool Gateway::Progress() {
   std::atomic<bool>& summoned = site_.node().network.summoned;
   // The exchange pairs with the store in Site::Summon.
   if (summoned.load(std::memory_order_relaxed)) summoned.exchange(false, std::memory_order_acquire);
-  if ((has_addresses_ || TakeAddresses()) && Forward()) {
-    transport_->Progress();
-    return true;
-  }
-  return transport_->Progress();
+  bool advanced = (has_addresses_ || TakeAddresses()) && Forward();
+  if (transport_) advanced |= transport_->Progress();
+  if (foreign_) advanced |= foreign_->Progress();
+  return advanced;
 }
 
 bool Gateway::PrepareToSleep() {
   // Relaxed: the fence in Doorbell::Arm comes before.
-  return !site_.node().network.summoned.load(std::memory_order_relaxed) && transport_->Arm();
+  return !site_.node().network.summoned.load(std::memory_order_relaxed) &&
+         (!transport_ || transport_->Arm()) && (!foreign_ || foreign_->Arm());
+}
+
+Gateway::Descriptors Gateway::fds() const {
+  const std::array<int, 2> others = foreign_ ? foreign_->fds() : std::array{-1, -1};
+  return {transport_ ? transport_->fd() : -1, others[0], others[1]};
+}
+
+void Gateway::TakeLeave() {
+  if (!foreign_) return;
+  while (has_addresses_ && Forward()) continue;
+  foreign_->TakeLeave();
+}
+
+void Gateway::Shun(std::span<const uint32_t> worlds) {
+  bool has_more = has_addresses_ || TakeAddresses();
+  while (has_more) {
+    Forward();
+    has_more = false;
+    // It drops nothing, and only looks at each lane.
+    site_.node().network.inbox.Drop([&](shm::Lane& lane) {
+      has_more = has_more || (ops::IsAmong(static_cast<ops::Channel&>(lane).from, worlds) &&
+                              lane.queue.Front() != nullptr);
+      return false;
+    });
+  }
+  for (const uint32_t world : worlds) {
+    if (!ops::IsAmong({world, 0}, shunned_)) shunned_.push_back(world);
+  }
+}
+
+void Gateway::Forget(std::span<const uint32_t> worlds) {
+  std::erase_if(shunned_, [worlds](uint32_t world) { return ops::IsAmong({world, 0}, worlds); });
+  absl::erase_if(channels_, [&](const auto& entry) {
+    ops::Channel& channel = *entry.second;
+    if (!ops::IsAmong(channel.from, worlds) && !ops::IsAmong(channel.to, worlds)) return false;
+    channel.queue.Discard(pool_);
+    pool_.Delete(&channel);
+    return true;
+  });
 }
 
 bool Gateway::Forward() {
@@ -75,12 +136,17 @@ bool Gateway::Forward() {
   }
   for (const uint32_t node : nodes_with_batches_) Flush(node);
   nodes_with_batches_.clear();
+  if (!foreign_batches_.empty()) foreign_batches_.clear();
   return rounds != 0;
+}
+
+Batch& Gateway::BatchFor(uint32_t node) {
+  return node < batches_.size() ? batches_[node] : foreign_batches_[node];
 }
 
 void Gateway::Append(const ops::Channel& channel, const shm::Record& record) {
   const uint32_t node = site_.node().NodeOf(channel.to);
-  Batch& batch = batches_.at(node);
+  Batch& batch = BatchFor(node);
   if (batch.empty()) nodes_with_batches_.push_back(node);
   const Frame frame{channel.from, channel.to, record.kind(), record.size()};
   const auto* head = reinterpret_cast<const std::byte*>(&frame);
@@ -91,30 +157,46 @@ void Gateway::Append(const ops::Channel& channel, const shm::Record& record) {
 }
 
 void Gateway::Flush(uint32_t node) {
-  Batch& batch = batches_[node];
+  Batch& batch = BatchFor(node);
   if (batch.empty()) return;
   bytes_sent_.Add(batch.size());
-  transport_->Send(node, batch);
+  if (node < batches_.size() && node != site_.node().options.node) {
+    crossings_[node].sent.Add(batch.size());
+    transport_->Send(node, batch);
+  } else if (foreign_) {
+    foreign_->Send(node, batch);
+  } else {
+    batch.clear();  // It is for a world that has ended.
+  }
 }
 
-void Gateway::Distribute(uint32_t node, std::span<const std::byte> batch) {
+// Whether it was on its way when its world ended. A sender that is not known may also be about to
+// be introduced, but then has no credit to give.
+bool Gateway::IsStray(ops::ProcessId from, ops::ProcessId to, ops::RecordKind kind) const {
+  const ops::Node& node = site_.node();
+  return ops::IsAmong(from, shunned_) || !node.IsLocal(to) ||
+         (kind == ops::RecordKind::kCredit && node.NodeOf(from) == ops::Node::kNowhere);
+}
+
+void Gateway::Distribute(std::span<const std::byte> batch) {
   bytes_received_.Add(batch.size());
   while (!batch.empty()) {
     Frame frame{};
     if (batch.size() >= sizeof frame) std::memcpy(&frame, batch.data(), sizeof frame);
     if (frame.size < sizeof(shm::Record) || frame.size > shm::Record::kMaxSize ||
-        sizeof frame + BodySize(frame) > batch.size() || !ops::IsRecordKind(frame.kind) ||
-        !site_.node().IsLocal(frame.to)) {
-      throw std::runtime_error("node " + std::to_string(node) + " sent a malformed frame");
+        sizeof frame + BodySize(frame) > batch.size() || !ops::IsRecordKind(frame.kind)) {
+      throw std::runtime_error("another worker has sent a malformed frame");
     }
+    const std::span<const std::byte> body = batch.subspan(sizeof frame, BodySize(frame));
+    batch = batch.subspan(sizeof frame + body.size());
+    if (IsStray(frame.from, frame.to, static_cast<ops::RecordKind>(frame.kind))) continue;
     ops::Channel& channel = ChannelFor(frame.from, frame.to);
     std::byte* record = channel.queue.Reserve(pool_, frame.size, ops::ChunkLimit(channels_.size()));
-    std::memcpy(record + sizeof(shm::Record), batch.data() + sizeof frame, BodySize(frame));
+    std::memcpy(record + sizeof(shm::Record), body.data(), body.size());
     channel.queue.Publish(static_cast<uint8_t>(frame.kind), frame.size);
     ops::Mailbox& mailbox = site_.node().EndpointOf(frame.to)->mailbox;
     site_.Announce(mailbox, channel);
     if (ops::NeedsAnswer(static_cast<ops::RecordKind>(frame.kind))) site_.Summon(mailbox);
-    batch = batch.subspan(sizeof frame + BodySize(frame));
   }
 }
 

@@ -1,13 +1,15 @@
-// Carries records between this node's endpoints and those of other nodes. It reads what the ranks
-// left in the node's network mailbox, sends it in batches, and writes what arrives into the
-// addressee's inbox, just as a sender on the node would have.
+// Carries records between this node's endpoints and those of other nodes and jobs. It reads what
+// the ranks left in the node's network mailbox, sends it in batches, and writes what arrives into
+// the addressee's inbox, just as a sender on the node would have.
 //
 //   batch: | from, to, kind, size | record | from, to, kind, size | record | ...
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -17,41 +19,69 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "daemon/data_plane/foreign_links.h"
 #include "daemon/data_plane/transport.h"
 #include "ops/endpoint/counters.h"
 #include "ops/endpoint/node.h"
+#include "ops/endpoint/records.h"
 #include "shm/pool.h"
 
 namespace mpid::daemon {
 
-// For one progress thread, except where noted.
+// For one progress thread, or for whoever has paused that, except where noted.
 class Gateway {
  public:
-  // `options.on_batch` is set here.
+  using Descriptors = std::array<int, 3>;  // -1 for none.
+
+  // `options` are for the links to the job's other nodes, if it has any. `on_batch` is set here.
   Gateway(const ops::Site& site, TransportOptions options);
 
-  // These four are for any thread.
+  // These five are for any thread.
   const std::string& address() const { return address_; }
   void SetAddresses(std::vector<std::string> address_of_node);
   uint64_t bytes_sent() const { return bytes_sent_.value(); }
   uint64_t bytes_received() const { return bytes_received_.value(); }
+  // Bytes of records, for each of this job's nodes.
+  std::vector<std::pair<uint64_t, uint64_t>> SentAndReceived() const;
 
   // False if nothing happened.
   bool Progress();
-  // After the thread has armed its bell: whether it may sleep until that rings or fd() is readable.
+  // After the thread has armed its bell: whether it may sleep until that rings or an fd is
+  // readable.
   bool PrepareToSleep();
-  int fd() const { return transport_->fd(); }
+  Descriptors fds() const;
+
+  // `options.on_batch` is set here.
+  void OpenToOtherJobs(ForeignLinks::Options options);
+  // Null until then.
+  ForeignLinks* foreign() const { return foreign_.get(); }
+  // Sends all that is queued, and tells the other jobs that this one has ended in order.
+  void TakeLeave();
+
+  // Sends the last records of worlds that have ended, and takes no more from them or for them.
+  void Shun(std::span<const uint32_t> worlds);
+  // Once no inbox lists their channels.
+  void Forget(std::span<const uint32_t> worlds);
 
  private:
+  struct Crossing {
+    ops::Tally sent;
+    ops::Tally received;
+  };
+
   bool TakeAddresses();
+  Batch& BatchFor(uint32_t node);
   bool Forward();
   void Append(const ops::Channel& channel, const shm::Record& record);
   void Flush(uint32_t node);
-  void Distribute(uint32_t node, std::span<const std::byte> batch);
+  void Distribute(std::span<const std::byte> batch);
+  bool IsStray(ops::ProcessId from, ops::ProcessId to, ops::RecordKind kind) const;
   ops::Channel& ChannelFor(ops::ProcessId from, ops::ProcessId to);
 
   const ops::Site& site_;
-  std::unique_ptr<Transport> transport_;
+  const std::string secret_;
+  std::unique_ptr<Transport> transport_;  // Null in a job on one node.
+  std::unique_ptr<ForeignLinks> foreign_;
   std::string address_;
 
   std::mutex addresses_lock_;
@@ -59,6 +89,9 @@ class Gateway {
   bool has_addresses_ = false;
 
   std::vector<Batch> batches_;  // By node.
+  std::vector<Crossing> crossings_;
+  std::map<uint32_t, Batch> foreign_batches_;
+  std::vector<uint32_t> shunned_;
   std::vector<uint32_t> nodes_with_batches_;
   shm::Pool pool_;
   absl::flat_hash_map<std::pair<uint64_t, uint64_t>, ops::Channel*> channels_;

@@ -52,6 +52,7 @@ void AskForShortSlices() {
 ProgressThread::ProgressThread(const ops::Site& site, Duties duties)
     : duties_(std::move(duties)),
       crowded_(site.node().options.crowded || !site.node().options.daemon_progress),
+      gateway_(duties_.gateway),
       lingers_(site.node().options.daemon_progress || duties_.gateway != nullptr),
       driver_(site, duties_.endpoints),
       look_interval_(kShortestLook),
@@ -91,7 +92,9 @@ bool ProgressThread::Work() {
   const std::lock_guard lock(working_);
   LookAtMarks(shm::MonotonicNanoseconds());
   const bool served = driver_.Serve();
-  return (duties_.gateway != nullptr && duties_.gateway->Progress()) || served;
+  if (gateway_ == nullptr) return served;
+  lingers_ = true;
+  return gateway_->Progress() || served;
 }
 
 void ProgressThread::LookAtMarks(uint64_t now) {
@@ -107,16 +110,24 @@ void ProgressThread::LookAtMarks(uint64_t now) {
   next_look_ = now + look_interval_;
 }
 
+bool ProgressThread::PrepareToSleep(shm::Doorbell& bell, bool parks, std::span<pollfd> events) {
+  const std::lock_guard lock(working_);
+  bell.Arm();
+  if (driver_.HasSummons() || (parks && driver_.HasMarks())) return false;
+  if (gateway_ == nullptr) return true;
+  const Gateway::Descriptors fds = gateway_->fds();
+  std::transform(fds.begin(), fds.end(), events.begin(), [](int fd) { return pollfd{fd, POLLIN}; });
+  return gateway_->PrepareToSleep();
+}
+
 void ProgressThread::Sleep() {
   const uint64_t now = shm::MonotonicNanoseconds();
   const bool parks = now - last_mark_seen_ > kParkAfter;
   shm::Doorbell& bell = parks ? duties_.bells->parked : duties_.bells->dozing;
-  bell.Arm();
-  if (!driver_.HasSummons() && !(parks && driver_.HasMarks()) &&
-      (duties_.gateway == nullptr || duties_.gateway->PrepareToSleep())) {
-    std::array<pollfd, 2> events{
-        {{duties_.wake_fd, POLLIN},
-         {duties_.gateway != nullptr ? duties_.gateway->fd() : -1, POLLIN}}};
+  std::array<pollfd, 1 + std::tuple_size_v<Gateway::Descriptors>> events;
+  events.fill({.fd = -1});
+  events[0] = {duties_.wake_fd, POLLIN};
+  if (PrepareToSleep(bell, parks, std::span(events).subspan(1))) {
     const timespec timer{0, static_cast<long>(std::max(next_look_, now) - now)};
     ppoll(events.data(), events.size(), parks ? nullptr : &timer, nullptr);
     eventfd_t rings = 0;

@@ -2,12 +2,14 @@
 // how it sleeps in between.
 #pragma once
 
+#include <poll.h>
 #include <pthread.h>
 
 #include <atomic>
 #include <cstdint>
 #include <functional>
 #include <mutex>
+#include <span>
 #include <string>
 #include <thread>
 #include <vector>
@@ -35,6 +37,10 @@ class ProgressThread {
 
   // Returns once the thread has finished whatever slice it was in.
   void AwaitSlice() { const std::lock_guard lock(working_); }
+  // The thread stands still for as long as the lock is held. The next two need it.
+  std::unique_lock<std::mutex> Pause() { return std::unique_lock(working_); }
+  ops::WorkerDriver& driver() { return driver_; }
+  void RunAlso(Gateway& gateway) { gateway_ = &gateway; }
   void KeepTo(const cpu_set_t& cpus) {
     pthread_setaffinity_np(thread_.native_handle(), sizeof cpus, &cpus);
   }
@@ -44,12 +50,15 @@ class ProgressThread {
   bool Work();
   void LookAtMarks(uint64_t now);
   void Sleep();
+  // Arms `bell`, and adds the gateway's descriptors. False if there is work after all.
+  bool PrepareToSleep(shm::Doorbell& bell, bool parks, std::span<pollfd> events);
 
   const Duties duties_;
   const bool crowded_;
+  Gateway* gateway_;
   // Whether it stays awake for more work. One that only stands in for computing ranks does not: it
   // shares their cores, and a yield to one of them would leave it deaf for a time slice.
-  const bool lingers_;
+  bool lingers_;
   ops::WorkerDriver driver_;
   std::mutex working_;
   std::atomic<bool> stopping_{false};

@@ -1,7 +1,8 @@
-// Ordered, authenticated delivery of batches of bytes between a job's workers. The implementation,
-// on UCX, is a plug-in, so that a job on one node never loads UCX.
+// Ordered, authenticated delivery of batches of bytes between workers. The implementation on UCX is
+// a plug-in, so that a job on one node never loads UCX.
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -14,28 +15,33 @@ namespace mpid::daemon {
 using Batch = std::vector<std::byte>;
 
 struct TransportOptions {
-  uint32_t node = 0;
-  uint32_t node_count = 0;
-  std::string secret;
+  uint64_t self = 0;   // What the peers call this worker.
+  std::string secret;  // Whoever shows it may send here, and need not have been added.
   std::string devices;
-  // Both are called from Progress.
-  std::function<void(uint32_t node, std::span<const std::byte> batch)> on_batch;
-  std::function<void(uint32_t node, const std::string& cause)> on_link_lost;
+  // Both are called from Progress, and the second from Send too.
+  std::function<void(uint64_t peer, std::span<const std::byte> batch)> on_batch;
+  std::function<void(uint64_t peer, const std::string& cause)> on_link_lost;
 };
 
 // For one thread at a time. It throws std::runtime_error.
 class Transport {
  public:
+  using Deadline = std::chrono::steady_clock::time_point;
+
   virtual ~Transport() = default;
 
   virtual std::string address() const = 0;
-  // Before the first Send.
-  virtual void SetAddresses(std::vector<std::string> address_of_node) = 0;
+  // Before the first Send to it.
+  virtual void AddPeer(uint64_t peer, const std::string& address, const std::string& secret) = 0;
+  // Closes the link, and drops what is still to be sent. Not from a callback.
+  virtual void DropPeer(uint64_t peer) = 0;
 
   // Takes the batch's contents and leaves it empty. Opens the link if this is its first use.
-  virtual void Send(uint32_t node, Batch& batch) = 0;
+  virtual void Send(uint64_t peer, Batch& batch) = 0;
   // False if nothing happened.
   virtual bool Progress() = 0;
+  // Returns when what was sent would arrive even if this process ended.
+  virtual void Drain(Deadline deadline) = 0;
 
   // After a true Arm, fd() becomes readable as soon as Progress has something to do.
   virtual bool Arm() = 0;

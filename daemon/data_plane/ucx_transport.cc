@@ -1,6 +1,7 @@
 // Transport on UCX's active messages. Those may overtake each other, so each batch carries its
 // number in the link's sequence. Anybody who can reach a worker's port can send one, so each also
-// carries the job's secret.
+// carries its receiver's secret.
+#include <sched.h>
 #include <ucp/api/ucp.h>
 
 #include <algorithm>
@@ -26,7 +27,7 @@ using Secret = std::array<unsigned char, 32>;
 struct BatchHeader {
   Secret secret;
   uint64_t sequence;
-  uint64_t node;
+  uint64_t sender;
 };
 
 void Check(ucs_status_t status, const std::string& what) {
@@ -53,10 +54,9 @@ bool Same(const Secret& left, const Secret& right) {
 class UcxTransport final : public Transport {
  public:
   explicit UcxTransport(TransportOptions options)
-      : options_(std::move(options)), secret_(Fold(options_.secret)), links_(options_.node_count) {
+      : options_(std::move(options)), secret_(Fold(options_.secret)) {
     OpenContext();
     OpenWorker();
-    for (uint32_t node = 0; node < links_.size(); ++node) links_[node] = {this, node};
   }
   UcxTransport(const UcxTransport&) = delete;
   UcxTransport& operator=(const UcxTransport&) = delete;
@@ -72,16 +72,26 @@ class UcxTransport final : public Transport {
     return bytes;
   }
 
-  void SetAddresses(std::vector<std::string> address_of_node) override {
-    addresses_ = std::move(address_of_node);
+  void AddPeer(uint64_t peer, const std::string& address, const std::string& secret) override {
+    Link& link = links_[peer];
+    link.peer = peer;
+    link.address = address;
+    link.secret = Fold(secret);
   }
 
-  void Send(uint32_t node, Batch& batch) override {
-    Link& link = links_.at(node);
+  void DropPeer(uint64_t peer) override {
+    const auto link = links_.extract(peer);
+    if (!link || link.mapped().endpoint == nullptr) return;
+    const ucs_status_ptr_t request = Close(link.mapped());
+    if (UCS_PTR_IS_PTR(request)) ucp_request_free(request);  // UCX finishes it by itself.
+  }
+
+  void Send(uint64_t peer, Batch& batch) override {
+    Link& link = links_.at(peer);
+    if (link.endpoint == nullptr && !link.lost) Connect(link);
     if (link.lost) return batch.clear();
-    if (link.endpoint == nullptr) Connect(link);
     std::unique_ptr<Sending> sending = TakeSpare();
-    sending->header = {secret_, link.next_to_send++, options_.node};
+    sending->header = {link.secret, link.next_to_send++, options_.self};
     sending->batch.swap(batch);
     ucp_request_param_t parameters{};
     parameters.op_attr_mask =
@@ -107,6 +117,14 @@ class UcxTransport final : public Transport {
     return advanced;
   }
 
+  void Drain(Deadline deadline) override {
+    const ucp_request_param_t parameters{};
+    for (const auto& [peer, link] : links_) {
+      if (link.endpoint == nullptr || link.lost) continue;
+      Await(ucp_ep_flush_nbx(link.endpoint, &parameters), deadline);
+    }
+  }
+
   bool Arm() override {
     const ucs_status_t status = ucp_worker_arm(worker_.get());
     if (status == UCS_ERR_BUSY) return false;
@@ -117,8 +135,9 @@ class UcxTransport final : public Transport {
 
  private:
   struct Link {
-    UcxTransport* owner = nullptr;
-    uint32_t node = 0;
+    uint64_t peer = 0;
+    std::string address;
+    Secret secret{};
     ucp_ep_h endpoint = nullptr;
     bool lost = false;
     uint64_t next_to_send = 0;
@@ -170,47 +189,55 @@ class UcxTransport final : public Transport {
     const ucp_ep_params_t parameters{
         .field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS | UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE |
                       UCP_EP_PARAM_FIELD_ERR_HANDLER,
-        .address = reinterpret_cast<const ucp_address_t*>(addresses_.at(link.node).data()),
+        .address = reinterpret_cast<const ucp_address_t*>(link.address.data()),
         .err_mode = UCP_ERR_HANDLING_MODE_PEER,
-        .err_handler = {OnError, &link}};
-    Check(ucp_ep_create(worker_.get(), &parameters, &link.endpoint),
-          "reach node " + std::to_string(link.node));
+        .err_handler = {OnError, this}};
+    const ucs_status_t status = ucp_ep_create(worker_.get(), &parameters, &link.endpoint);
+    if (status == UCS_OK) return;
+    link.endpoint = nullptr;
+    Lose(link, status);
   }
 
-  // By force: the job is over, and a peer that has gone would never answer a polite close.
-  void CloseLinks() {
-    closing_ = true;
-    const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(500);
+  void Await(ucs_status_ptr_t request, Deadline deadline) {
+    if (!UCS_PTR_IS_PTR(request)) return;
+    while (ucp_request_check_status(request) == UCS_INPROGRESS &&
+           std::chrono::steady_clock::now() < deadline) {
+      if (ucp_worker_progress(worker_.get()) == 0) sched_yield();
+    }
+    ucp_request_free(request);
+  }
+
+  // By force: one of the jobs is over, and a peer that has gone would never answer a polite close.
+  static ucs_status_ptr_t Close(const Link& link) {
     const ucp_request_param_t parameters{.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS,
                                          .flags = UCP_EP_CLOSE_FLAG_FORCE};
-    for (const Link& link : links_) {
-      if (link.endpoint == nullptr) continue;
-      const ucs_status_ptr_t request = ucp_ep_close_nbx(link.endpoint, &parameters);
-      if (!UCS_PTR_IS_PTR(request)) continue;
-      while (ucp_request_check_status(request) == UCS_INPROGRESS &&
-             std::chrono::steady_clock::now() < deadline) {
-        ucp_worker_progress(worker_.get());
-      }
-      ucp_request_free(request);
+    return ucp_ep_close_nbx(link.endpoint, &parameters);
+  }
+
+  void CloseLinks() {
+    closing_ = true;
+    const Deadline deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(500);
+    for (const auto& [peer, link] : links_) {
+      if (link.endpoint != nullptr) Await(Close(link), deadline);
     }
   }
 
   void Lose(Link& link, ucs_status_t status) const {
     if (!std::exchange(link.lost, true) && !closing_) {
-      options_.on_link_lost(link.node, ucs_status_string(status));
+      options_.on_link_lost(link.peer, ucs_status_string(status));
     }
   }
 
   void Receive(const BatchHeader& header, std::span<const std::byte> batch) {
-    if (closing_ || !Same(header.secret, secret_) || header.node >= links_.size()) return;
-    Link& link = links_[header.node];
+    if (closing_ || !Same(header.secret, secret_)) return;
+    Link& link = links_[header.sender];
     if (header.sequence != link.next_to_deliver) {
       link.early.emplace(header.sequence, Batch(batch.begin(), batch.end()));
       return;
     }
-    options_.on_batch(link.node, batch);
+    options_.on_batch(header.sender, batch);
     while (auto next = link.early.extract(++link.next_to_deliver)) {
-      options_.on_batch(link.node, next.mapped());
+      options_.on_batch(header.sender, next.mapped());
     }
   }
 
@@ -249,15 +276,16 @@ class UcxTransport final : public Transport {
     owner.Recycle(std::move(sending));
     ucp_request_free(request);
   }
-  static void OnError(void* user_data, ucp_ep_h /*endpoint*/, ucs_status_t status) {
-    Link& link = *static_cast<Link*>(user_data);
-    link.owner->Lose(link, status);
+  static void OnError(void* self, ucp_ep_h endpoint, ucs_status_t status) {
+    auto& transport = *static_cast<UcxTransport*>(self);
+    for (auto& [peer, link] : transport.links_) {
+      if (link.endpoint == endpoint) transport.Lose(link, status);
+    }
   }
 
   TransportOptions options_;
   Secret secret_;
-  std::vector<std::string> addresses_;
-  std::vector<Link> links_;
+  std::map<uint64_t, Link> links_;
   std::vector<std::unique_ptr<Sending>> spare_;
   std::exception_ptr thrown_;
   bool closing_ = false;

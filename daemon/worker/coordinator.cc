@@ -56,6 +56,11 @@ void Coordinator::OnFailure(const v1::Failure& failure) {
   give_order_(order);
 }
 
+void Coordinator::CountWorld(bool begun) {
+  if (!begun) return OnNodeIdle();
+  ++busy_nodes_;
+}
+
 void Coordinator::OnNodeIdle() {
   if (--busy_nodes_ != 0 || ending_) return;
   ending_ = true;

@@ -17,6 +17,9 @@ class Coordinator {
   // Returns false if `report` is for the launcher instead.
   bool Hear(const v1::Report& report);
 
+  // The job lasts for as long as a spawned world does.
+  void CountWorld(bool begun);
+
   const v1::Outcome& outcome() const { return outcome_; }
 
  private:
@@ -27,7 +30,7 @@ class Coordinator {
   std::function<void(const v1::Order&)> give_order_;
   v1::DataAddresses addresses_;
   int missing_addresses_;
-  int busy_nodes_;
+  int busy_nodes_;  // And spawned worlds.
   bool uses_mpi_ = false;
   std::optional<v1::Failure> first_exit_without_mpi_;
   bool ending_ = false;  // What fails from now on is a consequence.

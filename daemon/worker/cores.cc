@@ -131,6 +131,12 @@ Placement PlaceRanks(const v1::Assignment& job) {
   return placement;
 }
 
+uint32_t UsableCpus() {
+  CpuMask usable{};
+  sched_getaffinity(0, sizeof usable, usable.data());
+  return CPU_COUNT_S(sizeof usable, usable.data());
+}
+
 void ShareCpusOf(const std::vector<pid_t>& processes) {
   CpuMask all{};
   for (const pid_t process : processes) {

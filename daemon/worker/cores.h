@@ -26,6 +26,9 @@ struct Placement {
 // Binds all of the node's ranks or none, within the CPUs that this process may use.
 Placement PlaceRanks(const v1::Assignment& job);
 
+// How many this process may use.
+uint32_t UsableCpus();
+
 // Lets this process run wherever any of `processes` may.
 void ShareCpusOf(const std::vector<pid_t>& processes);
 

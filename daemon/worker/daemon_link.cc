@@ -100,6 +100,7 @@ void DaemonLink::OnMessage(const v1::DaemonMessage& message) {
   } else if (message.has_refusal()) {
     refusal_ = "mpid refused it: " + message.refusal();
   }
+  events_.on_message(message);
 }
 
 void DaemonLink::Retry(const absl::Status& cause) {

@@ -20,6 +20,7 @@ class DaemonLink {
     std::function<void()> on_inspect;  // To be followed by Answer.
     std::function<void(const std::string&)> on_warning;
     std::function<void(const std::string&)> on_failure;
+    std::function<void(const v1::DaemonMessage&)> on_message;  // Of any kind, after the others.
   };
 
   DaemonLink(EventLoop& loop, const v1::Assignment& job, Events events);
@@ -29,6 +30,8 @@ class DaemonLink {
   // Registers the job. mpid is then asked to start the workers in `request`, if it names any.
   void Open(v1::StartWorkers request);
   void Answer(const v1::NodeStatus& status);
+  // It is lost if mpid is not there.
+  void Send(const v1::WorkerMessage& message) { link_.Send(message); }
   // Takes the job off mpid's table, for good.
   void Close();
 

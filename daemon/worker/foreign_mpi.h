@@ -28,6 +28,7 @@ class ForeignMpiTrap {
   absl::Status Open();
   // `environment` is a rank's, as NAME=VALUE.
   void LayIn(std::vector<std::string>& environment) const;
+  int ranks_end() const { return ranks_end_.get(); }
   // Reports now what has been caught. Call it before judging how a rank ended.
   void Check();
 

@@ -10,6 +10,7 @@
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "daemon/worker/dynamic/universe.h"
 #include "daemon/worker/rank_environment.h"
 #include "os/process.h"
 #include "proto/job_spec.h"
@@ -27,6 +28,17 @@ constexpr uint64_t kOtherDescriptors = 64;
 
 }  // namespace
 
+std::vector<uint32_t> NodeOfEachRank(const v1::JobSpec& spec,
+                                     const std::vector<uint32_t>& data_nodes) {
+  std::vector<uint32_t> nodes(proto::JobSize(spec));
+  for (uint32_t index = 0; index < data_nodes.size(); ++index) {
+    for (const uint32_t rank : spec.nodes(static_cast<int>(data_nodes[index])).ranks()) {
+      nodes[rank] = index;
+    }
+  }
+  return nodes;
+}
+
 absl::Status MakeRoomForDescriptors(uint32_t ranks) {
   rlimit limit{};
   getrlimit(RLIMIT_NOFILE, &limit);
@@ -40,7 +52,7 @@ absl::Status MakeRoomForDescriptors(uint32_t ranks) {
 }
 
 LocalRanks::LocalRanks(EventLoop& loop, const v1::Assignment& job,
-                       const std::function<void(const v1::Report&)>& report)
+                       const std::function<void(const v1::Report&)>& report, RankCalls calls)
     : job_(job),
       node_(job.spec().nodes(static_cast<int>(job.node()))),
       host_{loop,
@@ -48,7 +60,8 @@ LocalRanks::LocalRanks(EventLoop& loop, const v1::Assignment& job,
             report,
             job.spec().launch() == v1::LAUNCH_PMI,
             job.spec().id(),
-            job.spec().world_number()},
+            job.spec().world_number(),
+            std::move(calls)},
       placement_(PlaceRanks(job)),
       output_(loop, job.context().show_partial_lines(), report),
       input_(loop, report),
@@ -98,6 +111,8 @@ absl::StatusOr<bool> LocalRanks::StartOne(int index, int launchers_folder) {
       .environment = os::NullTerminated(environment),
       .standard_streams = {input.get(), out.get(), errors.get()},
       .cpus = placement_.cpus_of_rank[index],
+      .only_further_descriptor =
+          host_.world_number != 0 ? std::optional(trap_.ranks_end()) : std::nullopt,
   };
   if (job_.context().report_bindings()) {
     v1::Report report;
@@ -156,7 +171,7 @@ void LocalRanks::OnCaller(uint32_t number, shm::UniqueFd socket) {
       .rank = static_cast<int32_t>(number),
       .size = static_cast<int32_t>(size),
       .app_number = proto::ProgramOf(job_.spec(), number),
-      .universe_size = static_cast<int32_t>(std::max(size, placement_.usable_cpus)),
+      .universe_size = static_cast<int32_t>(UniverseSize(job_.spec(), placement_.usable_cpus)),
   };
   proto::SetText(reply.processor_name, node_.name());
   Rank& rank = RankNumbered(number);
@@ -169,24 +184,17 @@ void LocalRanks::OnCaller(uint32_t number, shm::UniqueFd socket) {
 
 void LocalRanks::OnForeignMpi(pid_t process, const std::string& what) {
   const auto child = rank_of_child_.find(getpgid(process));
-  const std::string who = child == rank_of_child_.end()
-                              ? "a rank"
-                              : absl::StrFormat("rank %d", child->second->Status().rank());
+  const std::string who =
+      child == rank_of_child_.end() ? "a rank" : absl::StrFormat("rank %s", child->second->name());
   v1::Report report;
   report.mutable_failure()->set_exit_status(1);
   report.mutable_failure()->set_cause(absl::StrFormat("%s on %s %s", who, host_.name, what));
   host_.report(report);
 }
 
-void LocalRanks::ReapChildren() {
-  for (;;) {
-    // A pid is kept from reuse until the data plane has let go of it.
-    siginfo_t how{};
-    if (waitid(P_ALL, 0, &how, WEXITED | WNOHANG | WNOWAIT) != 0 || how.si_pid == 0) return;
-    trap_.Check();
-    if (const auto entry = rank_of_child_.extract(how.si_pid)) entry.mapped()->OnChildEnded(how);
-    waitpid(how.si_pid, nullptr, 0);
-  }
+void LocalRanks::OnChildEnded(const siginfo_t& how) {
+  trap_.Check();
+  if (const auto entry = rank_of_child_.extract(how.si_pid)) entry.mapped()->OnChildEnded(how);
 }
 
 void LocalRanks::Signal(int signal) {

@@ -1,4 +1,5 @@
-// The ranks on this node, as a group: starts them, signals them, and knows when all have ended.
+// One world's ranks on this node, as a group: starts them, signals them, and knows when all have
+// ended.
 #pragma once
 
 #include <cstdint>
@@ -20,7 +21,7 @@ namespace mpid::daemon {
 class LocalRanks {
  public:
   LocalRanks(EventLoop& loop, const v1::Assignment& job,
-             const std::function<void(const v1::Report&)>& report);
+             const std::function<void(const v1::Report&)>& report, RankCalls calls);
 
   // A rank that does not start is reported as a failure, and leaves the later ones unstarted.
   absl::Status Start();
@@ -29,7 +30,8 @@ class LocalRanks {
   // Lets ranks attach.
   void Serve(DataPlane* data_plane) { host_.data_plane = data_plane; }
 
-  void ReapChildren();
+  // Of the worker, and not yet reaped. It need not be one of these ranks.
+  void OnChildEnded(const siginfo_t& how);
   void Signal(int signal);
   // Asks the ranks to end, and kills those that do not.
   void Stop(bool at_once);
@@ -66,6 +68,10 @@ class LocalRanks {
   Subscription kill_timer_;
   Subscription output_patience_;
 };
+
+// For each rank, the place of its node among `data_nodes`.
+std::vector<uint32_t> NodeOfEachRank(const v1::JobSpec& spec,
+                                     const std::vector<uint32_t>& data_nodes);
 
 // Raises this process's limit on open files, or says that `ranks` do not fit under it.
 absl::Status MakeRoomForDescriptors(uint32_t ranks);

@@ -55,7 +55,7 @@ void Rank::Attach(shm::UniqueFd socket, const proto::AttachReply& reply) {
   }
   if (host_.data_plane == nullptr) return RefuseAttach(socket.get(), "the job is ending");
   if (child_ != 0 && !child_running_) {
-    return RefuseAttach(socket.get(), absl::StrFormat("rank %d has already ended", number_));
+    return RefuseAttach(socket.get(), absl::StrFormat("rank %s has already ended", name()));
   }
   const pid_t pid = os::PeerOf(socket.get()).pid;
   absl::StatusOr<std::vector<int>> descriptors = host_.data_plane->Attach(process(), pid);
@@ -81,7 +81,7 @@ absl::Status Rank::WatchMember(pid_t pid) {
   member_watch_ = host_.loop.Watch(member_pidfd_.get(), [this] {
     OnMemberEnded();
     // A singleton's status is its own.
-    if (finalized_ || (child_ == 0 && !host_.under_srun)) return;
+    if (finalized_ || (child_ == 0 && !host_.under_srun && !has_had_errands_)) return;
     if (!child_running_) return FailUnfinalized();
     wrapper_patience_ = host_.loop.After(kWrapperPatience, [this] { FailUnfinalized(); });
   });
@@ -97,6 +97,15 @@ void Rank::ReadPackets() {
     if (size < 0 && errno == EAGAIN) return;
     if (packet.kind == proto::RankPacket::Kind::kFile) {
       AdoptFile(std::move(files));
+      continue;
+    }
+    if (packet.kind == proto::RankPacket::Kind::kErrand) {
+      has_had_errands_ = true;
+      host_.calls.on_errand(process(), std::move(files));
+      continue;
+    }
+    if (packet.kind == proto::RankPacket::Kind::kLetGo) {
+      host_.calls.on_let_go(process(), static_cast<uint32_t>(packet.value));
       continue;
     }
     if (packet.kind == proto::RankPacket::Kind::kStalled) continue;
@@ -138,6 +147,7 @@ void Rank::LetGoOfMember() {
   if (!std::exchange(member_running_, false)) return;
   host_.data_plane->Detach(process());
   member_watch_.reset();
+  host_.calls.on_ended(process());
 }
 
 void Rank::OnChildEnded(const siginfo_t& how) {

@@ -22,7 +22,14 @@
 
 namespace mpid::daemon {
 
-// What the ranks of one node share.
+// What ranks want of the worker for dynamic processes.
+struct RankCalls {
+  std::function<void(ops::ProcessId, std::vector<shm::UniqueFd>)> on_errand;
+  std::function<void(ops::ProcessId, uint32_t world)> on_let_go;
+  std::function<void(ops::ProcessId)> on_ended;  // Nothing touches its memory any more.
+};
+
+// What one world's ranks on a node share.
 struct RankHost {
   EventLoop& loop;
   std::string name;
@@ -30,6 +37,7 @@ struct RankHost {
   bool under_srun = false;
   uint32_t world = 0;
   uint32_t world_number = 0;
+  RankCalls calls;
   DataPlane* data_plane = nullptr;  // Made while the ranks load.
 };
 
@@ -72,6 +80,7 @@ class Rank {
   pid_t member_ = 0;
   bool member_running_ = false;
   bool finalized_ = false;
+  bool has_had_errands_ = false;  // So processes of other worlds may depend on it.
   shm::UniqueFd socket_;
   Subscription socket_watch_;
   // These are for a member that is not the child.

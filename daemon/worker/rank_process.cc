@@ -40,6 +40,12 @@ int BecomeRank(void* argument) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (getppid() != start.worker) _exit(1);
   for (int fd = 0; fd < 3; ++fd) dup2(start.command.standard_streams[fd], fd);
+  if (const std::optional<int> kept = start.command.only_further_descriptor) {
+    if (close_range(3, *kept - 1, 0) != 0) {
+      for (int fd = 3; fd < *kept; ++fd) close(fd);  // Before Linux 5.9.
+    }
+    closefrom(*kept + 1);
+  }
   for (const v1::Limit& wanted : start.context.limits()) {
     rlimit limit{};
     if (getrlimit(wanted.resource(), &limit) != 0 || limit.rlim_cur == wanted.value()) continue;
@@ -124,6 +130,15 @@ std::optional<KillSwitch> KillSwitch::Arm(pid_t target) {
 
 void KillSwitch::Disarm() {
   for (const int end : {pipe_.first.get(), pipe_.second.get()}) fcntl(end, F_SETFL, 0);
+}
+
+void ReapChildren(const std::function<void(const siginfo_t&)>& on_end) {
+  for (;;) {
+    siginfo_t how{};
+    if (waitid(P_ALL, 0, &how, WEXITED | WNOHANG | WNOWAIT) != 0 || how.si_pid == 0) return;
+    on_end(how);
+    waitpid(how.si_pid, nullptr, 0);
+  }
 }
 
 void KillChildren(const std::vector<pid_t>& spared) {

@@ -4,7 +4,9 @@
 #include <sys/types.h>
 
 #include <array>
+#include <csignal>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -21,6 +23,8 @@ struct RankCommand {
   std::vector<char*> environment;
   std::array<int, 3> standard_streams;
   std::span<const uint32_t> cpus;  // Empty to leave it unbound.
+  // If set, no other is inherited: by the time of a spawn, UCX has some that would be.
+  std::optional<int> only_further_descriptor;
 };
 
 // The file that a shell would run for `name` with `folders` at the start of its PATH, or else one
@@ -44,6 +48,9 @@ class KillSwitch {
 
   os::FdPair pipe_;
 };
+
+// Reaps the children that have ended. Until `on_end` returns, the pid cannot be used again.
+void ReapChildren(const std::function<void(const siginfo_t&)>& on_end);
 
 // Kills and reaps every child of this process but those `spared`, and the orphans that come to it.
 void KillChildren(const std::vector<pid_t>& spared);

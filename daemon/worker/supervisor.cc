@@ -61,14 +61,25 @@ Supervisor::Supervisor(v1::Assignment job, Sockets sockets)
     : job_(std::move(job)),
       starts_ranks_(sockets.ranks.empty()),
       data_nodes_(DataNodes(job_.spec())),
-      ranks_(loop_, job_, std::bind_front(&Supervisor::Report, this)),
+      dynamics_(loop_, job_, data_nodes_,
+                {
+                    .report = std::bind_front(&Supervisor::Report, this),
+                    .tell_daemon = std::bind_front(&DaemonLink::Send, &daemon_),
+                    .keep_job = [this](bool begun) { coordinator_->CountWorld(begun); },
+                    .on_other_job_lost = std::bind_front(&Supervisor::OnOtherJobLost, this),
+                }),
+      ranks_(loop_, job_, std::bind_front(&Supervisor::Report, this), dynamics_.calls()),
       tree_(loop_, job_, std::move(sockets.parent),
             {
                 .on_order = std::bind_front(&Supervisor::Obey, this),
                 .on_report = std::bind_front(&Supervisor::Report, this),
                 .on_parent_lost = [this] { Obey(StopAtOnce()); },
                 .on_child_lost = std::bind_front(&Supervisor::OnChildLost, this),
-                .on_congestion = [this](bool congested) { ranks_.output().SetPaused(congested); },
+                .on_congestion =
+                    [this](bool congested) {
+                      ranks_.output().SetPaused(congested);
+                      dynamics_.SetPaused(congested);
+                    },
             }),
       daemon_(loop_, job_,
               {
@@ -76,6 +87,7 @@ Supervisor::Supervisor(v1::Assignment job, Sockets sockets)
                   .on_warning = [this](const std::string& text) { Report(Warning(text)); },
                   .on_failure =
                       [this](const std::string& cause) { Report(WorkerFailure(job_, cause)); },
+                  .on_message = std::bind_front(&Dynamics::Hear, &dynamics_),
               }),
       shells_(loop_, job_.spec(),
               {
@@ -90,6 +102,7 @@ Supervisor::Supervisor(v1::Assignment job, Sockets sockets)
                   .on_done = [this](const v1::NodeStatus& status) { daemon_.Answer(status); },
               }) {
   if (!starts_ranks_) {
+    direct_output_.emplace();
     ranks_.Adopt(std::move(sockets.ranks));
     tree_.ExpectChildren(std::move(sockets.children));
   }
@@ -165,6 +178,7 @@ absl::Status Supervisor::StartDataPlane() {
   }
   DataPlaneOptions options{
       .world = spec.id(),
+      .node_of_rank = NodeOfEachRank(spec, data_nodes_),
       .node = static_cast<uint32_t>(own - data_nodes_.begin()),
       .secret = job_.context().secret(),
       .network_devices = spec.virtual_nodes() ? "lo" : spec.settings().interface(),
@@ -177,17 +191,17 @@ absl::Status Supervisor::StartDataPlane() {
           [this](const std::string& cause) {
             loop_.Post([this, cause] { Report(WorkerFailure(job_, cause)); });
           },
+      .devices_for_other_jobs = spec.settings().interface(),
+      .on_other_job_gone =
+          [this](uint32_t job, const std::string& cause) {
+            loop_.Post([this, job, cause] { dynamics_.OnOtherJobGone(job, cause); });
+          },
   };
-  options.node_of_rank.resize(proto::JobSize(spec));
-  for (uint32_t index = 0; index < data_nodes_.size(); ++index) {
-    for (const uint32_t rank : spec.nodes(static_cast<int>(data_nodes_[index])).ranks()) {
-      options.node_of_rank[rank] = index;
-    }
-  }
   absl::StatusOr<std::unique_ptr<DataPlane>> created = DataPlane::Create(std::move(options));
   if (!created.ok()) return created.status();
   data_plane_ = *std::move(created);
   ranks_.Serve(data_plane_.get());
+  dynamics_.Serve(data_plane_.get());
   return absl::OkStatus();
 }
 
@@ -207,6 +221,9 @@ void Supervisor::Report(const v1::Report& report) {
       (report.has_warning() || (report.has_failure() && !stopping_))) {
     absl::FPrintF(stderr, "mpid: %s%s\n", report.warning(), report.failure().cause());
   }
+  if (direct_output_ && job_.node() == 0 && report.has_output()) {
+    return direct_output_->Write(report.output());
+  }
   if (!coordinator_ || !coordinator_->Hear(report)) tree_.SendUp(report);
 }
 
@@ -221,6 +238,9 @@ void Supervisor::Obey(const v1::Order& order) {
     survey_.Obey(order);
   } else if (order.has_signal()) {
     ranks_.Signal(order.signal());
+    dynamics_.Signal(order.signal());
+  } else if (order.has_dynamic() && !finishing_) {
+    dynamics_.Obey(order.dynamic());
   } else if (order.has_stop()) {
     Stop(order.stop().at_once());
   } else if (order.has_finish()) {
@@ -230,6 +250,7 @@ void Supervisor::Obey(const v1::Order& order) {
 
 void Supervisor::Stop(bool at_once) {
   ranks_.Stop(at_once);
+  dynamics_.Stop(at_once);
   if (std::exchange(stopping_, true)) return;
   SilenceLibraries();
   shells_.Silence();
@@ -240,7 +261,12 @@ void Supervisor::Stop(bool at_once) {
 void Supervisor::OnSignal() {
   signalfd_siginfo info{};
   if (read(signals_.get(), &info, sizeof info) != sizeof info) return;
-  if (info.ssi_signo == SIGCHLD) return ranks_.ReapChildren();
+  if (info.ssi_signo == SIGCHLD) {
+    return ReapChildren([this](const siginfo_t& how) {
+      ranks_.OnChildEnded(how);
+      dynamics_.spawned().ForEach([&how](LocalRanks& ranks) { ranks.OnChildEnded(how); });
+    });
+  }
   Report(WorkerFailure(job_, absl::StrFormat("the job's worker got signal %d", info.ssi_signo)));
 }
 
@@ -250,23 +276,35 @@ void Supervisor::OnChildLost(uint32_t node) {
                               proto::Printable(job_.spec().nodes(static_cast<int>(node)).name()))));
 }
 
+void Supervisor::OnOtherJobLost(uint32_t job, const std::string& cause) {
+  Report(WorkerFailure(job_, absl::StrFormat("lost job %s, which ranks here were connected to: %s",
+                                             proto::JobName(job), cause)));
+}
+
+void Supervisor::KillLeftovers() {
+  std::vector<pid_t> spared = shells_.processes();
+  spared.push_back(daemon_.started_daemon());
+  KillChildren(spared);
+}
+
 void Supervisor::Advance() {
-  if (phase_ == Phase::kRunning && ranks_.Settle()) {
+  const bool spawned_have_ended = dynamics_.Settle();
+  if (phase_ == Phase::kRunning && ranks_.Settle() && spawned_have_ended) {
     phase_ = Phase::kIdle;
-    std::vector<pid_t> spared = shells_.processes();
-    spared.push_back(daemon_.started_daemon());
-    KillChildren(spared);
+    KillLeftovers();
     v1::Report report;
     report.set_node_idle(job_.node());
     Report(report);
   }
-  if (phase_ == Phase::kIdle && (finishing_ || stopping_)) {
+  if (phase_ == Phase::kIdle && (finishing_ || stopping_) && spawned_have_ended) {
     phase_ = Phase::kDone;
+    if (dynamics_.spawned().has_started_any()) KillLeftovers();
     daemon_.Close();
     v1::Report report;
     *report.mutable_final_status() = Status();
     Report(report);
     ranks_.Serve(nullptr);
+    dynamics_.Serve(nullptr);
     if (finishing_) data_plane_.reset();
   }
   if (phase_ == Phase::kDone && !tree_.has_busy_children()) {
@@ -288,6 +326,7 @@ v1::NodeStatus Supervisor::Status() const {
   status.set_worker_pid(getpid());
   if (data_plane_) AddCounters(data_plane_->NodeCounters(), *status.mutable_counters());
   ranks_.AddStatus(status);
+  dynamics_.spawned().AddStatus(status);
   return status;
 }
 

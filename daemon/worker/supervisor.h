@@ -9,6 +9,8 @@
 #include "daemon/data_plane/data_plane.h"
 #include "daemon/worker/coordinator.h"
 #include "daemon/worker/daemon_link.h"
+#include "daemon/worker/direct_output.h"
+#include "daemon/worker/dynamic/dynamics.h"
 #include "daemon/worker/event_loop.h"
 #include "daemon/worker/job_tree.h"
 #include "daemon/worker/local_ranks.h"
@@ -50,6 +52,8 @@ class Supervisor {
   void Stop(bool at_once);
   void OnSignal();
   void OnChildLost(uint32_t node);
+  void OnOtherJobLost(uint32_t job, const std::string& cause);
+  void KillLeftovers();
   void Advance();
   v1::NodeStatus Status() const;
 
@@ -61,6 +65,8 @@ class Supervisor {
   shm::UniqueFd signals_;
   Subscription signal_watch_;
   std::optional<Coordinator> coordinator_;
+  std::optional<DirectOutput> direct_output_;
+  Dynamics dynamics_;
   LocalRanks ranks_;
   JobTree tree_;
   DaemonLink daemon_;

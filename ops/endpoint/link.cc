@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <span>
+#include <utility>
 
 namespace mpid::ops {
 
@@ -20,6 +21,25 @@ void LinkTable::Insert(shm::Pool& pool, Link& link) {
   ++count_;
   link.older = shm::Ref<Link>(newest_.load(std::memory_order_relaxed));
   newest_.store(shm::RefTo(&link).offset(), std::memory_order_release);  // Pairs with ForEach.
+}
+
+void LinkTable::Erase(ProcessId peer) {
+  const shm::Ref<Link> link = SlotFor(peer).link;
+  // Relaxed: the only reader without the baton is this thread.
+  shm::Ref<Link> newest(newest_.load(std::memory_order_relaxed));
+  shm::Ref<Link>* place = &newest;
+  while (*place != link) place = &(*place)->older;
+  *place = link->older;
+  newest_.store(newest.offset(), std::memory_order_relaxed);
+  --count_;
+  // Those behind it may have passed over its slot, and are placed again.
+  auto index = static_cast<uint64_t>(&SlotFor(peer) - slots_.get());
+  slots_.get()[index] = {};
+  for (;;) {
+    const Slot moved = std::exchange(slots_.get()[++index & (capacity_ - 1)], {});
+    if (!moved.link) return;
+    SlotFor(moved.peer) = moved;
+  }
 }
 
 }  // namespace mpid::ops

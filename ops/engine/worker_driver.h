@@ -15,6 +15,11 @@ class WorkerDriver {
  public:
   WorkerDriver(const Site& site, const std::vector<Endpoint*>& endpoints);
 
+  void Add(Endpoint& endpoint) { charges_.push_back({&endpoint}); }
+  void Remove(const Endpoint& endpoint) {
+    std::erase_if(charges_, [&](const Charge& charge) { return charge.endpoint == &endpoint; });
+  }
+
   // Gives a slice to each endpoint that needs one. False if none did.
   bool Serve();
   bool HasSummons() const;

@@ -1,0 +1,27 @@
+// Answers the errands of this node's ranks: the worker's side of proto/errand.h.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "daemon/worker/dynamic/courier.h"
+#include "daemon/worker/dynamic/holds.h"
+#include "daemon/worker/dynamic/ports.h"
+#include "shm/unique_fd.h"
+
+namespace mpid::daemon {
+
+// What an errand may need.
+struct ErrandDesk {
+  const v1::Assignment& job;
+  const v1::Assignment& world;  // The asking rank's.
+  uint32_t cpus;
+  WorldStore& worlds;
+  Courier& courier;
+  Holds& holds;
+  Ports& ports;
+};
+
+void RunErrand(const ErrandDesk& desk, ops::ProcessId rank, std::vector<shm::UniqueFd> descriptors);
+
+}  // namespace mpid::daemon

@@ -1,0 +1,65 @@
+#include "ops/endpoint/forget.h"
+
+#include <vector>
+
+namespace mpid::ops {
+namespace {
+
+// Only an exchange that a failure has cut short leaves one so.
+bool IsInUse(const Endpoint& endpoint, const Link& link) {
+  bool used = !link.streams.empty() || !link.accesses.empty() || !link.locks.empty();
+  endpoint.under_way.ForEach(
+      [&](const Operation& operation) { used = used || operation.link.get() == &link; });
+  return used;
+}
+
+void Unlink(Node& node, Endpoint& endpoint, Link& link) {
+  shm::Pool& pool = endpoint.pool;
+  endpoint.links.Erase(link.peer);
+  endpoint.credit_lent -= link.borrowed;
+  if (link.channel && !link.endpoint) {
+    node.network.inbox.Drop([&link](const shm::Lane& lane) { return &lane == link.channel.get(); });
+  }
+  if (link.channel) {
+    link.channel->queue.Discard(pool);
+    pool.Delete(link.channel.get());
+  }
+  if (IsInUse(endpoint, link)) {
+    // It stays, and leads nowhere.
+    link.borrowed = 0;
+    link.channel = {};
+    link.endpoint = {};
+    link.mailbox = shm::RefTo(&node.network);
+    return;
+  }
+  for (const shm::Ref<PathChooser> chooser : link.choosers) {
+    if (chooser) pool.Delete(chooser.get());
+  }
+  pool.Delete(&link);
+}
+
+}  // namespace
+
+void DropChannelsFrom(std::span<const uint32_t> worlds, shm::Inbox& inbox) {
+  inbox.Drop([worlds](const shm::Lane& lane) {
+    return IsAmong(static_cast<const Channel&>(lane).from, worlds);
+  });
+}
+
+void ForgetWorlds(Node& node, Endpoint& endpoint, std::span<const uint32_t> worlds) {
+  DropChannelsFrom(worlds, endpoint.mailbox.inbox);
+  for (shm::Ref<Message> next = endpoint.unexpected.first(); next;) {
+    Message& message = *next;
+    next = message.later;
+    if (!IsAmong(message.link->peer, worlds)) continue;
+    endpoint.unexpected.Remove(message);
+    endpoint.pool.Free(&message, message.block_size());
+  }
+  std::vector<Link*> links;
+  endpoint.links.ForEach([&](Link& link) {
+    if (IsAmong(link.peer, worlds)) links.push_back(&link);
+  });
+  for (Link* link : links) Unlink(node, endpoint, *link);
+}
+
+}  // namespace mpid::ops
