@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <cstring>
 #include <exception>
 #include <map>
 #include <string_view>
@@ -16,6 +15,7 @@
 #include "daemon/data_plane/gateway.h"
 #include "daemon/data_plane/progress_thread.h"
 #include "daemon/data_plane/world_store.h"
+#include "daemon/inspect/showcase_reader.h"
 #include "daemon/io/file_service.h"
 #include "ops/endpoint/node.h"
 #include "shm/segment.h"
@@ -48,20 +48,6 @@ std::vector<shm::UniqueFd> MakeWakeFds(int count) {
     }
   }
   return fds;
-}
-
-// The names are in memory that ranks can write, so nothing about them is taken on trust.
-std::string FunctionName(const shm::Segment& segment, const ops::Node& node, uint16_t call) {
-  constexpr uint64_t kLongestName = 63;
-  // Pairs with the store by which a rank publishes the names.
-  uint64_t at = node.function_names.load(std::memory_order_acquire);
-  while (at != 0 && call != 0 && at < segment.size() - kLongestName) {
-    const char* name = shm::Ref<char>(at).get();
-    const size_t length = strnlen(name, kLongestName);
-    if (length == 0 || --call == 0) return {name, length};
-    at += length + 1;
-  }
-  return {};
 }
 
 class NodeDataPlane final : public DataPlane {
@@ -133,8 +119,7 @@ class NodeDataPlane final : public DataPlane {
   RankSnapshot Snapshot(ops::ProcessId rank) const override {
     const ops::Endpoint* endpoint = EndpointOf(rank);
     if (endpoint == nullptr) return {};
-    RankSnapshot snapshot{
-        FunctionName(*segment_, site_.node(), endpoint->call.load(std::memory_order_relaxed))};
+    RankSnapshot snapshot{FunctionName(site_.node(), CallOf(*endpoint))};
     for (size_t i = 0; i < ops::kWorkNames.size(); ++i) {
       const std::string name(ops::kWorkNames[i]);
       const auto work = static_cast<ops::Work>(i);

@@ -29,7 +29,6 @@ class QueueReader {
   QueueReader(const ops::Node& node, const ops::Endpoint& endpoint, uint32_t limit)
       : node_(node), endpoint_(endpoint), limit_(limit), translator_(node, endpoint) {
     endpoint.posted.ForEach([this](const ops::Operation& receive) { Note(receive, posted_); });
-    std::sort(posted_.begin(), posted_.end(), [](auto* a, auto* b) { return a->order < b->order; });
     endpoint.probes.Find([this](const ops::Operation& probe) {
       Note(probe, posted_);
       return false;

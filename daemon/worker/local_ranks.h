@@ -39,6 +39,7 @@ class LocalRanks {
   bool Settle();
 
   const Placement& placement() const { return placement_; }
+  std::deque<Rank>& ranks() { return ranks_; }
   RankOutput& output() { return output_; }
   RankInput& input() { return input_; }
   void AddStatus(v1::NodeStatus& status) const;

@@ -108,7 +108,16 @@ void Rank::ReadPackets() {
       host_.calls.on_let_go(process(), static_cast<uint32_t>(packet.value));
       continue;
     }
-    if (packet.kind == proto::RankPacket::Kind::kStalled) continue;
+    if (packet.kind == proto::RankPacket::Kind::kStalled) {
+      host_.calls.observer->OnRankStill();
+      continue;
+    }
+    if (packet.kind == proto::RankPacket::Kind::kReach) {
+      proto::Reach reach;
+      std::memcpy(static_cast<void*>(&reach), packet.text.data(), sizeof reach);
+      host_.calls.observer->Reach(process(), reach);
+      continue;
+    }
     if (size > 0 && packet.kind == proto::RankPacket::Kind::kFinalized) {
       finalized_ = packet.value != 0;
       continue;
@@ -148,11 +157,13 @@ void Rank::LetGoOfMember() {
   host_.data_plane->Detach(process());
   member_watch_.reset();
   host_.calls.on_ended(process());
+  host_.calls.observer->OnRankStill();
 }
 
 void Rank::OnChildEnded(const siginfo_t& how) {
   child_running_ = false;
   wrapper_patience_.reset();
+  host_.calls.observer->OnRankStill();
   ReadPackets();
   if (member_ == child_) OnMemberEnded();
   if (how.si_code != CLD_EXITED) {
@@ -186,6 +197,18 @@ void Rank::Signal(int signal) const {
   if (host_.under_srun && finalized_) return;
   if (child_running_) kill(-child_, signal);
   if (member_running_ && !(child_running_ && getpgid(member_) == child_)) kill(member_, signal);
+}
+
+void Rank::SignalProgram(int signal) const {
+  if (member_running_) {
+    kill(member_, signal);
+  } else if (child_running_ && !attached()) {
+    kill(child_, signal);
+  }
+}
+
+void Rank::AnswerReach(const proto::ReachReply& reply) const {
+  if (socket_) os::SendPacket(socket_.get(), std::as_bytes(std::span(&reply, 1)));
 }
 
 v1::RankStatus Rank::Status() const {

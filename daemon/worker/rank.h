@@ -22,11 +22,24 @@
 
 namespace mpid::daemon {
 
+// Hears what bears on looking into the job.
+class RankObserver {
+ public:
+  // A rank has slept for long, or ended.
+  virtual void OnRankStill() = 0;
+  // To be followed by Rank::AnswerReach.
+  virtual void Reach(ops::ProcessId asker, const proto::Reach& reach) = 0;
+
+ protected:
+  ~RankObserver() = default;
+};
+
 // What ranks want of the worker for dynamic processes.
 struct RankCalls {
   std::function<void(ops::ProcessId, std::vector<shm::UniqueFd>)> on_errand;
   std::function<void(ops::ProcessId, uint32_t world)> on_let_go;
   std::function<void(ops::ProcessId)> on_ended;  // Nothing touches its memory any more.
+  RankObserver* observer = nullptr;
 };
 
 // What one world's ranks on a node share.
@@ -52,9 +65,13 @@ class Rank {
   // The child has ended, and is not yet reaped.
   void OnChildEnded(const siginfo_t& how);
   void Signal(int signal) const;
+  // Only the member, if there is one: a wrapper may not expect the signal.
+  void SignalProgram(int signal) const;
+  void AnswerReach(const proto::ReachReply& reply) const;
   void FailUnfinalized();
 
   ops::ProcessId process() const { return {host_.world, number_}; }
+  uint32_t world_number() const { return host_.world_number; }
   // As messages call it: "3", or "1.3" in the first world that was spawned.
   std::string name() const;
   pid_t child() const { return child_; }

@@ -21,6 +21,8 @@ constexpr std::chrono::milliseconds kChildrenPatience(5000);
 v1::Order StopAtOnce() {
   v1::Order order;
   order.mutable_stop()->set_at_once(true);
+  order.mutable_stop()->mutable_outcome()->set_exit_status(1);
+  order.mutable_stop()->mutable_outcome()->add_causes("the job lost its launcher");
   return order;
 }
 
@@ -61,12 +63,14 @@ Supervisor::Supervisor(v1::Assignment job, Sockets sockets)
     : job_(std::move(job)),
       starts_ranks_(sockets.ranks.empty()),
       data_nodes_(DataNodes(job_.spec())),
+      inspector_(MakeScene()),
       dynamics_(loop_, job_, data_nodes_,
                 {
                     .report = std::bind_front(&Supervisor::Report, this),
                     .tell_daemon = std::bind_front(&DaemonLink::Send, &daemon_),
                     .keep_job = [this](bool begun) { coordinator_->CountWorld(begun); },
                     .on_other_job_lost = std::bind_front(&Supervisor::OnOtherJobLost, this),
+                    .observer = &inspector_,
                 }),
       ranks_(loop_, job_, std::bind_front(&Supervisor::Report, this), dynamics_.calls()),
       tree_(loop_, job_, std::move(sockets.parent),
@@ -87,7 +91,7 @@ Supervisor::Supervisor(v1::Assignment job, Sockets sockets)
                   .on_warning = [this](const std::string& text) { Report(Warning(text)); },
                   .on_failure =
                       [this](const std::string& cause) { Report(WorkerFailure(job_, cause)); },
-                  .on_message = std::bind_front(&Dynamics::Hear, &dynamics_),
+                  .on_message = std::bind_front(&Supervisor::HearDaemon, this),
               }),
       shells_(loop_, job_.spec(),
               {
@@ -111,6 +115,25 @@ Supervisor::Supervisor(v1::Assignment job, Sockets sockets)
   coordinator_.emplace(job_.spec().nodes_size(), [this](const v1::Order& order) {
     loop_.Post([this, order] { Obey(order); });
   });
+}
+
+Scene Supervisor::MakeScene() {
+  return {
+      .loop = loop_,
+      .job = job_,
+      .data_nodes = data_nodes_,
+      .data_plane = [this] { return data_plane_.get(); },
+      .for_each_rank =
+          [this](const std::function<void(Rank&)>& visit) {
+            const auto visit_world = [&visit](LocalRanks& world) {
+              for (Rank& rank : world.ranks()) visit(rank);
+            };
+            visit_world(ranks_);
+            dynamics_.spawned().ForEach(visit_world);
+          },
+      .report = std::bind_front(&Supervisor::Report, this),
+      .flush_trace = [] {},
+  };
 }
 
 void Supervisor::Run() {
@@ -221,6 +244,10 @@ void Supervisor::Report(const v1::Report& report) {
       (report.has_warning() || (report.has_failure() && !stopping_))) {
     absl::FPrintF(stderr, "mpid: %s%s\n", report.warning(), report.failure().cause());
   }
+  if (!starts_ranks_ && job_.node() == 0 && report.has_hang_report()) {
+    absl::FPrintF(stderr, "%s", report.hang_report());
+  }
+  if (inspector_.Hear(report)) return;
   if (direct_output_ && job_.node() == 0 && report.has_output()) {
     return direct_output_->Write(report.output());
   }
@@ -236,12 +263,15 @@ void Supervisor::Obey(const v1::Order& order) {
     ranks_.input().Add(order.input());
   } else if (order.has_survey() || order.has_surveyed()) {
     survey_.Obey(order);
+  } else if (order.has_inquiry() || order.has_testimony()) {
+    inspector_.Obey(order);
   } else if (order.has_signal()) {
     ranks_.Signal(order.signal());
     dynamics_.Signal(order.signal());
   } else if (order.has_dynamic() && !finishing_) {
     dynamics_.Obey(order.dynamic());
   } else if (order.has_stop()) {
+    if (!stopping_ && order.stop().has_outcome()) imposed_outcome_ = order.stop().outcome();
     Stop(order.stop().at_once());
   } else if (order.has_finish()) {
     finishing_ = true;
@@ -252,6 +282,7 @@ void Supervisor::Stop(bool at_once) {
   ranks_.Stop(at_once);
   dynamics_.Stop(at_once);
   if (std::exchange(stopping_, true)) return;
+  inspector_.StopWatching();
   SilenceLibraries();
   shells_.Silence();
   tree_.StopExpecting();
@@ -281,6 +312,27 @@ void Supervisor::OnOtherJobLost(uint32_t job, const std::string& cause) {
                                              proto::JobName(job), cause)));
 }
 
+void Supervisor::HearDaemon(const v1::DaemonMessage& message) {
+  if (!message.has_inquiry()) return dynamics_.Hear(message);
+  inspector_.Answer(message.inquiry(), [this](const v1::Testimony& testimony) {
+    v1::WorkerMessage answer;
+    *answer.mutable_testimony() = testimony;
+    daemon_.Send(answer);
+  });
+}
+
+void Supervisor::BidFarewell(const v1::NodeStatus& status) {
+  v1::WorkerMessage message;
+  *message.mutable_farewell()->mutable_status() = status;
+  // Without a launcher, the status of a program that has not failed in MPI goes to its parent.
+  if (coordinator_ && (starts_ranks_ || coordinator_->outcome().exit_status() != 0)) {
+    *message.mutable_farewell()->mutable_outcome() =
+        imposed_outcome_.value_or(coordinator_->outcome());
+  }
+  daemon_.Send(message);
+  daemon_.Close();
+}
+
 void Supervisor::KillLeftovers() {
   std::vector<pid_t> spared = shells_.processes();
   spared.push_back(daemon_.started_daemon());
@@ -299,9 +351,10 @@ void Supervisor::Advance() {
   if (phase_ == Phase::kIdle && (finishing_ || stopping_) && spawned_have_ended) {
     phase_ = Phase::kDone;
     if (dynamics_.spawned().has_started_any()) KillLeftovers();
-    daemon_.Close();
+    inspector_.StopWatching();
     v1::Report report;
     *report.mutable_final_status() = Status();
+    BidFarewell(report.final_status());
     Report(report);
     ranks_.Serve(nullptr);
     dynamics_.Serve(nullptr);
@@ -325,6 +378,7 @@ v1::NodeStatus Supervisor::Status() const {
   status.set_node(job_.node());
   status.set_worker_pid(getpid());
   if (data_plane_) AddCounters(data_plane_->NodeCounters(), *status.mutable_counters());
+  inspector_.AddStatus(status);
   ranks_.AddStatus(status);
   dynamics_.spawned().AddStatus(status);
   return status;

@@ -12,6 +12,7 @@
 #include "daemon/worker/direct_output.h"
 #include "daemon/worker/dynamic/dynamics.h"
 #include "daemon/worker/event_loop.h"
+#include "daemon/worker/inspector.h"
 #include "daemon/worker/job_tree.h"
 #include "daemon/worker/local_ranks.h"
 #include "daemon/worker/remote_shells.h"
@@ -53,6 +54,9 @@ class Supervisor {
   void OnSignal();
   void OnChildLost(uint32_t node);
   void OnOtherJobLost(uint32_t job, const std::string& cause);
+  Scene MakeScene();
+  void HearDaemon(const v1::DaemonMessage& message);
+  void BidFarewell(const v1::NodeStatus& status);
   void KillLeftovers();
   void Advance();
   v1::NodeStatus Status() const;
@@ -66,6 +70,7 @@ class Supervisor {
   Subscription signal_watch_;
   std::optional<Coordinator> coordinator_;
   std::optional<DirectOutput> direct_output_;
+  Inspector inspector_;
   Dynamics dynamics_;
   LocalRanks ranks_;
   JobTree tree_;
@@ -77,6 +82,7 @@ class Supervisor {
   Phase phase_ = Phase::kRunning;
   bool finishing_ = false;
   bool stopping_ = false;
+  std::optional<v1::Outcome> imposed_outcome_;  // By the launcher, or by its going away.
   Subscription children_patience_;
 };
 

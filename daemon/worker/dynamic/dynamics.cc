@@ -38,6 +38,7 @@ RankCalls Dynamics::calls() {
             if (holds_) holds_->RemoveAll(rank);
             if (ports_) ports_->CloseAll(rank);
           },
+      .observer = events_.observer,
   };
 }
 

@@ -26,6 +26,7 @@ class Dynamics {
     std::function<void(bool begun)> keep_job;
     // Another job has failed while ranks here were connected to it.
     std::function<void(uint32_t job, const std::string& cause)> on_other_job_lost;
+    RankObserver* observer = nullptr;  // Of the ranks of every world.
   };
 
   Dynamics(EventLoop& loop, const v1::Assignment& job, const std::vector<uint32_t>& data_nodes,
