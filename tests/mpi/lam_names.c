@@ -1,5 +1,5 @@
-// LAM/MPI's and IMPI's attributes, error classes and reserved values, and its calls outside a
-// trace. ranks: 3
+// The attributes, error classes and reserved values of LAM/MPI and IMPI.
+// ranks: 3
 #include <string.h>
 
 #include "tests/check.h"
