@@ -14,6 +14,7 @@
 #include <utility>
 
 #include "shm/patience.h"
+#include "trace/activity.h"
 
 namespace mpid::daemon {
 namespace {
@@ -91,10 +92,10 @@ void ProgressThread::Run() {
 bool ProgressThread::Work() {
   const std::lock_guard lock(working_);
   LookAtMarks(shm::MonotonicNanoseconds());
-  const bool served = driver_.Serve();
+  const bool served = Traced(trace::Activity::kEngine, [this] { return driver_.Serve(); });
   if (gateway_ == nullptr) return served;
   lingers_ = true;
-  return gateway_->Progress() || served;
+  return Traced(trace::Activity::kNetwork, [this] { return gateway_->Progress(); }) || served;
 }
 
 void ProgressThread::LookAtMarks(uint64_t now) {
@@ -105,7 +106,8 @@ void ProgressThread::LookAtMarks(uint64_t now) {
   if (now < next_look_ && !hurried) return;
   const bool has_marks = driver_.HasMarks();
   if (has_marks) last_mark_seen_ = now;
-  const bool adopted = has_marks && driver_.AdoptAbandoned(hurried);
+  const bool adopted = has_marks && Traced(trace::Activity::kStandIn,
+                                           [&] { return driver_.AdoptAbandoned(hurried); });
   look_interval_ = adopted ? kShortestLook : std::min(2 * look_interval_, kLongestLook);
   next_look_ = now + look_interval_;
 }

@@ -104,6 +104,11 @@ Supervisor::Supervisor(v1::Assignment job, Sockets sockets)
                   .own_status = [this] { return Status(); },
                   .report = std::bind_front(&Supervisor::Report, this),
                   .on_done = [this](const v1::NodeStatus& status) { daemon_.Answer(status); },
+              }),
+      tracer_(loop_, job_,
+              {
+                  .report = std::bind_front(&Supervisor::Report, this),
+                  .congested = [this] { return ranks_.output().paused(); },
               }) {
   if (!starts_ranks_) {
     direct_output_.emplace();
@@ -132,7 +137,7 @@ Scene Supervisor::MakeScene() {
             dynamics_.spawned().ForEach(visit_world);
           },
       .report = std::bind_front(&Supervisor::Report, this),
-      .flush_trace = [] {},
+      .flush_trace = [this] { tracer_.Flush(); },
   };
 }
 
@@ -225,7 +230,7 @@ absl::Status Supervisor::StartDataPlane() {
   data_plane_ = *std::move(created);
   ranks_.Serve(data_plane_.get());
   dynamics_.Serve(data_plane_.get());
-  return absl::OkStatus();
+  return tracer_.Start();
 }
 
 void Supervisor::SetAddresses(const v1::DataAddresses& addresses) {
@@ -265,6 +270,8 @@ void Supervisor::Obey(const v1::Order& order) {
     survey_.Obey(order);
   } else if (order.has_inquiry() || order.has_testimony()) {
     inspector_.Obey(order);
+  } else if (order.has_clock()) {
+    tracer_.Obey(order.clock());
   } else if (order.has_signal()) {
     ranks_.Signal(order.signal());
     dynamics_.Signal(order.signal());
@@ -352,6 +359,7 @@ void Supervisor::Advance() {
     phase_ = Phase::kDone;
     if (dynamics_.spawned().has_started_any()) KillLeftovers();
     inspector_.StopWatching();
+    tracer_.Finish();
     v1::Report report;
     *report.mutable_final_status() = Status();
     BidFarewell(report.final_status());

@@ -17,6 +17,7 @@
 #include "daemon/worker/local_ranks.h"
 #include "daemon/worker/remote_shells.h"
 #include "daemon/worker/survey.h"
+#include "daemon/worker/tracer.h"
 
 namespace mpid::daemon {
 
@@ -77,6 +78,7 @@ class Supervisor {
   DaemonLink daemon_;
   RemoteShells shells_;
   Survey survey_;
+  Tracer tracer_;
   std::unique_ptr<DataPlane> data_plane_;
 
   Phase phase_ = Phase::kRunning;
