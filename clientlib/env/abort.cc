@@ -3,6 +3,7 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "clientlib/runtime/driver.h"
 #include "clientlib/runtime/runtime.h"
 
 namespace mpid::lib {
@@ -11,6 +12,12 @@ void Abort(int code, const std::string& reason) {
   if (RuntimeStarted()) Job().Abort(code, reason);
   std::fflush(stdout);
   if (!reason.empty()) std::fprintf(stderr, "mpid: %s\n", reason.c_str());
+  std::_Exit(code);
+}
+
+void AbortSelf(int code) {
+  if (!RuntimeStarted() || !Driver().site().node().options.survives) Abort(code, "");
+  std::fflush(stdout);
   std::_Exit(code);
 }
 

@@ -8,4 +8,7 @@ namespace mpid::lib {
 // any, is shown to the user.
 [[noreturn]] void Abort(int code, const std::string& reason);
 
+// In a job that survives failures it ends only this process, and otherwise the job.
+[[noreturn]] void AbortSelf(int code);
+
 }  // namespace mpid::lib

@@ -90,7 +90,7 @@ class NodeDataPlane final : public DataPlane {
       return absl::InvalidArgumentError(absl::StrCat("rank ", rank.rank, " is not on this node"));
     }
     // Relaxed here and in Detach: the reply to the rank, and AwaitSlice, order them.
-    if (endpoint->pid.exchange(pid, std::memory_order_relaxed) == 0) ++attached_;
+    endpoint->pid.store(pid, std::memory_order_relaxed);
     KeepToCpusOfRanks(pid);
     std::vector<int> fds = shm::Numbers(wake_fds_);
     fds.insert(fds.begin(), segment_->fd());
@@ -100,9 +100,20 @@ class NodeDataPlane final : public DataPlane {
   void Detach(ops::ProcessId rank) override {
     ops::Endpoint* endpoint = EndpointOf(rank);
     if (endpoint == nullptr || endpoint->pid.exchange(0, std::memory_order_relaxed) == 0) return;
-    --attached_;
     for (const auto& thread : threads_) thread->AwaitSlice();
     if (files_) files_->AwaitSlice();
+  }
+
+  void Bury(ops::ProcessId rank) override {
+    EndpointOf(rank)->lost.store(true, std::memory_order_relaxed);  // AwaitSlice orders it.
+    for (const auto& thread : threads_) thread->AwaitSlice();
+    WithLinks([rank](Gateway& gateway) { gateway.AnnounceLoss(rank); });
+  }
+  void Sever(uint32_t node) override {
+    WithLinks([node](Gateway& gateway) { gateway.Sever(node); });
+  }
+  void Beat(int patience) override {
+    WithLinks([patience](Gateway& gateway) { gateway.Beat(patience); });
   }
 
   absl::StatusOr<int32_t> AdoptFile(shm::UniqueFd file) override {
@@ -156,7 +167,8 @@ class NodeDataPlane final : public DataPlane {
                            .progress_threads = static_cast<uint32_t>(options_.progress_threads),
                            .daemon_progress = options_.daemon_progress,
                            .crowded = IsCrowded(options_),
-                           .oversubscribed = options_.oversubscribed},
+                           .oversubscribed = options_.oversubscribed,
+                           .survives = options_.survives},
                           options_.node_of_rank);
     segment_->set_root(&node);
     node.ForEachEndpoint(
@@ -176,17 +188,18 @@ class NodeDataPlane final : public DataPlane {
   }
 
   void OpenGateway() {
-    gateway_ = std::make_unique<Gateway>(
-        site_, TransportOptions{.self = options_.node,
-                                .secret = options_.secret,
-                                .devices = options_.network_devices,
-                                .on_link_lost = [this](uint64_t node, const std::string& cause) {
-                                  // At the end of a job, workers close their links in any order.
-                                  if (attached_ == 0) return;
-                                  options_.on_failure(absl::StrCat("node ", options_.node,
-                                                                   " lost its link to node ", node,
-                                                                   ": ", cause));
-                                }});
+    gateway_ = std::make_unique<Gateway>(site_,
+                                         TransportOptions{.self = options_.node,
+                                                          .secret = options_.secret,
+                                                          .devices = options_.network_devices,
+                                                          .on_link_lost = options_.on_link_lost},
+                                         options_.on_rank_lost);
+  }
+
+  void WithLinks(const std::function<void(Gateway&)>& change) {
+    if (site_.node().node_count == 1) return;
+    const auto paused = threads_.front()->Pause();
+    change(*gateway_);
   }
 
   void OpenToOtherJobs() {
@@ -221,7 +234,6 @@ class NodeDataPlane final : public DataPlane {
   std::vector<shm::UniqueFd> wake_fds_;
   std::map<ops::ProcessId, ops::Endpoint*> endpoints_;  // Of this node's ranks.
   ops::Site site_;
-  std::atomic<int> attached_{0};  // Sequentially consistent; it pairs with nothing.
   cpu_set_t cpus_of_ranks_{};
   std::unique_ptr<Gateway> gateway_;
   std::vector<std::unique_ptr<ProgressThread>> threads_;

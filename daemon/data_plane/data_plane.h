@@ -41,6 +41,10 @@ struct DataPlaneOptions {
   std::string devices_for_other_jobs;
   // On any thread, and perhaps repeatedly. `cause` is empty if that job has ended in order.
   std::function<void(uint32_t job, const std::string& cause)> on_other_job_gone;
+  bool survives = false;
+  // On any thread. The second comes after all that the rank had sent.
+  std::function<void(uint64_t node, const std::string& cause)> on_link_lost;
+  std::function<void(ops::ProcessId rank)> on_rank_lost;
 };
 
 using NamedCounters = std::vector<std::pair<std::string, uint64_t>>;
@@ -71,6 +75,12 @@ class DataPlane {
   virtual void Detach(ops::ProcessId rank) = 0;
 
   virtual const ops::Site& site() const = 0;
+  // A rank here has failed. Nothing more is done for it, and the other nodes are told.
+  virtual void Bury(ops::ProcessId rank) = 0;
+  // These two are as LinkWatch's.
+  virtual void Sever(uint32_t node) = 0;
+  virtual void Beat(int patience) = 0;
+
   virtual WorldStore& worlds() = 0;
 
   // Hands an open file to the node's file server, and returns the number that requests name it by.

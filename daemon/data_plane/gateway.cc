@@ -24,14 +24,18 @@ constexpr size_t BodySize(const Frame& frame) { return frame.size - sizeof(shm::
 
 }  // namespace
 
-Gateway::Gateway(const ops::Site& site, TransportOptions options)
+Gateway::Gateway(const ops::Site& site, TransportOptions options,
+                 std::function<void(ops::ProcessId)> on_rank_lost)
     : site_(site),
       secret_(options.secret),
+      watch_(site.node().options.node, site.node().node_count,
+             {options.on_link_lost, std::move(on_rank_lost)}),
       has_addresses_(site.node().node_count == 1),
       batches_(site.node().node_count),
       crossings_(site.node().node_count) {
   if (site.node().node_count == 1) return;
   options.on_batch = [this](uint64_t node, std::span<const std::byte> batch) {
+    if (!watch_.NoteArrival(node, batch)) return;
     crossings_.at(node).received.Add(batch.size());
     Distribute(batch);
   };
@@ -76,6 +80,10 @@ bool Gateway::Progress() {
   if (summoned.load(std::memory_order_relaxed)) summoned.exchange(false, std::memory_order_acquire);
   bool advanced = (has_addresses_ || TakeAddresses()) && Forward();
   if (transport_) advanced |= transport_->Progress();
+  if (watch_.has_signals() && has_addresses_) [[unlikely]] {
+    SendSignals();
+    advanced = true;
+  }
   if (foreign_) advanced |= foreign_->Progress();
   return advanced;
 }
@@ -97,17 +105,46 @@ void Gateway::TakeLeave() {
   foreign_->TakeLeave();
 }
 
-void Gateway::Shun(std::span<const uint32_t> worlds) {
-  bool has_more = has_addresses_ || TakeAddresses();
-  while (has_more) {
+void Gateway::AnnounceLoss(ops::ProcessId rank) {
+  watch_.AnnounceLoss(rank);
+  site_.Summon(site_.node().network);
+}
+
+void Gateway::Sever(uint32_t node) {
+  watch_.Sever(*transport_, node);
+  site_.Summon(site_.node().network);
+}
+
+void Gateway::Beat(int patience) {
+  watch_.Beat(patience);
+  if (watch_.has_signals()) site_.Summon(site_.node().network);
+}
+
+void Gateway::SendSignals() {
+  // Relaxed: it was set before this thread was last paused.
+  ForwardAllOf([this](ops::ProcessId sender) {
+    const shm::Ref<ops::Endpoint> endpoint = site_.node().EndpointOf(sender);
+    return endpoint && endpoint->lost.load(std::memory_order_relaxed);
+  });
+  watch_.SendSignals(*transport_);
+}
+
+// For senders that have stopped.
+void Gateway::ForwardAllOf(const std::function<bool(ops::ProcessId)>& is_sender) {
+  for (bool has_more = true; std::exchange(has_more, false);) {
     Forward();
-    has_more = false;
     // It drops nothing, and only looks at each lane.
     site_.node().network.inbox.Drop([&](shm::Lane& lane) {
-      has_more = has_more || (ops::IsAmong(static_cast<ops::Channel&>(lane).from, worlds) &&
+      has_more = has_more || (is_sender(static_cast<ops::Channel&>(lane).from) &&
                               lane.queue.Front() != nullptr);
       return false;
     });
+  }
+}
+
+void Gateway::Shun(std::span<const uint32_t> worlds) {
+  if (has_addresses_ || TakeAddresses()) {
+    ForwardAllOf([worlds](ops::ProcessId sender) { return ops::IsAmong(sender, worlds); });
   }
   for (const uint32_t world : worlds) {
     if (!ops::IsAmong({world, 0}, shunned_)) shunned_.push_back(world);
@@ -161,6 +198,7 @@ void Gateway::Flush(uint32_t node) {
   if (batch.empty()) return;
   bytes_sent_.Add(batch.size());
   if (node < batches_.size() && node != site_.node().options.node) {
+    if (!watch_.NoteSending(node)) return batch.clear();
     crossings_[node].sent.Add(batch.size());
     transport_->Send(node, batch);
   } else if (foreign_) {

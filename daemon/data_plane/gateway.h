@@ -20,6 +20,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "daemon/data_plane/foreign_links.h"
+#include "daemon/data_plane/link_watch.h"
 #include "daemon/data_plane/transport.h"
 #include "ops/endpoint/counters.h"
 #include "ops/endpoint/node.h"
@@ -34,7 +35,8 @@ class Gateway {
   using Descriptors = std::array<int, 3>;  // -1 for none.
 
   // `options` are for the links to the job's other nodes, if it has any. `on_batch` is set here.
-  Gateway(const ops::Site& site, TransportOptions options);
+  Gateway(const ops::Site& site, TransportOptions options,
+          std::function<void(ops::ProcessId)> on_rank_lost);
 
   // These five are for any thread.
   const std::string& address() const { return address_; }
@@ -58,6 +60,11 @@ class Gateway {
   // Sends all that is queued, and tells the other jobs that this one has ended in order.
   void TakeLeave();
 
+  // As LinkWatch's.
+  void AnnounceLoss(ops::ProcessId rank);
+  void Sever(uint32_t node);
+  void Beat(int patience);
+
   // Sends the last records of worlds that have ended, and takes no more from them or for them.
   void Shun(std::span<const uint32_t> worlds);
   // Once no inbox lists their channels.
@@ -72,6 +79,8 @@ class Gateway {
   bool TakeAddresses();
   Batch& BatchFor(uint32_t node);
   bool Forward();
+  void ForwardAllOf(const std::function<bool(ops::ProcessId)>& is_sender);
+  void SendSignals();
   void Append(const ops::Channel& channel, const shm::Record& record);
   void Flush(uint32_t node);
   void Distribute(std::span<const std::byte> batch);
@@ -80,6 +89,7 @@ class Gateway {
 
   const ops::Site& site_;
   const std::string secret_;
+  LinkWatch watch_;
   std::unique_ptr<Transport> transport_;  // Null in a job on one node.
   std::unique_ptr<ForeignLinks> foreign_;
   std::string address_;

@@ -16,6 +16,8 @@ std::unique_ptr<Transport> LoadTransport(TransportOptions options) {
            {"UCX_ERROR_SIGNALS", ""},
            {"UCX_DEBUG_SIGNO", "0"},
            {"UCX_WARN_UNUSED_ENV_VARS", "n"},
+           // Or a node that is cut off would hold up the traffic with all others.
+           {"UCX_TCP_CONN_NB", "y"},
            // A batch should be one write.
            {"UCX_TCP_TX_SEG_SIZE", "264k"},
            {"UCX_TCP_RX_SEG_SIZE", "264k"},

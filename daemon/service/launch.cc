@@ -15,7 +15,6 @@
 namespace mpid::daemon {
 namespace {
 
-constexpr int kMostChildren = 64;
 constexpr timeval kPatience{.tv_sec = 30};
 
 absl::Status StartOn(uint32_t index, v1::Assignment assignment, const Config& config) {
@@ -73,9 +72,9 @@ absl::Status Assign(proto::Channel& process, const v1::Assignment& assignment) {
 }  // namespace
 
 absl::Status StartOnOtherNodes(const v1::StartWorkers& request, const Config& config) {
-  if (request.nodes_size() > kMostChildren) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("a worker may ask for ", kMostChildren, " others at once"));
+  // A job that survives the loss of nodes starts all of them from the first.
+  if (request.nodes_size() >= request.assignment().spec().nodes_size()) {
+    return absl::InvalidArgumentError("a worker has asked for more others than its job has nodes");
   }
   std::vector<absl::Status> results(request.nodes_size());
   InParallel(request.nodes_size(), [&](int index) {

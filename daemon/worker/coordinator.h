@@ -2,8 +2,10 @@
 // all.
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <optional>
+#include <vector>
 
 #include "proto/v1/worker.pb.h"
 
@@ -20,15 +22,25 @@ class Coordinator {
   // The job lasts for as long as a spawned world does.
   void CountWorld(bool begun);
 
+  // Whether its worker has started its ranks and its data plane.
+  bool HasStarted(uint32_t node) const { return nodes_[node] != NodeState::kStarting; }
+  bool IsLost(uint32_t node) const { return nodes_[node] == NodeState::kLost; }
+  void GoOnWithout(uint32_t node) { EndNode(node, NodeState::kLost); }
+
+  bool ending() const { return ending_; }
   const v1::Outcome& outcome() const { return outcome_; }
 
  private:
+  enum class NodeState { kStarting, kBusy, kIdle, kLost };
+
+  void EndNode(uint32_t node, NodeState state);
   void OnAddress(const v1::DataAddress& address);
   void OnFailure(const v1::Failure& failure);
   void OnNodeIdle();
 
   std::function<void(const v1::Order&)> give_order_;
   v1::DataAddresses addresses_;
+  std::vector<NodeState> nodes_;
   int missing_addresses_;
   int busy_nodes_;  // And spawned worlds.
   bool uses_mpi_ = false;

@@ -13,11 +13,14 @@ constexpr uint64_t kOutputWindow = uint64_t{1} << 20;
 
 // For callers that have not shown the job's secret.
 constexpr size_t kMostHelloBytes = 256;
-constexpr size_t kMostLinks = kFanOut + 32;
+constexpr size_t kMostStrangers = 32;
 constexpr std::chrono::seconds kHelloPatience(10);
 
-bool IsOnWay(const v1::Order& order, uint32_t child) {
-  return !order.has_node() || IsInBranch(order.node(), child);
+// A node that is cut off has ended its ranks before the others go on without them.
+constexpr int kBeatsToGiveUpParent = JobTree::kBeatsPerTimeout - 2;
+
+bool IsOnWay(const v1::JobSpec& spec, const v1::Order& order, uint32_t child) {
+  return !order.has_node() || IsInBranch(spec, order.node(), child);
 }
 
 }  // namespace
@@ -60,6 +63,31 @@ void JobTree::DropChildren() {
   for (Child& child : children_) child.link.Close();
 }
 
+void JobTree::DropChild(uint32_t node) {
+  for (Child& child : children_) {
+    if (child.node == node) child.link.Close();
+  }
+}
+
+void JobTree::Beat() {
+  v1::Order order;
+  order.mutable_heartbeat();
+  for (Child& child : children_) {
+    if (!child.node || !child.link.is_open()) continue;
+    child.link.Send(order);
+    if (!child.silent_beats || ++*child.silent_beats < kBeatsPerTimeout) continue;
+    child.link.Close();
+    if (!child.done) events_.on_child_lost(*child.node, /*silent=*/true);
+  }
+  if (job_.node() == 0 || !has_parent()) return;
+  v1::Report report;
+  report.mutable_heartbeat();
+  parent_.Send(report);
+  if (!parent_silent_beats_ || ++*parent_silent_beats_ < kBeatsToGiveUpParent) return;
+  parent_.Close();
+  events_.on_parent_lost();
+}
+
 bool JobTree::has_busy_children() const {
   return std::any_of(children_.begin(), children_.end(),
                      [](const Child& child) { return child.link.is_open() && !child.done; });
@@ -74,7 +102,7 @@ void JobTree::SendUp(const v1::Report& report) {
 
 void JobTree::SendDown(const v1::Order& order) {
   for (Child& child : children_) {
-    if (child.node && IsOnWay(order, *child.node)) child.link.Send(order);
+    if (child.node && IsOnWay(job_.spec(), order, *child.node)) child.link.Send(order);
   }
   if (!expected_.empty()) missed_orders_.push_back(order);
 }
@@ -83,13 +111,13 @@ void JobTree::Accept() {
   shm::UniqueFd socket = os::Accept(listener_.socket.get());
   if (!socket && errno != EAGAIN && errno != ECONNABORTED) {
     listener_watch_.reset();
-    return events_.on_child_lost(*expected_.begin());
+    return events_.on_child_lost(*expected_.begin(), /*silent=*/false);
   }
   const bool same_machine = job_.spec().virtual_nodes();
   if (!socket || (same_machine && !os::PeerIsThisUser(socket.get()))) return;
   if (!same_machine) TuneLink(socket.get());
   children_.remove_if([](const Child& child) { return !child.link.is_open(); });
-  if (children_.size() == kMostLinks) {
+  if (children_.size() == called_.size() + expected_.size() + kMostStrangers) {
     children_.erase(std::find_if(children_.begin(), children_.end(),
                                  [](const Child& child) { return !child.node; }));
   }
@@ -99,11 +127,13 @@ void JobTree::Accept() {
   child.link.Open<v1::Report>(
       std::move(socket), [this, &child](const v1::Report& report) { OnReport(child, report); },
       [this, &child] {
-        if (child.node && !child.done) events_.on_child_lost(*child.node);
+        if (child.node && !child.done) events_.on_child_lost(*child.node, /*silent=*/false);
       });
 }
 
 void JobTree::OnOrder(const v1::Order& order) {
+  parent_silent_beats_ = 0;
+  if (order.has_heartbeat()) return;
   if (!order.has_output_taken()) return events_.on_order(order);
   output_in_flight_ -= std::min(output_in_flight_, order.output_taken());
   if (output_in_flight_ <= kOutputWindow / 2) SetCongested(false);
@@ -111,6 +141,8 @@ void JobTree::OnOrder(const v1::Order& order) {
 
 void JobTree::OnReport(Child& child, const v1::Report& report) {
   if (!child.node) return Greet(child, report.hello());
+  child.silent_beats = 0;
+  if (report.has_heartbeat()) return;
   if (report.has_goodbye()) {
     child.done = true;
     return;
@@ -135,7 +167,7 @@ void JobTree::Greet(Child& child, const v1::Hello& hello) {
     child.link.Send(order);
   }
   for (const v1::Order& order : missed_orders_) {
-    if (IsOnWay(order, hello.node())) child.link.Send(order);
+    if (IsOnWay(job_.spec(), order, hello.node())) child.link.Send(order);
   }
   if (expected_.empty()) StopExpecting();
 }

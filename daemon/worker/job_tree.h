@@ -24,7 +24,7 @@ class JobTree {
     std::function<void(const v1::Order&)> on_order;
     std::function<void(const v1::Report&)> on_report;
     std::function<void()> on_parent_lost;
-    std::function<void(uint32_t node)> on_child_lost;
+    std::function<void(uint32_t node, bool silent)> on_child_lost;
     std::function<void(bool congested)> on_congestion;
   };
 
@@ -37,9 +37,16 @@ class JobTree {
   // Workers that have not called yet will fail to, and so start no rank.
   void StopExpecting();
   void DropChildren();
+  // It then ends its ranks.
+  void DropChild(uint32_t node);
   // Whether any that is linked has not yet said goodbye.
   bool has_busy_children() const;
   bool has_parent() const { return parent_.is_open(); }
+
+  // To be called kBeatsPerTimeout times in the node time-out. Silence is counted in these calls and
+  // not in seconds, so a job that is suspended as a whole loses nobody.
+  static constexpr int kBeatsPerTimeout = 8;
+  void Beat();
 
   void SendUp(const v1::Report& report);
   // To all, or towards the node that it names.
@@ -53,6 +60,7 @@ class JobTree {
     std::optional<uint32_t> node;  // Once it has shown the job's secret.
     uint64_t output_owed = 0;      // Passed on, but not yet confirmed to it.
     bool done = false;
+    std::optional<int> silent_beats;  // Counted once it has started its ranks.
     Subscription hello_patience;
   };
 
@@ -67,6 +75,7 @@ class JobTree {
   const v1::Assignment& job_;
   Events events_;
   Link parent_;
+  std::optional<int> parent_silent_beats_;
   uint64_t output_in_flight_ = 0;
   bool congested_ = false;
 

@@ -75,7 +75,9 @@ LocalRanks::LocalRanks(EventLoop& loop, const v1::Assignment& job,
                   [this](const absl::Status& status) {
                     host_.report(WorkerFailure(job_, status.message()));
                   },
-          }) {}
+          }) {
+  host_.survives = job.spec().settings().survival() != v1::SURVIVAL_NONE;
+}
 
 absl::Status LocalRanks::Start() {
   if (absl::Status room = MakeRoomForDescriptors(node_.ranks_size()); !room.ok()) return room;
@@ -200,6 +202,7 @@ void LocalRanks::OnChildEnded(const siginfo_t& how) {
 void LocalRanks::Signal(int signal) {
   if (signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT) {
     asked_to_end_ = true;
+    host_.survives = false;
   }
   for (const Rank& rank : ranks_) rank.Signal(signal);
 }

@@ -80,6 +80,7 @@ absl::Status Rank::WatchMember(pid_t pid) {
   if (!member_switch_) return absl::ErrnoToStatus(errno, "the worker cannot watch this process");
   member_watch_ = host_.loop.Watch(member_pidfd_.get(), [this] {
     OnMemberEnded();
+    if (loss_) return host_.report(*loss_);
     // A singleton's status is its own.
     if (finalized_ || (child_ == 0 && !host_.under_srun && !has_had_errands_)) return;
     if (!child_running_) return FailUnfinalized();
@@ -118,6 +119,10 @@ void Rank::ReadPackets() {
       host_.calls.observer->Reach(process(), reach);
       continue;
     }
+    if (packet.kind == proto::RankPacket::Kind::kBallot) {
+      PassOnBallot(packet);
+      continue;
+    }
     if (size > 0 && packet.kind == proto::RankPacket::Kind::kFinalized) {
       finalized_ = packet.value != 0;
       continue;
@@ -147,6 +152,17 @@ void Rank::AdoptFile(std::vector<shm::UniqueFd> files) const {
   os::SendPacket(socket_.get(), std::as_bytes(std::span(&reply, 1)));
 }
 
+void Rank::PassOnBallot(const proto::RankPacket& packet) const {
+  uint64_t link = 0;
+  std::memcpy(&link, packet.text.data(), sizeof link);
+  v1::Report report;
+  v1::BallotLink& ballot = *report.mutable_fault()->mutable_ballot_link();
+  ballot.set_world(host_.world);
+  ballot.set_rank(number_);
+  ballot.set_link(link);
+  host_.report(report);
+}
+
 void Rank::OnMemberEnded() {
   ReadPackets();
   LetGoOfMember();
@@ -167,14 +183,20 @@ void Rank::OnChildEnded(const siginfo_t& how) {
   ReadPackets();
   if (member_ == child_) OnMemberEnded();
   if (how.si_code != CLD_EXITED) {
-    Fail(kStatusOfSignals + how.si_status,
+    Lose(kStatusOfSignals + how.si_status,
          absl::StrFormat("was killed by %s%s", DescribeSignal(how.si_status),
-                         how.si_code == CLD_DUMPED ? " and dumped core" : ""));
-  } else if (how.si_status != 0) {
-    Fail(how.si_status,
+                         how.si_code == CLD_DUMPED ? " and dumped core" : ""),
+         /*exited=*/false);
+  } else if (how.si_status != 0 && !finalized_) {
+    Lose(how.si_status,
          absl::StrFormat("exited with status %d%s", how.si_status,
-                         attached() && !finalized_ ? " without calling MPI_Finalize" : ""),
-         /*others_may_finish=*/finalized_);
+                         attached() ? " without calling MPI_Finalize" : ""),
+         /*exited=*/true);
+  } else if (how.si_status != 0) {
+    Fail(how.si_status, absl::StrFormat("exited with status %d", how.si_status),
+         /*others_may_finish=*/true);
+  } else if (!attached() && host_.survives) {
+    Lose(0, "exited without calling MPI_Init", /*exited=*/true);
   } else if (!attached()) {
     v1::Report report;
     report.mutable_exited_without_mpi()->set_exit_status(1);
@@ -184,6 +206,10 @@ void Rank::OnChildEnded(const siginfo_t& how) {
     host_.report(report);
   } else if (!member_running_ && !finalized_) {
     FailUnfinalized();
+  } else if (host_.survives) {
+    v1::Report report;
+    report.mutable_fault()->mutable_survivor();
+    host_.report(report);
   }
 }
 
@@ -236,7 +262,21 @@ void Rank::Fail(int exit_status, const std::string& what, bool others_may_finish
   host_.report(report);
 }
 
-void Rank::FailUnfinalized() { Fail(1, "exited without calling MPI_Finalize"); }
+void Rank::Lose(int exit_status, const std::string& what, bool exited) {
+  if (!host_.survives) return Fail(exit_status, what);
+  if (loss_) return;
+  v1::RankLoss& loss = *loss_.emplace().mutable_fault()->mutable_rank_loss();
+  loss.set_world(host_.world);
+  loss.set_rank(number_);
+  loss.set_exit_status(exit_status);
+  loss.set_cause(absl::StrFormat("rank %s on %s %s", name(), host_.name, what));
+  loss.set_exited(exited);
+  // It has outlived its wrapper, and could still write to other ranks' buffers.
+  if (member_running_) return Signal(SIGKILL);
+  host_.report(*loss_);
+}
+
+void Rank::FailUnfinalized() { Lose(1, "exited without calling MPI_Finalize", /*exited=*/true); }
 
 void AddCounters(const NamedCounters& counters,
                  google::protobuf::RepeatedPtrField<v1::Counter>& field) {

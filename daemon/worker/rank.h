@@ -52,6 +52,7 @@ struct RankHost {
   uint32_t world_number = 0;
   RankCalls calls;
   DataPlane* data_plane = nullptr;  // Made while the ranks load.
+  bool survives = false;            // The job goes on without a rank that fails.
 };
 
 class Rank {
@@ -86,6 +87,9 @@ class Rank {
   void OnMemberEnded();
   void LetGoOfMember();
   void Fail(int exit_status, const std::string& what, bool others_may_finish = false);
+  // It has ended without finalizing, or was killed.
+  void Lose(int exit_status, const std::string& what, bool exited);
+  void PassOnBallot(const proto::RankPacket& packet) const;
 
   RankHost& host_;
   uint32_t number_;
@@ -97,7 +101,8 @@ class Rank {
   pid_t member_ = 0;
   bool member_running_ = false;
   bool finalized_ = false;
-  bool has_had_errands_ = false;  // So processes of other worlds may depend on it.
+  std::optional<v1::Report> loss_;  // It is reported once the member has ended.
+  bool has_had_errands_ = false;    // So processes of other worlds may depend on it.
   shm::UniqueFd socket_;
   Subscription socket_watch_;
   // These are for a member that is not the child.

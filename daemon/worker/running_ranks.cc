@@ -149,8 +149,8 @@ std::optional<FoundJob> JoinByPmi(shm::UniqueFd& rank, shm::UniqueFd pmi_socket)
   found.sockets.children = PlaceInTree(pmi, job);
   pmi.Barrier();
   if (job.node() != 0) {
-    job.set_parent_address(pmi.Get(Key("address", NodeAbove(job.node()))));
-    job.set_parent_proof(pmi.Get(Key("proof", NodeAbove(job.node()))));
+    job.set_parent_address(pmi.Get(Key("address", NodeAbove(spec, job.node()))));
+    job.set_parent_proof(pmi.Get(Key("proof", NodeAbove(spec, job.node()))));
   }
   pmi.Finalize();
 

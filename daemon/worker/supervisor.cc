@@ -78,13 +78,14 @@ Supervisor::Supervisor(v1::Assignment job, Sockets sockets)
                 .on_order = std::bind_front(&Supervisor::Obey, this),
                 .on_report = std::bind_front(&Supervisor::Report, this),
                 .on_parent_lost = [this] { Obey(StopAtOnce()); },
-                .on_child_lost = std::bind_front(&Supervisor::OnChildLost, this),
+                .on_child_lost = std::bind_front(&Faults::OnChildLost, &faults_),
                 .on_congestion =
                     [this](bool congested) {
                       ranks_.output().SetPaused(congested);
                       dynamics_.SetPaused(congested);
                     },
             }),
+      faults_(loop_, job_, data_nodes_, tree_, std::bind_front(&Supervisor::Report, this)),
       daemon_(loop_, job_,
               {
                   .on_inspect = [this] { survey_.Start(); },
@@ -117,9 +118,11 @@ Supervisor::Supervisor(v1::Assignment job, Sockets sockets)
   }
   if (job_.node() != 0) return;
   // Posted, because reports come from deep inside the parts that orders act on.
-  coordinator_.emplace(job_.spec().nodes_size(), [this](const v1::Order& order) {
+  const auto give_order = [this](const v1::Order& order) {
     loop_.Post([this, order] { Obey(order); });
-  });
+  };
+  coordinator_.emplace(job_.spec().nodes_size(), give_order);
+  faults_.Preside(*coordinator_, give_order);
 }
 
 Scene Supervisor::MakeScene() {
@@ -225,11 +228,13 @@ absl::Status Supervisor::StartDataPlane() {
             loop_.Post([this, job, cause] { dynamics_.OnOtherJobGone(job, cause); });
           },
   };
+  faults_.Configure(options);
   absl::StatusOr<std::unique_ptr<DataPlane>> created = DataPlane::Create(std::move(options));
   if (!created.ok()) return created.status();
   data_plane_ = *std::move(created);
   ranks_.Serve(data_plane_.get());
   dynamics_.Serve(data_plane_.get());
+  faults_.Serve(data_plane_.get());
   return tracer_.Start();
 }
 
@@ -256,6 +261,7 @@ void Supervisor::Report(const v1::Report& report) {
   if (direct_output_ && job_.node() == 0 && report.has_output()) {
     return direct_output_->Write(report.output());
   }
+  if (faults_.Hear(report)) return;
   if (!coordinator_ || !coordinator_->Hear(report)) tree_.SendUp(report);
 }
 
@@ -277,6 +283,11 @@ void Supervisor::Obey(const v1::Order& order) {
     dynamics_.Signal(order.signal());
   } else if (order.has_dynamic() && !finishing_) {
     dynamics_.Obey(order.dynamic());
+  } else if (order.has_fault()) {
+    faults_.Obey(order.fault());
+    if (!order.fault().has_lost_node()) return;
+    inspector_.OnNodeLost(order.fault().lost_node());
+    if (coordinator_) dynamics_.Lose(order.fault().lost_node());
   } else if (order.has_stop()) {
     if (!stopping_ && order.stop().has_outcome()) imposed_outcome_ = order.stop().outcome();
     Stop(order.stop().at_once());
@@ -305,13 +316,9 @@ void Supervisor::OnSignal() {
       dynamics_.spawned().ForEach([&how](LocalRanks& ranks) { ranks.OnChildEnded(how); });
     });
   }
+  // As when the node shuts down. Its ranks die with this process.
+  if (job_.node() != 0 && job_.spec().settings().survival() != v1::SURVIVAL_NONE) _exit(1);
   Report(WorkerFailure(job_, absl::StrFormat("the job's worker got signal %d", info.ssi_signo)));
-}
-
-void Supervisor::OnChildLost(uint32_t node) {
-  Report(
-      Failure(absl::StrFormat("lost the job's worker on %s, and the ranks there",
-                              proto::Printable(job_.spec().nodes(static_cast<int>(node)).name()))));
 }
 
 void Supervisor::OnOtherJobLost(uint32_t job, const std::string& cause) {
@@ -366,6 +373,7 @@ void Supervisor::Advance() {
     Report(report);
     ranks_.Serve(nullptr);
     dynamics_.Serve(nullptr);
+    faults_.Serve(nullptr);
     if (finishing_) data_plane_.reset();
   }
   if (phase_ == Phase::kDone && !tree_.has_busy_children()) {
@@ -373,6 +381,7 @@ void Supervisor::Advance() {
     v1::Report report;
     if (coordinator_) {
       *report.mutable_outcome() = coordinator_->outcome();
+      faults_.Amend(*report.mutable_outcome());
       tree_.DropChildren();
     } else {
       report.mutable_goodbye();

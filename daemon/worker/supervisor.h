@@ -12,6 +12,7 @@
 #include "daemon/worker/direct_output.h"
 #include "daemon/worker/dynamic/dynamics.h"
 #include "daemon/worker/event_loop.h"
+#include "daemon/worker/faults.h"
 #include "daemon/worker/inspector.h"
 #include "daemon/worker/job_tree.h"
 #include "daemon/worker/local_ranks.h"
@@ -53,7 +54,6 @@ class Supervisor {
   void Obey(const v1::Order& order);
   void Stop(bool at_once);
   void OnSignal();
-  void OnChildLost(uint32_t node);
   void OnOtherJobLost(uint32_t job, const std::string& cause);
   Scene MakeScene();
   void HearDaemon(const v1::DaemonMessage& message);
@@ -75,6 +75,7 @@ class Supervisor {
   Dynamics dynamics_;
   LocalRanks ranks_;
   JobTree tree_;
+  Faults faults_;
   DaemonLink daemon_;
   RemoteShells shells_;
   Survey survey_;

@@ -29,23 +29,32 @@ absl::StatusOr<shm::UniqueFd> ConnectToOtherHost(const v1::Assignment& job) {
   if (socket.ok()) return socket;
   return absl::UnavailableError(absl::StrFormat(
       "cannot call back to %s at %s: %s; --interface and --ports choose where that listens",
-      proto::Printable(job.spec().nodes(static_cast<int>(NodeAbove(job.node()))).name()),
+      proto::Printable(
+          job.spec().nodes(static_cast<int>(NodeAbove(job.spec(), job.node()))).name()),
       proto::Printable(job.parent_address()), socket.status().message()));
+}
+
+uint32_t FanOut(const v1::JobSpec& spec) {
+  constexpr uint32_t kUsual = 8;
+  return spec.settings().survival() == v1::SURVIVAL_NONE ? kUsual : spec.nodes_size();
 }
 
 }  // namespace
 
+uint32_t NodeAbove(const v1::JobSpec& spec, uint32_t node) { return (node - 1) / FanOut(spec); }
+
 std::vector<uint32_t> NodesBelow(const v1::Assignment& job) {
   std::vector<uint32_t> nodes;
   const auto count = static_cast<uint32_t>(job.spec().nodes_size());
-  for (uint32_t node = job.node() * kFanOut + 1; node < count && nodes.size() < kFanOut; ++node) {
+  const uint64_t fan_out = FanOut(job.spec());
+  for (uint64_t node = job.node() * fan_out + 1; node < count && nodes.size() < fan_out; ++node) {
     nodes.push_back(node);
   }
   return nodes;
 }
 
-bool IsInBranch(uint32_t node, uint32_t top) {
-  while (node > top) node = NodeAbove(node);
+bool IsInBranch(const v1::JobSpec& spec, uint32_t node, uint32_t top) {
+  while (node > top) node = NodeAbove(spec, node);
   return node == top;
 }
 

@@ -11,13 +11,12 @@
 
 namespace mpid::daemon {
 
-inline constexpr uint32_t kFanOut = 8;
-
-// Not for node 0.
-constexpr uint32_t NodeAbove(uint32_t node) { return (node - 1) / kFanOut; }
+// Not for node 0. In a job that survives the loss of a node, all are right below the first, so that
+// none takes others with it.
+uint32_t NodeAbove(const v1::JobSpec& spec, uint32_t node);
 std::vector<uint32_t> NodesBelow(const v1::Assignment& job);
 // Whether `node` is `top`, or anywhere under it.
-bool IsInBranch(uint32_t node, uint32_t top);
+bool IsInBranch(const v1::JobSpec& spec, uint32_t node, uint32_t top);
 
 // Where a worker waits for those below it. A leaf's is empty.
 struct TreeListener {
