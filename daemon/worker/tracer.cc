@@ -140,11 +140,12 @@ bool Tracer::Drain(Extent extent) {
 void Tracer::Send(const Source& source, bool with_totals) {
   trace::Lane& lane = *source.lane;
   v1::TraceBatch batch;
-  batch.set_node(job_.node());
+  batch.set_worker(uint64_t{job_.spec().id()} << 32 | job_.node());
   batch.set_host(job_.spec().nodes(static_cast<int>(job_.node())).name());
   batch.set_clock_offset(clock_offset_.value_or(0));
   batch.set_lane(source.number);
-  if (lane.of_rank) batch.set_world(lane.world);
+  const uint32_t spawned_as = job_.spec().world_number();
+  if (lane.of_rank) batch.set_world(spawned_as != 0 ? spawned_as : lane.world);
   batch.set_rank(lane.rank);
   batch.set_pid(lane.pid);
   if (lane.of_rank && !std::exchange(named_functions_, true)) AddFunctionNames(batch);

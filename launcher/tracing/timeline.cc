@@ -23,10 +23,10 @@ Timeline::Timeline(TraceFile file, uint32_t ranks)
     : file_(std::move(file)), first_ranks_(ranks), start_(Now()), last_id_(ranks) {}
 
 Timeline::Lane& Timeline::LaneOf(const v1::TraceBatch& batch, const std::string& owner) {
-  Lane& lane = lanes_[{batch.node(), batch.lane()}];
+  Lane& lane = lanes_[{batch.worker(), batch.lane()}];
   if (lane.process != 0) return lane;
   lane.of_worker = !batch.has_world();
-  uint32_t& process = lane.of_worker ? worker_of_node_[batch.node()] : lane.process;
+  uint32_t& process = lane.of_worker ? process_of_worker_[batch.worker()] : lane.process;
   if (process == 0) {
     const bool is_first = !lane.of_worker && batch.world() == 0 && batch.rank() < first_ranks_;
     process = is_first ? batch.rank() + 1 : ++last_id_;

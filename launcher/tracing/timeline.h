@@ -48,8 +48,8 @@ class Timeline {
   const uint32_t first_ranks_;
   const int64_t start_;
   uint32_t last_id_;                                     // Of processes and threads alike.
-  std::map<std::pair<uint32_t, uint32_t>, Lane> lanes_;  // By node and number.
-  std::map<uint32_t, uint32_t> worker_of_node_;
+  std::map<std::pair<uint64_t, uint32_t>, Lane> lanes_;  // By worker and number.
+  std::map<uint64_t, uint32_t> process_of_worker_;
   Arrows arrows_;
   int64_t latest_ = 0;
   uint64_t dropped_ = 0;

@@ -92,9 +92,6 @@ absl::Status Spawner::LaunchApart(v1::Assignment assignment, World& world) {
   spec.set_launcher_pid(getpid());
   spec.set_launch(LaunchOfOffshoot(job_.spec()));
   spec.set_virtual_nodes(false);
-  // Nobody would write them.
-  spec.mutable_settings()->set_trace(false);
-  spec.mutable_settings()->set_profile(false);
   std::map<std::string, v1::Node*> nodes;
   const auto node_called = [&](const std::string& name) {
     v1::Node*& node = nodes[name];
