@@ -144,6 +144,18 @@ absl::Status Set(const Use& use, const char* variable) {
   return proto::ApplySetting(variable, use.name, use.value, use.options.settings);
 }
 
+absl::Status Survive(const Use& use, v1::Survival how) {
+  use.options.settings.set_survival(how);
+  return absl::OkStatus();
+}
+
+absl::Status SetFaultTolerance(const Use& use) {
+  bool wanted = false;
+  const absl::Status status =
+      Choose<bool>(use, {{"ulfm", true}, {"mpi", true}, {"no", false}}, wanted);
+  return status.ok() ? Survive(use, wanted ? v1::SURVIVAL_GO_ON : v1::SURVIVAL_NONE) : status;
+}
+
 absl::Status Ignore(const Use& /*use*/) { return absl::OkStatus(); }
 
 std::string Usage();
@@ -201,6 +213,13 @@ const std::vector<Flag>& Flags() {
      SetTimeout},
     {{"--on-deadlock"}, "report|abort|ignore", "what to do when every rank waits (report)",
      [](const Use& use) { return Set(use, "MPID_ON_DEADLOCK"); }},
+    {{"--survive"}, "", "go on when ranks or nodes are lost; calls that need them give errors",
+     [](const Use& use) { return Survive(use, v1::SURVIVAL_GO_ON); }},
+    {{"--with-ft"}, "ulfm|no", "the same, or not", SetFaultTolerance},
+    {{"-disable-auto-cleanup"}, "", "the same, but a rank that exits gives the job its status",
+     [](const Use& use) { return Survive(use, v1::SURVIVAL_KEEP_STATUS); }},
+    {{"--node-timeout"}, "SECONDS", "a node that is silent for that long is lost (30)",
+     [](const Use& use) { return Set(use, "MPID_NODE_TIMEOUT"); }},
     {{"--launcher"}, "service|ssh|slurm", "how to reach other hosts (whichever is there)",
      SetLauncher},
     {{"--interface", "-iface"}, "NAME", "the network interface between hosts",
