@@ -113,7 +113,7 @@ std::string StateOf(const WaitGraph& graph, const v1::RankFindings& rank, Self s
 
 std::string NearMissOf(const v1::RankFindings& rank, Self self) {
   for (const v1::Operation& receive : rank.posted().first()) {
-    if (!receive.has_near_miss()) continue;
+    if (!receive.has_near_miss() || !rank.stalled()) continue;
     const v1::Operation& message = receive.near_miss();
     const std::string wanted = receive.communicator().context() != message.communicator().context()
                                    ? "one on " + NameOf(receive.communicator())
@@ -155,8 +155,8 @@ Lines Hints(const WaitGraph& graph) {
   for (const auto& [id, rank] : graph.ranks()) {
     for (const v1::Wait& wait : rank->waits()) {
       for (const v1::Operation& operation : wait.operations()) {
-        unbuffered |= operation.kind() == v1::Operation::KIND_SEND && !operation.matched() &&
-                      !operation.partitioned();
+        unbuffered |= rank->stalled() && operation.kind() == v1::Operation::KIND_SEND &&
+                      !operation.matched() && !operation.partitioned();
         unequal_operators |=
             rank->stalled() && operation.collective().sized() && graph.AwaitedIn(operation).empty();
       }

@@ -78,6 +78,9 @@ RankSet WaitGraph::AwaitedBy(RankId rank) const {
 std::vector<std::vector<RankId>> WaitGraph::Cycles() const {
   std::vector<std::vector<RankId>> cycles;
   RankSet seen;
+  for (const auto& [rank, findings] : ranks_) {
+    if (!findings->stalled()) seen.insert(rank);
+  }
   for (const auto& [start, findings] : ranks_) {
     if (!seen.insert(start).second) continue;
     std::vector<RankId> path = {start};

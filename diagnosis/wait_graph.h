@@ -35,6 +35,7 @@ class WaitGraph {
   RankSet AwaitedBy(RankId rank) const;
 
   // Cycles that have no rank in common. In each, a rank waits for the next, the last for the first.
+  // All have stalled: ranks that only doze are read at different times, and may seem to form one.
   std::vector<std::vector<RankId>> Cycles() const;
   // The ranks that are waited for, but do not wait themselves.
   RankSet Laggards() const;
