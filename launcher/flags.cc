@@ -156,6 +156,17 @@ absl::Status SetFaultTolerance(const Use& use) {
   return status.ok() ? Survive(use, wanted ? v1::SURVIVAL_GO_ON : v1::SURVIVAL_NONE) : status;
 }
 
+absl::Status SetTrace(const Use& use) {
+  if (use.value[0] == '-') return Refuse(use, "followed by the name of a file");
+  use.options.settings.set_trace(true);
+  return Assign(use.options.trace_file, use.value);
+}
+
+absl::Status SetProfile(const Use& use) {
+  use.options.settings.set_profile(true);
+  return absl::OkStatus();
+}
+
 absl::Status Ignore(const Use& /*use*/) { return absl::OkStatus(); }
 
 std::string Usage();
@@ -226,6 +237,8 @@ const std::vector<Flag>& Flags() {
      [](const Use& use) { return Set(use, "MPID_INTERFACE"); }},
     {{"--ports"}, "FIRST-LAST", "the TCP ports that the job may listen on",
      [](const Use& use) { return Set(use, "MPID_PORTS"); }},
+    {{"--trace"}, "FILE", "write a timeline of the job there, for Perfetto", SetTrace},
+    {{"--profile"}, "", "show the time and bytes of each MPI function at the end", SetProfile},
     {{"--counters"}, "FILE", "write the job's final counters there, as JSON",
      [](const Use& use) { return Assign(use.options.counters_file, use.value); }},
     {{"--oversubscribe", "--allow-run-as-root"}, "", "accepted; neither is needed", Ignore},

@@ -14,9 +14,11 @@
 #include "launcher/options.h"
 #include "launcher/output_writer.h"
 #include "launcher/signals.h"
+#include "launcher/tracing/tracing.h"
 #include "proto/channel.h"
 #include "proto/job_spec.h"
 #include "proto/v1/worker.pb.h"
+#include "trace/record.h"
 
 namespace mpid::launcher {
 namespace {
@@ -54,7 +56,7 @@ v1::Outcome OutcomeOfWriteError() {
 // Follows the job to its end. Returns nothing if its worker went away before that.
 std::optional<v1::Outcome> Follow(proto::Channel& worker, OutputWriter& writer,
                                   const RankStreams& streams, std::optional<InputForwarder>& input,
-                                  v1::JobStatus& status) {
+                                  Tracing& tracing, v1::JobStatus& status) {
   std::optional<v1::Outcome> write_error;
   for (v1::Report report; worker.Receive(report);) {
     if (report.has_outcome()) return write_error.value_or(report.outcome());
@@ -71,9 +73,11 @@ std::optional<v1::Outcome> Follow(proto::Channel& worker, OutputWriter& writer,
     } else if (report.has_output()) {
       const v1::Output& output = report.output();
       v1::Order order;
-      if (!write_error &&
-          !writer.Write(output.rank(), streams.TargetOf(output.rank(), output.stream()),
-                        output.data())) {
+      if (output.stream() == trace::kStream) {
+        tracing.Take(output.data());
+      } else if (!write_error &&
+                 !writer.Write(output.rank(), streams.TargetOf(output.rank(), output.stream()),
+                               output.data())) {
         write_error = OutcomeOfWriteError();
         *order.mutable_stop()->mutable_outcome() = *write_error;
         worker.Send(order);
@@ -98,7 +102,7 @@ v1::Outcome OutcomeOfLostWorker(const v1::JobSpec& spec, int wait_status) {
 
 absl::StatusOr<v1::Outcome> RunJob(const v1::Assignment& job, uint32_t timeout_seconds,
                                    OutputWriter& writer, const RankStreams& streams,
-                                   v1::JobStatus& status) {
+                                   Tracing& tracing, v1::JobStatus& status) {
   signal(SIGCHLD, SIG_DFL);
   const sigset_t signals = BlockSignals();
   absl::StatusOr<StartedJob> started = StartJob(job);
@@ -107,7 +111,7 @@ absl::StatusOr<v1::Outcome> RunJob(const v1::Assignment& job, uint32_t timeout_s
   const SignalForwarder forwarder(signals, worker, writer, timeout_seconds);
   std::optional<InputForwarder> input;
   if (const uint32_t node = NodeOfInput(job).value_or(0); node != 0) input.emplace(worker, node);
-  std::optional<v1::Outcome> reported = Follow(worker, writer, streams, input, status);
+  std::optional<v1::Outcome> reported = Follow(worker, writer, streams, input, tracing, status);
   if (forwarder.timed_out()) reported = OutcomeOfTimeout(timeout_seconds);
   shutdown(worker.socket(), SHUT_RDWR);
   started->daemons_lifeline.reset();
@@ -140,14 +144,24 @@ int Main(std::span<const std::string> words) {
   }
   const absl::StatusOr<RankStreams> streams = RankStreams::Open(options->output, job->spec());
   if (!streams.ok()) return fail(kStatusOfMisuse, streams.status());
+  Tracing tracing(job->spec());
+  if (const std::string& path = options->trace_file; !path.empty()) {
+    if (const absl::Status opened = tracing.WriteTo(path); !opened.ok()) {
+      return fail(kStatusOfMisuse, opened);
+    }
+  }
   v1::JobStatus status = UnreportedStatus(job->spec());
   const absl::StatusOr<v1::Outcome> outcome =
-      RunJob(*job, options->timeout_seconds, writer, *streams, status);
+      RunJob(*job, options->timeout_seconds, writer, *streams, tracing, status);
   if (!outcome.ok()) return fail(1, outcome.status());
+  std::vector<std::string> remarks;
+  const absl::Status traced = tracing.Finish(remarks);
+  for (const std::string& remark : remarks) writer.Say(remark);
+  if (!traced.ok()) writer.Say(std::string(traced.message()));
   if (!counters.empty() && !(std::ofstream(counters) << JobAsJson(status) << std::flush)) {
     return fail(std::max(outcome->exit_status(), 1), absl::ErrnoToStatus(errno, cannot_write));
   }
-  return outcome->exit_status();
+  return std::max(outcome->exit_status(), traced.ok() ? 0 : 1);
 }
 
 }  // namespace

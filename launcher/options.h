@@ -54,6 +54,7 @@ struct Options {
   OutputOptions output;
   uint32_t timeout_seconds = 0;  // 0 for none.
   std::string counters_file;
+  std::string trace_file;
   std::string text_to_show;  // Instead of running a job. The rest is then incomplete.
 };
 
