@@ -50,7 +50,7 @@ void RefuseTasksWithoutPmi() {
 // `pmi` is the value of PMI_FD, or null.
 shm::UniqueFd StartOwnWorker(const char* pmi) {
   os::Command command{.arguments = {worker_program, proto::kSingletonFlag},
-                      .descriptors = {os::kNullDevice, os::kNullDevice, STDERR_FILENO}};
+                      .descriptors = {os::kNullDevice, STDOUT_FILENO, STDERR_FILENO}};
   if (pmi == nullptr) {
     RefuseTasksWithoutPmi();
   } else if (os::PeerOf(atoi(pmi)).uid == static_cast<uid_t>(-1)) {
@@ -146,6 +146,8 @@ void Attachment::Join(std::string_view cookie) {
   if (const std::string_view refusal = proto::TextOf(reply.refusal); !refusal.empty()) {
     throw std::runtime_error(std::string(refusal));
   }
+  world_ = reply.world;
+  spawned_ = reply.spawned;
   rank_ = reply.rank;
   size_ = reply.size;
   app_number_ = reply.app_number;
@@ -194,6 +196,16 @@ int Attachment::Reach(uint32_t world, uint32_t rank, int signal) {
   }
   errno = reply.error;
   return reply.error == 0 ? reply.pid : -1;
+}
+
+bool Attachment::SendErrand(int text, int done) {
+  const RankPacket packet{.kind = RankPacket::Kind::kErrand};
+  const std::array descriptors{text, done};
+  return os::SendPacket(socket_.get(), std::as_bytes(std::span(&packet, 1)), descriptors);
+}
+
+void Attachment::LetGo(uint32_t world) {
+  Send(socket_.get(), RankPacket::Kind::kLetGo, static_cast<int>(world), "");
 }
 
 void Attachment::Abort(int code, std::string_view reason) {

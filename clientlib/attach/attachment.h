@@ -18,6 +18,8 @@ class Attachment {
   static std::unique_ptr<Attachment> Open();
   ~Attachment();
 
+  uint32_t world() const { return world_; }
+  bool spawned() const { return spawned_; }
   int rank() const { return rank_; }
   int size() const { return size_; }
   int app_number() const { return app_number_; }
@@ -38,6 +40,10 @@ class Attachment {
   // Has a rank of the job sent `signal`, as in proto::Reach. Returns its process id, or -1 and sets
   // errno.
   int Reach(uint32_t world, uint32_t rank, int signal);
+  // Hands the worker the descriptors of an errand (proto/errand.h). Sets errno if it fails.
+  bool SendErrand(int text, int done);
+  // Tells the worker that this process has no more use for another world.
+  void LetGo(uint32_t world);
   // Ends the whole job with `code` as its exit status. `reason`, if any, is shown to the user.
   [[noreturn]] void Abort(int code, std::string_view reason);
   // Waits for the job's end. Slurm kills a node's worker along with the last task there, when the
@@ -50,6 +56,8 @@ class Attachment {
   shm::UniqueFd socket_;
   bool singleton_ = false;
   bool finalized_ = false;
+  uint32_t world_ = 0;
+  bool spawned_ = false;
   int rank_ = 0;
   int size_ = 0;
   int app_number_ = 0;

@@ -39,12 +39,14 @@ Group::Group(const std::vector<ops::ProcessId>& members, ErrorSource* session)
                .listed = shm::RefTo(RankPool().NewArray<ops::ProcessId>(members.size()))},
       session_(session) {
   std::copy(members.begin(), members.end(), members_.listed.get());
+  for (const ops::ProcessId member : members) holds_.Add(member.world);
   const auto self = std::find(members.begin(), members.end(), Self());
   if (self != members.end()) rank_ = static_cast<int>(self - members.begin());
 }
 
 Group::Group(ops::ProcessId first, int stride, int size, ErrorSource* session)
     : members_{size, stride, first}, session_(session) {
+  holds_.Add(first.world);
   rank_ = RankOf(Self());
 }
 

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "clientlib/comm/world_holds.h"
 #include "clientlib/core/errhandler.h"
 #include "clientlib/core/object.h"
 #include "ops/endpoint/showcase.h"
@@ -31,6 +32,8 @@ class Group final : public Object {
   const ops::Members& members() const { return members_; }
   // kUndefined for a process that is not a member.
   int RankOf(ops::ProcessId process) const;
+  // Those that members are of, but for this process's own.
+  const std::vector<uint32_t>& other_worlds() const { return holds_.worlds(); }
   // The session that it comes from, or null for the world model.
   ErrorSource* session() const { return session_.get(); }
 
@@ -44,6 +47,7 @@ class Group final : public Object {
   ops::Members members_;  // A list of them is in the segment, where the worker can read it.
   mutable std::vector<int> sorted_ranks_;  // By process; made by the first RankOf.
   RefPtr<ErrorSource> session_;
+  WorldHolds holds_;
 };
 
 }  // namespace mpid::lib

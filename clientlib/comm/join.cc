@@ -8,6 +8,7 @@
 
 #include "clientlib/coll/plain.h"
 #include "clientlib/comm/accessors.h"
+#include "clientlib/comm/bridge.h"
 #include "clientlib/comm/derive.h"
 #include "clientlib/comm/group_algebra.h"
 #include "clientlib/core/error.h"
@@ -44,55 +45,6 @@ ops::Context AgreeOnContext(const Group& group, ContextDigest place, const Comm*
   }
   if (context == ops::Context()) Fail(ErrorClass::kProcFailed, "a process of group has failed");
   return context;
-}
-
-// How a local leader reaches the remote one.
-struct Bridge {
-  ops::ProcessId remote_leader;
-  ops::MatchKey outgoing;
-  ops::MatchKey incoming;
-
-  // One leader speaks first, so that neither depends on buffering.
-  void Exchange(const void* own, uint64_t own_bytes, void* other, uint64_t other_bytes) const {
-    const bool first = Self() < remote_leader;
-    if (first) SendAndWait(remote_leader, outgoing, ops::Buffer::InRank(own, own_bytes));
-    ReceiveAndWait(incoming, ops::Buffer::InRank(other, other_bytes), remote_leader);
-    if (!first) SendAndWait(remote_leader, outgoing, ops::Buffer::InRank(own, own_bytes));
-  }
-};
-
-// The leaders swap their groups and a context, and tell their own members.
-RefPtr<Comm> Connect(Comm& local, int leader, const std::optional<Bridge>& bridge) {
-  struct Offer {
-    ops::Context context;
-    uint64_t size = 0;  // 0 from a leader that found itself named as the remote one.
-    ErrorClass error = ErrorClass::kSuccess;  // Of the leaders' exchange.
-  } offer;
-  constexpr uint64_t kEach = sizeof(ops::ProcessId);
-  std::vector<ops::ProcessId> remote;
-  if (bridge && bridge->remote_leader != Self()) {
-    std::vector<ops::ProcessId> members(local.size());
-    for (int rank = 0; rank < local.size(); ++rank) members[rank] = local.peer(rank);
-    const Offer own{NewContext(), members.size()};
-    try {
-      bridge->Exchange(&own, sizeof own, &offer, sizeof offer);
-      remote.resize(offer.size);
-      bridge->Exchange(members.data(), own.size * kEach, remote.data(), offer.size * kEach);
-    } catch (const Error& error) {
-      offer.error = error.code();
-    }
-    if (Self() < bridge->remote_leader) offer.context = own.context;
-  }
-  BcastBytes(&offer, sizeof offer, leader, local);
-  if (offer.error != ErrorClass::kSuccess) Fail(offer.error, "the leaders cannot reach each other");
-  if (offer.size == 0) Fail(ErrorClass::kRank, "remote_leader is the local leader");
-  remote.resize(offer.size);
-  BcastBytes(remote.data(), offer.size * kEach, leader, local);
-  RefPtr<Group> remote_group = Group::Of(remote, local.session());
-  if (CountShared(*remote_group, local.group()) != 0) {
-    Fail(ErrorClass::kComm, "the local and remote groups have members in common");
-  }
-  return ChildOf(local, offer.context, &local.group(), std::move(remote_group));
 }
 
 }  // namespace

@@ -12,6 +12,7 @@
 #include "clientlib/core/error.h"
 #include "clientlib/env/hardware.h"
 #include "clientlib/env/session.h"
+#include "clientlib/runtime/driver.h"
 #include "clientlib/runtime/runtime.h"
 
 namespace mpid::lib {
@@ -51,7 +52,10 @@ RefPtr<Comm> Split(Comm& comm, int64_t color, int key) {
 
 int64_t ColorOf(std::optional<Resource> resource) {
   const std::optional<int> instance = resource ? InstanceOf(*resource) : std::nullopt;
-  return instance ? int64_t{NodeOf(Self())} << 24 | *instance : kNoColor;
+  if (!instance) return kNoColor;
+  // A node's number means nothing to other jobs, but the name of its file server does.
+  const ops::ProcessId node = Driver().site().node().FileServerFor(Self());
+  return static_cast<int64_t>(ContextDigest().Add(node).Add(*instance).context().serial >> 1);
 }
 
 int64_t GuidedColor(SplitType type, const Info* info) {

@@ -94,6 +94,7 @@ KINDS: dict[str, Kind] = {
     "bool": Kind("int", "bool", read="({value} != 0)"),
     "ranges": Kind("int", "int", view=_SPAN, row="[3]"),
     "weights": Kind("int", "int", view=_call("ReadWeights", "{length}")),
+    "error_codes": Kind("int", "int", view="{value}"),  # Only the root knows how many.
     "length": Kind("int", "int", Form.LENGTH),
     # Sizes and places.
     "count": _integer("int", "MPI_Count", _call("ReadCount")),

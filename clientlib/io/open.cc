@@ -143,7 +143,7 @@ void File::OpenOnOtherRanks(const std::string& path) {
 
   const ops::Node& node = Driver().site().node();
   for (const int leader : leaders) {
-    servers_.push_back({node.FileServerOf(NodeOf(comm_->peer(leader))), all[leader].number});
+    servers_.push_back({node.FileServerFor(comm_->peer(leader)), all[leader].number});
   }
   for (size_t rank = 0; rank < all.size(); ++rank) {
     if (all[rank].mode != all[0].mode) {

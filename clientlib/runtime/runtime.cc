@@ -32,7 +32,7 @@ struct Runtime {
   std::vector<shm::UniqueFd> descriptors = attachment->TakeDescriptors();
   std::unique_ptr<shm::Segment> segment = shm::Segment::Map(TakeFirst(descriptors));
   ops::Node& node = segment->root<ops::Node>();
-  ops::ProcessId self{node.options.world, static_cast<uint32_t>(attachment->rank())};
+  ops::ProcessId self{attachment->world(), static_cast<uint32_t>(attachment->rank())};
   ops::Site site{node, shm::Numbers(descriptors)};
   ops::RankDriver driver{site, *node.EndpointOf(self), RankPool(), EndJob};
   uint64_t next_context = kFirstFreeContext;
@@ -63,7 +63,12 @@ void StartRuntime() {
   prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY, 0, 0, 0);
   runtime = new Runtime;
   internal::driver = &runtime->driver;
-  PublishFunctionNames(runtime->node);
+  if (Self().world == runtime->node.options.world) {
+    PublishFunctionNames(runtime->node);
+  } else {
+    // All that a spawned rank takes from the segment goes back with its world.
+    RankPool().RecordIn(runtime->node.worlds.Find(Self().world)->ledger);
+  }
   CallScope::ShowIn(Driver().endpoint().call);
   Driver().OnStall([] { Job().TellOfStall(); });
   if (CallScope::concurrent()) ShareDriver();
