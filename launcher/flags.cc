@@ -220,6 +220,8 @@ const std::vector<Flag>& Flags() {
      [](const Use& use) { return Assign(use.options.output.patterns[0], use.value); }},
     {{"-errfile-pattern"}, "PATTERN", "the same for standard error",
      [](const Use& use) { return Assign(use.options.output.patterns[1], use.value); }},
+    {{"-usize"}, "N", "MPI_UNIVERSE_SIZE (MPIEXEC_UNIVERSE_SIZE, or the slots)",
+     [](const Use& use) { return Count(use, use.value, proto::kMaxRanks, use.options.universe_size); }},
     {{"--timeout"}, "SECONDS", "end the job after that long (MPIEXEC_TIMEOUT, or never)",
      SetTimeout},
     {{"--on-deadlock"}, "report|abort|ignore", "what to do when every rank waits (report)",

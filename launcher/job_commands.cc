@@ -23,6 +23,7 @@
 #include "launcher/findings_json.h"
 #include "launcher/findings_view.h"
 #include "launcher/job_view.h"
+#include "launcher/name_view.h"
 #include "launcher/stack_tree.h"
 #include "proto/job_spec.h"
 
@@ -139,6 +140,12 @@ absl::Status Finished(const proto::Endpoint& daemon, const JobOptions& options) 
   const absl::StatusOr<v1::FinishedJobList> list = List(daemon, v1::ListFinishedJobsRequest());
   if (!list.ok()) return list.status();
   return Print(options.json ? FinishedAsJson(*list) : FinishedAsTable(*list));
+}
+
+absl::Status Names(const proto::Endpoint& daemon, const JobOptions& options) {
+  const absl::StatusOr<v1::NameList> list = List(daemon, v1::ListNamesRequest());
+  if (!list.ok()) return list.status();
+  return Print(options.json ? NamesAsJson(*list) : NamesAsTable(*list));
 }
 
 absl::Status Why(const proto::Endpoint& daemon, const JobOptions& options) {

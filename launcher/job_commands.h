@@ -27,6 +27,7 @@ using JobCommand = absl::Status(const proto::Endpoint& daemon, const JobOptions&
 
 JobCommand Ps;
 JobCommand Finished;
+JobCommand Names;
 JobCommand Why;
 JobCommand Queues;
 JobCommand Stacks;

@@ -28,6 +28,28 @@ Json ToJson(const google::protobuf::RepeatedPtrField<v1::Counter>& counters) {
   return object;
 }
 
+Json ToJson(const v1::RankStatus& rank, const std::string& host) {
+  return {
+      {"rank", rank.rank()},
+      {"host", host},
+      {"pid", NullIfUnset(rank.pid())},
+      {"state", NameOf(rank.state())},
+      {"call", NullIfUnset(rank.call())},
+      {"cpus", rank.cpus()},
+      {"counters", ToJson(rank.counters())},
+  };
+}
+
+// A spawned world's programs are only its worker's word, and need not add up.
+std::vector<std::string> CommandOf(const google::protobuf::RepeatedPtrField<v1::Program>& programs,
+                                   uint32_t rank) {
+  for (const v1::Program& program : programs) {
+    if (rank < program.ranks()) return {program.arguments().begin(), program.arguments().end()};
+    rank -= program.ranks();
+  }
+  return {};
+}
+
 Json ToJson(const v1::JobStatus& job) {
   const v1::JobSpec& spec = job.spec();
   Json programs = Json::array();
@@ -36,6 +58,7 @@ Json ToJson(const v1::JobStatus& job) {
   }
   Json nodes = Json::array();
   Json ranks = Json::array();
+  std::map<std::pair<uint32_t, uint32_t>, Json> spawned;
   for (const v1::NodeStatus& node : job.nodes()) {
     nodes.push_back({
         {"host", HostOf(job, node)},
@@ -44,18 +67,18 @@ Json ToJson(const v1::JobStatus& job) {
         {"error", NullIfUnset(node.error())},
         {"counters", ToJson(node.counters())},
     });
-    for (const v1::RankStatus& rank : node.ranks()) {
-      ranks.push_back({
-          {"rank", rank.rank()},
-          {"host", HostOf(job, node)},
-          {"pid", NullIfUnset(rank.pid())},
-          {"state", NameOf(rank.state())},
-          {"call", NullIfUnset(rank.call())},
-          {"cpus", rank.cpus()},
-          {"counters", ToJson(rank.counters())},
-      });
+    for (const v1::RankStatus& rank : node.ranks())
+      ranks.push_back(ToJson(rank, HostOf(job, node)));
+    for (const v1::WorldStatus& world : node.spawned()) {
+      for (const v1::RankStatus& rank : world.ranks()) {
+        Json& entry = spawned[{world.number(), rank.rank()}] = ToJson(rank, HostOf(job, node));
+        entry["world"] = world.number();
+        entry["command"] = CommandOf(world.programs(), rank.rank());
+      }
     }
   }
+  Json spawned_ranks = Json::array();
+  for (auto& [name, entry] : spawned) spawned_ranks.push_back(std::move(entry));
   std::sort(ranks.begin(), ranks.end(),
             [](const Json& one, const Json& other) { return one["rank"] < other["rank"]; });
   return {
@@ -67,6 +90,7 @@ Json ToJson(const v1::JobStatus& job) {
       {"programs", programs},
       {"nodes", nodes},
       {"ranks", ranks},
+      {"spawned_ranks", spawned_ranks},
   };
 }
 
@@ -74,18 +98,26 @@ Json ToJson(const v1::JobStatus& job) {
 std::vector<Row> RowsOf(const v1::JobStatus& job) {
   const v1::JobSpec& spec = job.spec();
   const std::string name = proto::JobName(spec.id());
-  std::multimap<uint32_t, Row> by_rank;
+  std::multimap<std::pair<uint32_t, uint32_t>, Row> by_rank;
   for (const v1::NodeStatus& node : job.nodes()) {
     const std::string& host = HostOf(job, node);
     if (!node.error().empty()) {
-      by_rank.emplace(UINT32_MAX, Row{name, "?", host, "?", "unknown", "?", node.error()});
+      by_rank.emplace(std::pair(UINT32_MAX, UINT32_MAX),
+                      Row{name, "?", host, "?", "unknown", "?", node.error()});
     }
-    for (const v1::RankStatus& rank : node.ranks()) {
-      by_rank.emplace(
-          rank.rank(),
-          Row{name, absl::StrCat(rank.rank()), host, absl::StrCat(rank.pid()), NameOf(rank.state()),
-              rank.call().empty() ? "-" : rank.call(),
-              absl::StrJoin(spec.programs(proto::ProgramOf(spec, rank.rank())).arguments(), " ")});
+    const auto add = [&](uint32_t world, const auto& programs, const auto& ranks) {
+      for (const v1::RankStatus& rank : ranks) {
+        by_rank.emplace(
+            std::pair(world, rank.rank()),
+            Row{name, absl::StrCat(world == 0 ? "" : absl::StrCat(world, "."), rank.rank()), host,
+                absl::StrCat(rank.pid()), NameOf(rank.state()),
+                rank.call().empty() ? "-" : rank.call(),
+                absl::StrJoin(CommandOf(programs, rank.rank()), " ")});
+      }
+    };
+    add(0, spec.programs(), node.ranks());
+    for (const v1::WorldStatus& world : node.spawned()) {
+      add(world.number(), world.programs(), world.ranks());
     }
   }
   std::vector<Row> rows;

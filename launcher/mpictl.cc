@@ -70,6 +70,8 @@ void AddJobCommands(CLI::App& app, JobOptions& options, JobCommand*& chosen) {
       ->add_flag("--json", options.json, "As JSON, with the counters");
   add("finished", Finished, "List the jobs that have ended, and why they did")
       ->add_flag("--json", options.json, "As JSON");
+  add("names", Names, "List the names that jobs have published")
+      ->add_flag("--json", options.json, "As JSON");
   add_view("why", Why, "Show which ranks wait for which")
       ->add_flag("--dot,--graphviz", options.graphviz, "As a graph for Graphviz")
       ->excludes("--json");

@@ -73,11 +73,14 @@ std::optional<v1::Outcome> Follow(proto::Channel& worker, OutputWriter& writer,
     } else if (report.has_output()) {
       const v1::Output& output = report.output();
       v1::Order order;
+      // As a writer, each rank of each world is a different one.
+      const uint32_t source = output.world_number() * proto::kMaxRanks + output.rank();
       if (output.stream() == trace::kStream) {
         tracing.Take(output.data());
-      } else if (!write_error &&
-                 !writer.Write(output.rank(), streams.TargetOf(output.rank(), output.stream()),
-                               output.data())) {
+      } else if (!write_error && !writer.Write(source,
+                                               streams.TargetOf(output.world_number(),
+                                                                output.rank(), output.stream()),
+                                               output.data())) {
         write_error = OutcomeOfWriteError();
         *order.mutable_stop()->mutable_outcome() = *write_error;
         worker.Send(order);

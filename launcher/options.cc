@@ -132,9 +132,12 @@ absl::StatusOr<Options> ParseOptions(Words words) {
   Options options;
   ProgramOptions& first = options.programs.emplace_back();
   absl::Status status;
-  if (const char* seconds = getenv(kTimeoutVariable); seconds != nullptr && *seconds != '\0') {
-    status = FindFlag("timeout")->apply(
-        {.name = kTimeoutVariable, .value = seconds, .options = options, .program = first});
+  for (const auto& [variable, flag] :
+       {std::pair{kTimeoutVariable, "timeout"}, {"MPIEXEC_UNIVERSE_SIZE", "usize"}}) {
+    const char* value = getenv(variable);
+    if (value == nullptr || *value == '\0') continue;
+    status.Update(FindFlag(flag)->apply(
+        {.name = variable, .value = value, .options = options, .program = first}));
   }
   if (status.ok()) status = ParsePrograms(words, options);
   if (!options.text_to_show.empty()) return options;

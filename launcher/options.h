@@ -52,6 +52,7 @@ struct Options {
   bool preload = false;
   std::optional<uint32_t> input_rank = 0;
   OutputOptions output;
+  uint32_t universe_size = 0;    // 0 for the slots.
   uint32_t timeout_seconds = 0;  // 0 for none.
   std::string counters_file;
   std::string trace_file;

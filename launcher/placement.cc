@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
@@ -116,8 +117,25 @@ std::string OwnName(const Allocation& allocation) {
   return own == nullptr ? os::HostName() : own->name;
 }
 
+// Spawned ranks may use the slots and hosts that the job's own leave over.
+void ListHosts(const std::vector<Hosts>& hosts_of_program, const Options& options,
+               v1::JobSpec& spec) {
+  std::set<std::string> listed;
+  for (size_t index = 0; index < hosts_of_program.size(); ++index) {
+    for (const Host& host : hosts_of_program[index].all()) {
+      const std::string& name = IsThisMachine(host.name) ? spec.nodes(0).name() : host.name;
+      if (!listed.insert(name).second) continue;
+      v1::Host& added = *spec.add_hosts();
+      added.set_name(name);
+      added.set_slots(options.programs[index].ranks_per_node.value_or(host.slots));
+      added.set_max_slots(host.max_slots);
+    }
+  }
+}
+
 absl::Status ChooseLaunch(const Options& options, const Allocation& allocation, v1::JobSpec& spec) {
-  if (spec.nodes_size() == 1 || spec.virtual_nodes()) return absl::OkStatus();
+  if ((spec.nodes_size() == 1 && spec.hosts_size() <= 1) || spec.virtual_nodes())
+    return absl::OkStatus();
   const bool has_service = proto::ServiceIsRunning(spec.settings());
   // Only what srun starts is in the allocation's cgroup and accounts, service or not.
   spec.set_launch(options.launch.value_or(allocation.is_slurms ? v1::LAUNCH_SRUN
@@ -175,6 +193,8 @@ absl::Status PlaceJob(const Options& options, v1::JobSpec& spec) {
   for (int node = 1; spec.virtual_nodes() && node < spec.nodes_size(); ++node) {
     spec.mutable_nodes(node)->set_daemon_address("mpid/node/" + proto::NewSecret());
   }
+  ListHosts(hosts_of_program, options, spec);
+  spec.set_universe_size(options.universe_size);
   return ChooseLaunch(options, *allocation, spec);
 }
 

@@ -51,13 +51,17 @@ absl::StatusOr<RankStreams> RankStreams::Open(const OutputOptions& options,
   return streams;
 }
 
-OutputWriter::Target RankStreams::TargetOf(uint32_t rank, int stream) const {
+OutputWriter::Target RankStreams::TargetOf(uint32_t world_number, uint32_t rank, int stream) const {
   const bool is_error = stream != STDOUT_FILENO;
   OutputWriter::Target target{.stream = stream};
-  if (rank < file_of_rank_[is_error].size()) target.file = file_of_rank_[is_error][rank];
-  if (label_ == Label::kRank) target.label = absl::StrCat("[", rank, "] ");
+  if (world_number == 0 && rank < file_of_rank_[is_error].size())
+    target.file = file_of_rank_[is_error][rank];
+  if (label_ == Label::kRank)
+    target.label =
+        absl::StrCat("[", world_number == 0 ? "" : absl::StrCat(world_number, "."), rank, "] ");
   if (label_ == Label::kRankAndStream) {
-    target.label = absl::StrCat("[1,", rank, is_error ? "]<stderr>: " : "]<stdout>: ");
+    target.label =
+        absl::StrCat("[", world_number + 1, ",", rank, is_error ? "]<stderr>: " : "]<stdout>: ");
   }
   return target;
 }

@@ -25,8 +25,8 @@ class RankStreams {
   // Creates or empties every file, so that a bad pattern is refused before the job starts.
   static absl::StatusOr<RankStreams> Open(const OutputOptions& options, const v1::JobSpec& spec);
 
-  // `stream` is 1 or 2.
-  OutputWriter::Target TargetOf(uint32_t rank, int stream) const;
+  // `stream` is 1 or 2. The ranks of spawned worlds have no files.
+  OutputWriter::Target TargetOf(uint32_t world_number, uint32_t rank, int stream) const;
 
  private:
   Label label_ = Label::kNone;

@@ -116,6 +116,14 @@ absl::Status Call(const Endpoint& to, const v1::Assignment& request) {
   return Invoke(to, &Stub::StartWorker, request, seconds(60)).status();
 }
 
+absl::StatusOr<v1::NameList> Call(const Endpoint& to, const v1::ListNamesRequest& request) {
+  return Invoke(to, &Stub::ListNames, request, PatienceFor(request));
+}
+
+absl::StatusOr<v1::Contact> Call(const Endpoint& to, const v1::FindPortRequest& request) {
+  return Invoke(to, &Stub::FindPort, request, PatienceFor(request));
+}
+
 absl::StatusOr<v1::NodeList> Call(const Endpoint& to, const v1::ListNodesRequest& request) {
   return Invoke(to, &Stub::ListNodes, request, PatienceFor(request));
 }

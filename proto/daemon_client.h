@@ -32,6 +32,8 @@ absl::StatusOr<v1::FinishedJobList> Call(const Endpoint& to,
                                          const v1::ListFinishedJobsRequest& request);
 absl::Status Call(const Endpoint& to, const v1::KillJobRequest& request);
 absl::Status Call(const Endpoint& to, const v1::Assignment& request);
+absl::StatusOr<v1::NameList> Call(const Endpoint& to, const v1::ListNamesRequest& request);
+absl::StatusOr<v1::Contact> Call(const Endpoint& to, const v1::FindPortRequest& request);
 absl::StatusOr<v1::NodeList> Call(const Endpoint& to, const v1::ListNodesRequest& request);
 absl::StatusOr<v1::NodeList> Call(const Endpoint& to, const v1::ControlNodesRequest& request);
 

@@ -97,6 +97,16 @@ class ApiServer::Service final : public v1::Daemon::Service {
     return Handle(*request, *response);
   }
 
+  grpc::Status ListNames(grpc::ServerContext* /*context*/, const v1::ListNamesRequest* request,
+                         v1::NameList* response) override {
+    return Handle(*request, *response);
+  }
+
+  grpc::Status FindPort(grpc::ServerContext* /*context*/, const v1::FindPortRequest* request,
+                        v1::Contact* response) override {
+    return Handle(*request, *response);
+  }
+
   grpc::Status ListNodes(grpc::ServerContext* /*context*/, const v1::ListNodesRequest* request,
                          v1::NodeList* response) override {
     return Handle(*request, *response);

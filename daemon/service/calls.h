@@ -36,6 +36,15 @@ absl::StatusOr<v1::Findings> Answer(const Node& node, const Caller& caller,
 absl::StatusOr<v1::FinishedJobList> Answer(const Node& node, const Caller& caller,
                                            const v1::ListFinishedJobsRequest& request);
 
+// name_calls.cc.
+absl::StatusOr<v1::NameList> Answer(const Node& node, const Caller& caller,
+                                    const v1::ListNamesRequest& request);
+absl::StatusOr<v1::Contact> Answer(const Node& node, const Caller& caller,
+                                   const v1::FindPortRequest& request);
+// The same for a job's first worker, which finds only what its own user's jobs have.
+v1::DynamicAnswer AnswerJob(const Config& config, const JobTable& jobs, const v1::JobSpec& asker,
+                            const v1::Query& query);
+
 // node_calls.cc.
 absl::StatusOr<v1::NodeList> Answer(const Node& node, const Caller& caller,
                                     const v1::ListNodesRequest& request);

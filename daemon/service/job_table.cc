@@ -10,6 +10,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
+#include "daemon/service/calls.h"
 #include "daemon/service/launch.h"
 #include "diagnosis/question.h"
 #include "os/unix_socket.h"
@@ -46,7 +47,7 @@ Worker::Worker(shm::UniqueFd socket, const Config& config, RateLimit& rate, Hist
   setsockopt(channel_.socket(), SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
 }
 
-void Worker::Serve() {
+void Worker::Serve(const JobTable& jobs) {
   if (Register()) {
     const std::string job = proto::JobName(registration_.spec().id());
     spdlog::info("job {} of {} is on this node", job, UserName(uid_));
@@ -54,7 +55,11 @@ void Worker::Serve() {
     std::optional<v1::Farewell> farewell;
     for (v1::WorkerMessage message; ReceiveAtMost(kMaxJobBytes, channel_.socket(), message);) {
       if (message.has_testimony()) {
-        OnTestimony(std::move(*message.mutable_testimony()));
+        Take(inquiries_, std::move(*message.mutable_testimony()));
+      } else if (message.has_answer()) {
+        Take(queries_, std::move(*message.mutable_answer()));
+      } else if (message.has_query()) {
+        OnQuery(jobs, message.query());
       } else if (message.has_farewell()) {
         farewell = std::move(*message.mutable_farewell());
         history_.Count(farewell->status(), counted_);
@@ -162,35 +167,80 @@ absl::StatusOr<v1::NodeStatus> Worker::Inspect() {
   return status;
 }
 
-absl::StatusOr<v1::Findings> Worker::Examine(const v1::Question& question) {
+template <typename Answer, typename Phrase>
+absl::StatusOr<Answer> Worker::Put(Exchange<Answer>& exchange, Clock::duration patience,
+                                   Phrase phrase) {
   // As in Inspect, the link of a worker that is stopped must not fill.
   constexpr uint64_t kMostUnanswered = 16;
   std::unique_lock lock(mutex_);
-  if (inquiries_ >= testimonies_ + kMostUnanswered) {
+  if (!changed_.wait_for(lock, kPatience, [&] {
+        return exchange.asked < exchange.answered + kMostUnanswered || gone_;
+      })) {
     return absl::ResourceExhaustedError("the job's worker has too many questions to answer");
   }
-  v1::DaemonMessage message;
-  message.mutable_inquiry()->set_id(++inquiries_);
-  *message.mutable_inquiry()->mutable_question() = question;
-  channel_.Send(message);
-  const auto entry = awaited_.try_emplace(inquiries_).first;
-  changed_.wait_for(lock, diagnosis::TimeAllowedFor(question) + kPatience,
-                    [&] { return entry->second || gone_; });
-  std::optional<v1::Testimony> testimony = std::move(awaited_.extract(entry).mapped());
-  if (!testimony) {
-    return gone_ ? absl::NotFoundError("the job has ended")
-                 : absl::DeadlineExceededError("the job's worker does not answer");
-  }
+  channel_.Send(phrase(++exchange.asked));
+  const auto entry = exchange.awaited.try_emplace(exchange.asked).first;
+  changed_.wait_for(lock, patience, [&] { return entry->second || gone_; });
+  std::optional<Answer> answer = std::move(exchange.awaited.extract(entry).mapped());
+  if (answer) return *std::move(answer);
+  return gone_ ? absl::NotFoundError("the job has ended")
+               : absl::DeadlineExceededError("the job's worker does not answer");
+}
+
+template <typename Answer>
+void Worker::Take(Exchange<Answer>& exchange, Answer answer) {
+  const std::lock_guard lock(mutex_);
+  ++exchange.answered;
+  const auto entry = exchange.awaited.find(answer.id());
+  if (entry != exchange.awaited.end()) entry->second = std::move(answer);
+  changed_.notify_all();
+}
+
+absl::StatusOr<v1::Findings> Worker::Examine(const v1::Question& question) {
+  absl::StatusOr<v1::Testimony> testimony =
+      Put(inquiries_, diagnosis::TimeAllowedFor(question) + kPatience, [&question](uint64_t id) {
+        v1::DaemonMessage message;
+        message.mutable_inquiry()->set_id(id);
+        *message.mutable_inquiry()->mutable_question() = question;
+        return message;
+      });
+  if (!testimony.ok()) return testimony.status();
   if (!testimony->error().empty()) return absl::ResourceExhaustedError(testimony->error());
   return std::move(*testimony->mutable_findings());
 }
 
-void Worker::OnTestimony(v1::Testimony testimony) {
+absl::StatusOr<v1::DynamicAnswer> Worker::Ask(v1::Query query) {
+  // For a port it may have to load UCX.
+  return Put(queries_, query.has_port() ? 3 * kPatience : kPatience, [&query](uint64_t id) {
+    v1::DaemonMessage message;
+    query.set_id(id);
+    *message.mutable_query() = std::move(query);
+    return message;
+  });
+}
+
+// On a thread of its own, because this worker may be among those that have to be asked.
+void Worker::OnQuery(const JobTable& jobs, const v1::Query& query) {
   const std::lock_guard lock(mutex_);
-  ++testimonies_;
-  const auto entry = awaited_.find(testimony.id());
-  if (entry != awaited_.end()) entry->second = std::move(testimony);
-  changed_.notify_all();
+  if (answering_) return;  // It repeats one after a welcome.
+  const auto answer = [self = shared_from_this(), &jobs, query] {
+    // A program that polls for a name is slowed, and not refused.
+    for (int tries = 0; !self->rate_.Charge(self->uid_).ok() && tries < 1000; ++tries) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    }
+    v1::DaemonMessage message;
+    *message.mutable_answer() = AnswerJob(self->config_, jobs, self->registration_.spec(), query);
+    message.mutable_answer()->set_id(query.id());
+    const std::lock_guard lock(self->mutex_);
+    self->answering_ = false;
+    self->channel_.Send(message);
+  };
+  try {
+    std::thread(answer).detach();
+    answering_ = true;
+  } catch (const std::system_error& error) {
+    spdlog::error("cannot answer a worker: {}", error.what());
+  }
 }
 
 absl::Status Worker::Kill(const std::string& cause) {
@@ -214,7 +264,7 @@ void JobTable::Add(shm::UniqueFd socket) {
   const auto entry = workers_.insert(workers_.end(), std::move(worker));
   try {
     std::thread([this, entry] {
-      (*entry)->Serve();
+      (*entry)->Serve(*this);
       {
         const std::lock_guard lock(mutex_);
         workers_.erase(entry);

@@ -25,13 +25,15 @@
 
 namespace mpid::daemon {
 
+class JobTable;
+
 // One connected worker. Any thread may use it.
-class Worker {
+class Worker : public std::enable_shared_from_this<Worker> {
  public:
   Worker(shm::UniqueFd socket, const Config& config, RateLimit& rate, History& history);
 
-  // Handles its messages until its link ends.
-  void Serve();
+  // Handles its messages until its link ends. It may ask about the other `jobs`.
+  void Serve(const JobTable& jobs);
   // Tells it why it is not served.
   void Refuse(const absl::Status& reason);
 
@@ -42,15 +44,30 @@ class Worker {
   absl::StatusOr<v1::NodeStatus> Inspect();
   // Has it put `question` to all of its job's workers. Fails likewise.
   absl::StatusOr<v1::Findings> Examine(const v1::Question& question);
+  // Asks a first worker for its names or for a port. Fails likewise.
+  absl::StatusOr<v1::DynamicAnswer> Ask(v1::Query query);
   // Asks it to end its job. If it has not left in time, it is killed, and its ranks with it.
   absl::Status Kill(const std::string& cause);
 
  private:
   using Clock = std::chrono::steady_clock;
 
+  // Questions that the worker answers in any order.
+  template <typename Answer>
+  struct Exchange {
+    uint64_t asked = 0;
+    uint64_t answered = 0;
+    std::map<uint64_t, std::optional<Answer>> awaited;  // By id.
+  };
+
+  // `phrase` makes the question that has the given id.
+  template <typename Answer, typename Phrase>
+  absl::StatusOr<Answer> Put(Exchange<Answer>& exchange, Clock::duration patience, Phrase phrase);
+  template <typename Answer>
+  void Take(Exchange<Answer>& exchange, Answer answer);
   bool Register();
   void StartOthers(v1::StartWorkers request);
-  void OnTestimony(v1::Testimony testimony);
+  void OnQuery(const JobTable& jobs, const v1::Query& query);
   // Null if the link broke.
   void RememberEnd(const v1::Farewell* farewell);
 
@@ -71,9 +88,9 @@ class Worker {
   uint64_t answers_ = 0;
   v1::NodeStatus last_answer_;
   Sums counted_;
-  uint64_t inquiries_ = 0;
-  uint64_t testimonies_ = 0;
-  std::map<uint64_t, std::optional<v1::Testimony>> awaited_;  // By inquiry.
+  Exchange<v1::Testimony> inquiries_;
+  Exchange<v1::DynamicAnswer> queries_;
+  bool answering_ = false;  // A query of its own.
   std::string killed_for_;
 };
 
