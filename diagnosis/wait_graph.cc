@@ -41,6 +41,7 @@ WaitGraph::WaitGraph(const v1::Findings& waits) {
   struct Party {
     RankSet* awaited = nullptr;
     RankSet inside;
+    const v1::Collective* stalled = nullptr;
   };
   std::map<std::pair<Place, Signature>, Party> parties;
   for (const auto& entry : ranks_) {
@@ -51,6 +52,7 @@ WaitGraph::WaitGraph(const v1::Findings& waits) {
                          : alone;
       if (party.awaited == nullptr) party.awaited = &sets_.emplace_back();
       party.inside.insert(entry.first);
+      if (entry.second->stalled()) party.stalled = &operation.collective();
       awaited_[&operation] = party.awaited;
       // Its target need not be who holds a lock.
       if (operation.kind() == v1::Operation::KIND_LOCK) return;
@@ -59,8 +61,24 @@ WaitGraph::WaitGraph(const v1::Findings& waits) {
       }
     });
   }
+  // A rank that has started a nonblocking collective is in it, whatever it does meanwhile.
+  for (const auto& [id, rank] : ranks_) {
+    for (const v1::Operation& started : rank->pending().first()) {
+      const auto party = parties.find({PlaceOf(started), SignatureOf(started)});
+      if (party != parties.end()) party->second.inside.insert(id);
+    }
+  }
   for (const auto& [key, party] : parties) {
     for (const RankId rank : party.inside) party.awaited->erase(rank);
+    // An algorithm asks for one absent rank at a time. If it lacks one, nobody can have left.
+    if (party.awaited->empty() || party.stalled == nullptr) continue;
+    for (const v1::RankRange& members : party.stalled->members()) {
+      for (auto member = ranks_.lower_bound({members.world(), members.first()});
+           member != ranks_.end() && member->first <= RankId{members.world(), members.last()};
+           ++member) {
+        if (!party.inside.contains(member->first)) party.awaited->insert(member->first);
+      }
+    }
   }
 }
 

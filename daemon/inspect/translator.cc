@@ -16,27 +16,29 @@ namespace {
 using ops::OperationKind;
 using ops::Plane;
 
+enum class Shape : uint8_t { kOther, kRooted, kNeedsAll };
+
 struct CollectiveKind {
   const char* name;
-  bool rooted = false;
+  Shape shape = Shape::kOther;
 };
 // In the order of ops::coll::Kind.
 constexpr CollectiveKind kCollectives[] = {
-    {"Barrier"},
-    {"Bcast", true},
-    {"Gather", true},
-    {"Gatherv", true},
-    {"Scatter", true},
-    {"Scatterv", true},
-    {"Allgather"},
+    {"Barrier", Shape::kNeedsAll},
+    {"Bcast", Shape::kRooted},
+    {"Gather", Shape::kRooted},
+    {"Gatherv", Shape::kRooted},
+    {"Scatter", Shape::kRooted},
+    {"Scatterv", Shape::kRooted},
+    {"Allgather", Shape::kNeedsAll},
     {"Allgatherv"},
-    {"Alltoall"},
+    {"Alltoall", Shape::kNeedsAll},
     {"Alltoallv"},
     {"Alltoallw"},
-    {"Reduce", true},
-    {"Allreduce"},
+    {"Reduce", Shape::kRooted},
+    {"Allreduce", Shape::kNeedsAll},
     {"Reduce_scatter"},
-    {"Reduce_scatter_block"},
+    {"Reduce_scatter_block", Shape::kNeedsAll},
     {"Scan"},
     {"Exscan"},
     {"Neighbor_allgather"},
@@ -70,15 +72,37 @@ std::pair<const ops::Members*, int64_t> GroupAndRankOf(const ops::Label& communi
   return number < first->size ? std::pair(first, number) : std::pair(second, number - first->size);
 }
 
+CollectiveKind KindIn(int64_t tag) {
+  const auto index = static_cast<size_t>(ops::coll::PartsOf(tag).kind);
+  return index < std::size(kCollectives) ? kCollectives[index] : CollectiveKind{"?"};
+}
+
+void SetMembers(const ops::Node& node, const ops::Members& members, v1::Collective& collective) {
+  constexpr int kMostRanges = 64;
+  const int run = members.listed || members.stride != 1 ? 1 : members.size;
+  v1::RankRange* range = nullptr;
+  for (int index = 0; index < members.size; index += run) {
+    const std::optional<v1::Process> first =
+        RankOfThisJob(node, MemberOf(members, index).value_or(ops::ProcessId()));
+    if (!first) continue;
+    if (range == nullptr || range->world() != first->world() ||
+        range->last() + 1 != first->rank()) {
+      if (collective.members_size() == kMostRanges) return collective.clear_members();
+      range = collective.add_members();
+      range->set_world(first->world());
+      range->set_first(first->rank());
+    }
+    range->set_last(first->rank() + run - 1);
+  }
+}
+
 void SetCollective(int64_t tag, const ops::Label* communicator, v1::Collective& collective) {
   const ops::coll::TagParts parts = ops::coll::PartsOf(tag);
-  const auto index = static_cast<size_t>(parts.kind);
-  const CollectiveKind kind =
-      index < std::size(kCollectives) ? kCollectives[index] : CollectiveKind{"?"};
+  const CollectiveKind kind = KindIn(tag);
   collective.set_kind(kind.name);
   collective.set_sequence(parts.sequence);
   collective.set_persistent(parts.persistent);
-  if (!kind.rooted) return;
+  if (kind.shape != Shape::kRooted) return;
   collective.set_root(communicator != nullptr ? GroupAndRankOf(*communicator, parts.root).second
                                               : parts.root);
 }
@@ -147,8 +171,14 @@ v1::Operation Translator::Describe(const ops::Operation& operation) const {
     described.set_request_name(named->second);
   }
   if (operation.kind == OperationKind::kSchedule) {
-    if (const ops::Schedule* schedule = Checked(operation.schedule))
-      SetKey(schedule->key, described);
+    const ops::Schedule* schedule = Checked(operation.schedule);
+    if (schedule == nullptr) return described;
+    const ops::MatchKey key = schedule->key;
+    SetKey(key, described);
+    const ops::Label* own = CommunicatorOf(key.context);
+    if (own != nullptr && own->remote.size == 0 && KindIn(key.tag).shape == Shape::kNeedsAll) {
+      SetMembers(node_, own->group, *described.mutable_collective());
+    }
     return described;
   }
   if (operation.kind == OperationKind::kAccess) {
