@@ -76,7 +76,7 @@ std::optional<v1::Outcome> Follow(proto::Channel& worker, OutputWriter& writer,
       // As a writer, each rank of each world is a different one.
       const uint32_t source = output.world_number() * proto::kMaxRanks + output.rank();
       if (output.stream() == trace::kStream) {
-        tracing.Take(output.data());
+        tracing.Take(output.data(), output.world_number());
       } else if (!write_error && !writer.Write(source,
                                                streams.TargetOf(output.world_number(),
                                                                 output.rank(), output.stream()),

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "clientlib/abi/values.h"
+#include "clientlib/dynamic/schema.h"
 #include "clientlib/env/error_codes.h"
 #include "clientlib/env/inquiry.h"
 #include "clientlib/env/lam_attributes.h"
@@ -14,7 +15,8 @@ namespace {
 void* PredefinedValue(NamedKeyval key) {
   if (key == NamedKeyval::kLamColl) return const_cast<char*>(kCollectivesName);
   if (key == NamedKeyval::kLastUsedCode) return &LastUsedCode();
-  const std::optional<int> value = PredefinedAttribute(key);
+  const std::optional<int> value =
+      key == NamedKeyval::kLamUniverseNnodes ? UniverseNodes() : PredefinedAttribute(key);
   if (!value) return nullptr;
   static std::array<int, kNamedKeyvalCount> values;
   const bool is_rank = key == NamedKeyval::kHost || key == NamedKeyval::kIo;

@@ -4,7 +4,6 @@
 #include <iterator>
 #include <set>
 
-#include "clientlib/runtime/driver.h"
 #include "clientlib/runtime/runtime.h"
 #include "ops/coll/tuning.h"
 #include "ops/engine/board.h"
@@ -42,8 +41,6 @@ std::optional<int> LamAttribute(NamedKeyval key) {
       return OwnPlaceAmong(NodesOfWorld());
     case NamedKeyval::kLamUniverseNcpus:
       return Job().universe_size();
-    case NamedKeyval::kLamUniverseNnodes:
-      return Driver().site().node().node_count;
     case NamedKeyval::kLamCollAssociative:
       return 1;  // Reductions go by trees, though in rank order.
     case NamedKeyval::kLamCollCrossover:

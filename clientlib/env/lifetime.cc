@@ -15,6 +15,7 @@
 #include "clientlib/request/request.h"
 #include "clientlib/runtime/runtime.h"
 #include "clientlib/tools/recorder.h"
+#include "shm/patience.h"
 
 namespace mpid::lib {
 namespace {
@@ -77,8 +78,9 @@ void BeginModel(ThreadLevel level) {
   if (RuntimeStarted()) {
     if (active_models == 0) Job().SetFinalized(false);
   } else {
+    const uint64_t began = shm::MonotonicNanoseconds();
     StartRuntime();
-    tools::StartRecording();
+    tools::StartRecording(began);
     Driver().OnNotice(HearNotice);
     Info& environment = *Info::Named(NamedInfo::kEnv);
     DescribeProcess(environment);

@@ -97,15 +97,15 @@ class Recorder final : public Observer {
     Start(function);
   }
 
-  // For the innermost call.
-  void Start(uint16_t function) {
+  // For the innermost call, which began now unless it says when.
+  void Start(uint16_t function, uint64_t began = 0) {
     Frame& frame = thread.innermost() = {};
     if (function == 0 || lane_ == nullptr || !switched_on.load(std::memory_order_relaxed) ||
         thread.depth >= thread.frames.size()) {
       return;
     }
     frame.function = function;
-    frame.began = Now();
+    frame.began = began != 0 ? began : Now();
     Write({.kind = Kind::kBegin, .subject = function, .time = frame.began});
   }
 
@@ -135,8 +135,11 @@ class Recorder final : public Observer {
   void OnFailure() override { thread.innermost().failed = true; }
 
   void OnSent(const CallNote& note) override {
-    thread.innermost().bytes += note.bytes;
-    Tell(AsSend(RecordOf(note), note));
+    Frame& frame = thread.innermost();
+    frame.bytes += note.bytes;
+    Record record = AsSend(RecordOf(note), note);
+    record.time = frame.began + 1;  // By now it may have arrived.
+    Tell(record);
   }
 
   void OnConcluded(const ops::Operation& operation, const Datatype* type) override {
@@ -232,13 +235,13 @@ constinit Recorder recorder;
 
 }  // namespace
 
-void StartRecording() {
+void StartRecording(uint64_t began) {
   const shm::Ref<trace::Hub> hub(Driver().site().node().trace_hub);
   if (!hub) return;
   recorder.Open(*hub);
   CallScope::BecomeObserved(recorder);
   thread.depth = std::max<size_t>(thread.depth, 1);
-  recorder.Start(Driver().endpoint().call.load(std::memory_order_relaxed));
+  recorder.Start(Driver().endpoint().call.load(std::memory_order_relaxed), began);
 }
 
 void ObserveMessages() { CallScope::BecomeObserved(recorder); }

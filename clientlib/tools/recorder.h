@@ -2,12 +2,13 @@
 // with neither, those do nothing.
 #pragma once
 
+#include <cstdint>
 #include <string_view>
 
 namespace mpid::lib::tools {
 
-// Inside the call that has just started the runtime.
-void StartRecording();
+// Inside the call that has just started the runtime, and `began` then.
+void StartRecording(uint64_t began);
 // From now on, messages raise the tool interface's events.
 void ObserveMessages();
 

@@ -144,8 +144,7 @@ void Tracer::Send(const Source& source, bool with_totals) {
   batch.set_host(job_.spec().nodes(static_cast<int>(job_.node())).name());
   batch.set_clock_offset(clock_offset_.value_or(0));
   batch.set_lane(source.number);
-  const uint32_t spawned_as = job_.spec().world_number();
-  if (lane.of_rank) batch.set_world(spawned_as != 0 ? spawned_as : lane.world);
+  if (lane.of_rank) batch.set_world(lane.world);
   batch.set_rank(lane.rank);
   batch.set_pid(lane.pid);
   if (lane.of_rank && !std::exchange(named_functions_, true)) AddFunctionNames(batch);

@@ -45,6 +45,7 @@ void ThreadRow::Begin(int64_t time, const std::string& function, const std::stri
 void ThreadRow::Describe(const trace::Record& record) {
   if (open_.empty()) return;
   Call& call = open_.back();
+  if (record.kind == trace::Record::Kind::kSent && call.arguments) return;  // They are its own.
   call.bytes += record.bytes;
   if (record.kind == trace::Record::Kind::kArguments) {
     call.arguments = record;

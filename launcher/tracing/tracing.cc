@@ -21,9 +21,10 @@ absl::Status Tracing::WriteTo(const std::string& path) {
   return absl::OkStatus();
 }
 
-void Tracing::Take(const std::string& data) {
+void Tracing::Take(const std::string& data, uint32_t world) {
   v1::TraceBatch batch;
   if (!batch.ParseFromString(data)) return;
+  if (world != 0 && batch.has_world()) batch.set_world(world);
   if (functions_.size() == 1) {
     functions_.insert(functions_.end(), batch.functions().begin(), batch.functions().end());
   }

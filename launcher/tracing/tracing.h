@@ -1,6 +1,7 @@
 // mpiexec's part in --trace and --profile.
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <vector>
@@ -20,8 +21,8 @@ class Tracing {
 
   // Without this there is no trace. Call it just before the job starts.
   absl::Status WriteTo(const std::string& path);
-  // Takes what came on trace::kStream.
-  void Take(const std::string& data);
+  // Takes what came on trace::kStream. `world` is 0 unless that is from one that runs apart.
+  void Take(const std::string& data, uint32_t world);
   // Adds what the user is to be told.
   absl::Status Finish(std::vector<std::string>& remarks);
 

@@ -11,6 +11,7 @@ import pytest
 
 from cluster import ADDRESSES, HOSTS, PROGRAMS, UIDS, Cluster, why_not
 from harness import wait_until
+from trace_reader import Trace
 
 LAUNCHED = PROGRAMS / "launched"
 OF_A_JOB = ("mpiexec", "mpid-worker", "mpid", "launched", "ssh")
@@ -210,3 +211,28 @@ def test_killing_the_launcher_leaves_nothing_on_any_host(hosts, alice):
     hosts.kill(launcher)
     hosts.wait_until_none(*OF_A_JOB)
     alice.finish(job, status=None)
+
+
+@pytest.mark.skipif(not os.path.exists("/proc/self/ns/time"), reason="no time namespaces")
+@pytest.mark.parametrize("scene", ["random", "spawn"])
+def test_a_trace_joins_hosts_whose_clocks_differ(hosts, alice, scene):
+    port = 2200 + len(scene)
+    sshd = ("/usr/sbin/sshd", "-p", port, "-o", f"PidFile=/run/sshd{port}.pid")
+    hosts.shell("node2").run("unshare", "--time", "--fork", "--monotonic", 86400, *sshd)
+    wait_until(hosts.path("node2", f"/run/sshd{port}.pid").exists)
+    ranks = 4 if scene == "random" else 2  # The spawned ones get the host that is left.
+
+    alice.run(
+        *("mpiexec", "--trace", "t.json", "-H", "node1:2,node2:2", "-n", ranks),
+        *(PROGRAMS / "traced", scene),
+        env={"MPID_SSH": f"ssh -p {port}"},
+    )
+
+    found = Trace(alice.folder / "t.json")
+    ends = {
+        found.names[event["pid"]].split(" (")[0]: event for event in found.find("X", "MPI_Finalize")
+    }
+    assert sorted(name.split()[-1] for name in ends) == ["node1", "node1", "node2", "node2"]
+    assert scene == "random" or "rank 1.1 on node2" in ends
+    assert all(0 < event["ts"] < 600e6 for event in ends.values())
+    assert any("node2" in found.names[end["pid"]] for _, end in found.arrows)
