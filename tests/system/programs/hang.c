@@ -8,6 +8,7 @@
 
 enum { kLarge = 1 << 20 };
 
+static const char* program;
 static int rank;
 static int size;
 static int value;
@@ -136,6 +137,48 @@ static void SlowThenCycle(void) {
   ReceiveCycle();
 }
 
+// The last rank pauses until it is lost, and then the first two wait for each other.
+static void Survivors(void) {
+  MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+  MPI_Barrier(MPI_COMM_WORLD);
+  if (rank == 2) puts("ready");
+  if (rank == 2) Pause();
+  CHECK_CLASS(MPI_Recv(&value, 1, MPI_INT, 2, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE),
+              MPIX_ERR_PROC_FAILED);
+  Receive(1 - rank, 0, MPI_COMM_WORLD);
+}
+
+static void Spawned(void) {
+  MPI_Comm others = MPI_COMM_NULL;
+  MPI_Comm_get_parent(&others);
+  if (others == MPI_COMM_NULL) {
+    char* arguments[] = {"spawned", NULL};
+    MPI_Comm_spawn(program, arguments, 2, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &others,
+                   MPI_ERRCODES_IGNORE);
+  }
+  MPI_Comm_set_name(others, "family");
+  Receive(0, 1, others);
+}
+
+// These two end with each job waiting for the other. The port's name goes by standard streams.
+static void Server(void) {
+  char port[MPI_MAX_PORT_NAME];
+  if (rank == 0) MPI_Open_port(MPI_INFO_NULL, port);
+  if (rank == 0) puts(port);
+  MPI_Comm client = MPI_COMM_NULL;
+  MPI_Comm_accept(port, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &client);
+  if (rank == 0) Receive(MPI_ANY_SOURCE, 1, client);
+}
+
+static void Client(void) {
+  char port[MPI_MAX_PORT_NAME];
+  CHECK(fgets(port, sizeof port, stdin) != NULL);
+  port[strcspn(port, "\n")] = '\0';
+  MPI_Comm server = MPI_COMM_NULL;
+  MPI_Comm_connect(port, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &server);
+  Receive(0, 1, server);
+}
+
 static void* PauseAndSend(void* unused) {
   Pause();
   Send(0, 4, MPI_COMM_WORLD);
@@ -210,6 +253,10 @@ static const struct {
     {"interrupted", Interrupted},
     {"slow", Slow},
     {"slow-then-cycle", SlowThenCycle},
+    {"survivors", Survivors},
+    {"spawned", Spawned},
+    {"server", Server},
+    {"client", Client},
     {"threads-one-helps", ThreadsOneHelps},
     {"threads-all-wait", ThreadsAllWait},
     {"queues", Queues},
@@ -218,6 +265,7 @@ static const struct {
 
 int main(int argc, char** argv) {
   CHECK_EQ(argc, 2);
+  program = argv[0];
   sigset_t go;
   sigemptyset(&go);
   sigaddset(&go, SIGUSR1);
