@@ -5,8 +5,8 @@
 //
 // It uses no C library. An auditor would get a second copy, which valgrind takes for the first.
 #define _GNU_SOURCE
-#include <limits.h>
 #include <link.h>
+#include <linux/limits.h>
 #include <stddef.h>
 
 static const char kLibraries[][24] = {

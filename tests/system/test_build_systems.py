@@ -7,7 +7,8 @@ from harness import ROOT
 from user_project import check_linked_with, check_sum, copy_project
 
 BAZEL_TARGETS = """
-[cc_binary(name = "sum_" + abi, srcs = ["sum.c"], deps = ["@mpid//:" + abi]) for abi in ["mpi", "mpi_abi"]]
+cc_binary(name = "sum_mpi", srcs = ["sum.c"], deps = ["@mpid//:mpi"])
+cc_binary(name = "sum_mpi_abi", srcs = ["sum.c"], deps = ["@mpid//:mpi_abi"])
 
 genrule(
     name = "job",

@@ -20,7 +20,8 @@ OVERLAYS = """
 mount -t tmpfs none /run
 for folder in $(realpath /etc /lib /usr /var | grep -v '^/usr/'); do
   mkdir -p /run/$folder/{upper,work}
-  mount -t overlay -o lowerdir=$folder,upperdir=/run/$folder/upper,workdir=/run/$folder/work none $folder
+  layers=lowerdir=$folder,upperdir=/run/$folder/upper,workdir=/run/$folder/work
+  mount -t overlay -o $layers none $folder
 done
 rm -f /var/lib/man-db/auto-update  # Indexing all of the manual would take long.
 for hidden; do mount -t tmpfs none "$hidden"; done
