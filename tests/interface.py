@@ -27,7 +27,7 @@ def header(mpid, abi="mpich"):
 
 def prototypes(mpid, abi="mpich"):
     """The result, name and parameters of each function but the profiling twins."""
-    return re.findall(r"^(\w+ \*?) ?(MPI[XL]?_\w+)\((.*)\);$", header(mpid, abi), re.M)
+    return re.findall(r"^(\w+ ?\*?) ?(MPI[XL]?_\w+)\((.*)\);$", header(mpid, abi), re.M)
 
 
 def symbols(mpid, which, *binaries):

@@ -1,9 +1,11 @@
 """libmpi_abi runs programs that were built for MPI 5.0's standard ABI, beside ranks of MPICH's."""
 
+import re
+
 import pytest
 
 from harness import NODE_COUNTS, PROGRESS_MODES, ROOT, program
-from interface import mpich5_include
+from interface import LIBRARIES, header, mpich5_include, symbols
 
 SOURCE = ROOT / "tests/system/programs/either_abi.c"
 
@@ -26,7 +28,23 @@ def test_program_compiled_against_the_header_of_mpich_runs(mpid):
     assert mpid.run("mpiexec", "-n", 4, "./theirs").stdout.split() == ["1.0"] * 4
 
 
-@pytest.mark.parametrize("name", ["compatibility_calls", "large_count_forms"])
+@pytest.mark.parametrize("abi", LIBRARIES)
+def test_no_function_type_or_constant_of_the_standard_is_missing(mpid, abi):
+    flags = ["-DMPI_ABI", mpich5_include(), "-E", "-dD"]
+    standard = mpid.run("cc", *flags, "-", input="#include <mpi.h>").stdout
+    functions = set(re.findall(r"^\w+ +(P?MPI_\w+)\(", standard, re.M))
+    # The rest are that header's own: its guard, its tags and a field.
+    names = set(re.findall(r"\bMPI_(?!H_ABI|ABI|internal|T_\w+_t\b)\w+", standard))
+    assert len(functions) > 1000
+
+    assert (
+        functions - set(symbols(mpid, "--defined-only", mpid.prefix / "lib" / LIBRARIES[abi]))
+        == set()
+    )
+    assert names - set(re.findall(r"\w+", header(mpid, abi))) == set()
+
+
+@pytest.mark.parametrize("name", ["compatibility_calls", "large_count_forms", "tool_variables"])
 def test_self_checking_programs_pass(mpid, name):
     mpid.run("mpicc_abi", f"-I{ROOT}", ROOT / f"tests/mpi/{name}.c", "-o", name)
 
