@@ -48,7 +48,7 @@ def parse(text: str, abi_name: str = "mpich") -> Abi:
 
 
 def header(abi: Abi, template: str, prototypes: str) -> str:
-    """Fills in a template, in which a line `@mpich`, `@standard` or `@both` says who gets the rest."""
+    """Fills in a template. A line `@mpich`, `@standard` or `@both` says who gets what follows."""
     lines, wanted = [], True
     for line in template.splitlines(keepends=True):
         if section := re.fullmatch(r"@([a-z]+)\n", line):

@@ -84,7 +84,7 @@ def test_profiling_wrappers_see_each_call_once(mpid, abi):
     build(ROOT / "tests/mpi/large_count_forms.c", "-o", "broad")
 
     calls = mpid.run("mpiexec", "-n", 1, "./linked", "sum", "finalize").stdout.split()
-    assert calls == [f"MPI_{n}" for n in "Init Comm_rank Comm_size Allreduce Finalize".split()]
+    assert calls == ["MPI_Init", "MPI_Comm_rank", "MPI_Comm_size", "MPI_Allreduce", "MPI_Finalize"]
     calls = mpid.run("mpiexec", "-n", 2, "-x", "LD_PRELOAD=./wrappers.so", "./broad").stdout.split()
     used = symbols(mpid, "--undefined-only", "broad")
     assert set(calls) == {name for name in used if name.startswith("MPI_")}
