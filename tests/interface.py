@@ -1,10 +1,10 @@
 """Reads the MPI interface out of headers and binaries."""
 
-import os
 import re
-from pathlib import Path
 
 import pytest
+
+from user_project import CACHE
 
 # The library, the header and the compiler wrapper of each ABI.
 LIBRARIES = {"mpich": "libmpi.so.12", "standard": "libmpi_abi.so.1"}
@@ -14,8 +14,7 @@ COMPILERS = {"mpich": "mpicc", "standard": "mpicc_abi"}
 
 def mpich5_include():
     """The flag for the headers of conda-forge's MPICH 5, which ./dev test installs."""
-    cache = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))
-    folder = cache / "mpid/conda-programs/include"
+    folder = CACHE / "conda-programs/include"
     if not (folder / "mpi_abi.h").exists():
         pytest.skip("MPICH 5 is not installed")
     return f"-I{folder}"
