@@ -96,6 +96,13 @@ def test_trace_is_written_while_the_job_runs(mpid):
     assert Trace(path).arguments("MPIL_Signal") == {}
 
 
+def test_polls_in_vain_share_a_slice(mpid):
+    found, _ = trace(mpid, 1, "poll")
+
+    calls = [event.get("args", {}).get("calls", 1) for event in found.find("X", "MPI_Iprobe")]
+    assert sum(calls) == ROUNDS and len(calls) < ROUNDS
+
+
 def test_small_buffer_slows_a_rank_and_loses_no_call(mpid, nodes):
     found, _ = trace(mpid, 2, "flood", 2000, env={"MPID_TRACE_BUFFER_KIB": 4})
 

@@ -145,6 +145,12 @@ static void Pause(void) {
   getchar();
 }
 
+static void Poll(void) {
+  for (int round = 0, found = 0; round < kRounds; ++round) {
+    MPI_Iprobe(0, 0, MPI_COMM_SELF, &found, MPI_STATUS_IGNORE);
+  }
+}
+
 static void Spawn(char** argv) {
   MPI_Comm other = MPI_COMM_NULL;
   MPI_Comm_get_parent(&other);
@@ -188,6 +194,7 @@ int main(int argc, char** argv) {
   if (strcmp(scene, "threads") == 0) Threads();
   if (strcmp(scene, "crash") == 0) Crash();
   if (strcmp(scene, "pause") == 0) Pause();
+  if (strcmp(scene, "poll") == 0) Poll();
   if (strcmp(scene, "spawn") == 0) Spawn(argv);
   if (strcmp(scene, "settings") == 0) PrintSettings();
   for (int call = strcmp(scene, "flood") == 0 ? atoi(argv[2]) : 0; call > 0; --call) {
