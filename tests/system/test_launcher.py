@@ -98,7 +98,8 @@ def test_misuse_is_named(mpid, words, variables, message):
 
 
 def test_the_manual_has_every_option_and_variable_that_help_has(mpid, request):
-    manual = (request.path.parents[2] / "docs/running.md").read_text()
+    docs = request.path.parents[2] / "docs"
+    manual = (docs / "running.md").read_text() + (docs / "settings.md").read_text()
     entries = [
         line.replace("=", " ").replace(",", " ").split()[0]
         for line in mpid.run("mpiexec", "--help").stdout.splitlines()
