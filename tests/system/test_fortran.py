@@ -47,6 +47,10 @@ def test_program_built_against_mpich_passes_them_too(mpid, built, stem):
     assert mpid.run("mpiexec", "-n", 2, program, env=env).stderr == ""
 
 
+def test_spawn_passes_commands_and_arguments(mpid, built, progress, nodes):
+    assert mpid.run("mpiexec", "-n", 2, built("spawn")).stderr == ""
+
+
 def test_every_function_has_its_procedures(mpid):
     header = (mpid.prefix / "include/mpi.h").read_text()
     functions = re.findall(r"^\w[\w *]*?\b(MPI[XL]?_\w+)\(.*\);$", header, re.M)
