@@ -195,3 +195,15 @@ def test_the_prolog_starts_the_service_and_the_last_epilog_stops_it():
         assert services <= set(cluster.running())
         alice.finish(job, input="")
         cluster.wait_until_none(*OF_A_JOB, timeout=30)
+
+
+@pytest.mark.parametrize(
+    "start, nodes",
+    [([*SRUN, "-N2", "-n2"], "12"), (["salloc", "-Q", "-N3", "-n3", "mpiexec", "-n", 1], "23")],
+    ids=["srun", "allocation"],
+)
+def test_spawned_ranks_use_the_nodes_of_the_step_or_the_allocation(alice, start, nodes):
+    steps = ["spawn=2", "work", "disconnect", "--", "work", "identify", "disconnect"]
+    result = alice.run(*start, PROGRAMS / "meet", *steps)
+    assert lines(result.stdout) == [f"{r} of program 0 on node{n}" for r, n in enumerate(nodes)]
+    assert result.stderr == ""

@@ -236,3 +236,16 @@ def test_a_trace_joins_hosts_whose_clocks_differ(hosts, alice, scene):
     assert scene == "random" or "rank 1.1 on node2" in ends
     assert all(0 < event["ts"] < 600e6 for event in ends.values())
     assert any("node2" in found.names[end["pid"]] for _, end in found.arrows)
+
+
+def test_children_join_the_workers_that_there_are_and_start_their_own_elsewhere(alice):
+    steps = [
+        word for hosts in ("node2", "node2,node3") for word in (f"host={hosts}", "spawn=2", "work")
+    ]
+    children = ["--", "work", "identify"]
+    result = alice.run("mpiexec", "-l", "-H", "node1,node2", PROGRAMS / "meet", *steps, *children)
+    places = [("1", 0, 2), ("1", 1, 2), ("2", 0, 2), ("2", 1, 3)]
+    assert sorted(result.stdout.splitlines()) == [
+        f"[{world}.{rank}] {rank} of program 0 on node{node}" for world, rank, node in places
+    ]
+    assert result.stderr == ""
