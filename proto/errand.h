@@ -23,6 +23,7 @@ enum class Errand : uint32_t {
   kMachine,     // -> a number that workers share if they need no network
   kDescribe,    // whether this worker too, whether for another machine, worlds... -> cards
   kHold,        // cards, worlds... -> how many of those have ended
+  kWatch,       // The same, but if their job fails, this one goes on.
   kOpenPort,    // -> port
   kClosePort,   // port
   kFindPort,    // port -> the world and rank that opened it

@@ -91,6 +91,9 @@ inline constexpr SettingRow<Store> kRows[] = {
   {{"MPID_NODE_TIMEOUT", kFaults, {kCount, 86400}, "30",
     "seconds until a silent node counts as lost, as --node-timeout"},
    [](auto& to, auto& value) { to.set_node_timeout_seconds(value.number); }},
+  {{"MPID_CONNECT_TIMEOUT", kFaults, {kCount, 1'000'000'000}, "180",
+    "seconds that MPI_Comm_connect waits to be accepted, unless its info has a timeout"},
+   [](auto& /*to*/, auto& /*value*/) {}},  // Only libmpi reads it.
   {{"MPID_ON_DEADLOCK", kFaults, {kChoice, 0, "report|abort|ignore"}, "report",
     "what to do when every rank waits for another, as --on-deadlock"},
    [](auto& to, auto& value) { to.set_on_deadlock(decltype(to.on_deadlock())(value.number)); }},

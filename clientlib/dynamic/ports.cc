@@ -8,10 +8,12 @@
 #include <algorithm>
 #include <charconv>
 #include <chrono>
+#include <cstdlib>
 #include <ctime>
 #include <functional>
 #include <optional>
 #include <set>
+#include <vector>
 
 #include "clientlib/comm/accessors.h"
 #include "clientlib/comm/bridge.h"
@@ -21,6 +23,7 @@
 #include "clientlib/runtime/call_scope.h"
 #include "clientlib/runtime/driver.h"
 #include "clientlib/runtime/runtime.h"
+#include "proto/setting_table.h"
 
 namespace mpid::lib {
 namespace {
@@ -28,7 +31,6 @@ namespace {
 using Clock = std::chrono::steady_clock;
 using Seconds = std::chrono::duration<double>;
 
-constexpr Seconds kConnectTimeout(180);
 constexpr Seconds kAskAgainAfter(1);
 constexpr size_t kLongestPort = 255;
 constexpr size_t kLongestService = 1024;
@@ -57,6 +59,16 @@ std::optional<Seconds> TimeoutIn(const Info* info) {
          std::string(*text).c_str());
   }
   return Seconds(seconds);
+}
+
+Seconds DefaultTimeout() {
+  const std::vector<proto::Setting> settings = proto::AllSettings();
+  const proto::Setting& setting = *std::find_if(
+      settings.begin(), settings.end(),
+      [](const auto& one) { return std::string_view(one.name) == "MPID_CONNECT_TIMEOUT"; });
+  const char* given = getenv(setting.name);
+  const uint64_t seconds = proto::NumberIn(given != nullptr ? given : "");
+  return Seconds(seconds != 0 ? seconds : proto::NumberIn(setting.default_value));
 }
 
 // One attempt to connect. Its request says who calls in the tag and the source.
@@ -105,10 +117,10 @@ bool AwaitOrCancel(ops::Operation& receive, const std::function<bool(Seconds)>& 
 }
 
 // False if the process's world has ended.
-bool Hold(ops::ProcessId process, WorldHolds& holds) {
+bool Hold(Errand how, ops::ProcessId process, WorldHolds& holds) {
   if (process.world == Self().world) return true;
   holds.Add(process.world);
-  return AskWorker(Errand::kHold, {"", std::to_string(process.world)}).at(0) == "0";
+  return AskWorker(how, {"", std::to_string(process.world)}).at(0) == "0";
 }
 
 Call AwaitRequest(std::string_view port, std::optional<Seconds> timeout) {
@@ -139,7 +151,7 @@ Bridge Accept(std::string_view port, const Info* info, WorldHolds& holds) {
   RequireOpenHere(port);
   for (;;) {
     const Call call = AwaitRequest(port, TimeoutIn(info));
-    if (WorldHolds trial; Hold(call.caller, trial) && IsConfirmed(call)) {
+    if (WorldHolds trial; Hold(Errand::kHold, call.caller, trial) && IsConfirmed(call)) {
       holds.Add(call.caller.world);
       return {call.caller, call.ToCaller(kBridge), call.ToAcceptor(kBridge)};
     }
@@ -148,9 +160,10 @@ Bridge Accept(std::string_view port, const Info* info, WorldHolds& holds) {
 
 Bridge Dial(std::string_view port, const Info* info, WorldHolds& holds) {
   static uint32_t calls = 0;
-  const Seconds timeout = TimeoutIn(info).value_or(kConnectTimeout);
+  const Seconds timeout = TimeoutIn(info).value_or(DefaultTimeout());
   const ops::ProcessId acceptor = FindPort(port);
-  if (!Hold(acceptor, holds)) Fail(ErrorClass::kPort, "the process that opened the port has ended");
+  if (!Hold(Errand::kWatch, acceptor, holds))
+    Fail(ErrorClass::kPort, "the process that opened the port has ended");
   const Call call{port, Self(), static_cast<int32_t>(++calls & INT32_MAX)};
   SendAndWait(acceptor, call.request(), {});
   const OwnedOperation offer;
@@ -169,14 +182,15 @@ Bridge Dial(std::string_view port, const Info* info, WorldHolds& holds) {
     }
     return !closed;
   });
-  if (ops::IsInterruption(offer->fault)) {
+  if (ops::IsInterruption(offer->fault) || (offered && !Hold(Errand::kHold, acceptor, holds))) {
     Fail(ErrorClass::kPort, "the process that opened the port has failed");
   }
   SendAndWait(acceptor, call.ToAcceptor(offered ? kConfirm : kWithdraw), {});
   if (offered) return {acceptor, call.ToAcceptor(kBridge), call.ToCaller(kBridge)};
   if (closed) throw Error(*closed);
   Fail(ErrorClass::kPort,
-       "the port's owner has not accepted within %g s; the info key 'timeout' sets that",
+       "the port's owner has not accepted within %g s; the info key 'timeout' or "
+       "MPID_CONNECT_TIMEOUT sets that",
        timeout.count());
 }
 

@@ -46,7 +46,7 @@ void PublishFunctionNames(ops::Node& node) {
   const char* end = kFunctionNames;
   while (*end != '\0') end += std::strlen(end) + 1;
   const auto size = static_cast<size_t>(end - kFunctionNames) + 1;
-  auto* copy = static_cast<char*>(RankPool().Allocate(size));
+  auto* copy = static_cast<char*>(shm::Pool().Allocate(size));  // It outlasts a spawned world.
   std::memcpy(copy, kFunctionNames, size);
   // Pairs with the worker's load.
   node.function_names.store(shm::RefTo(copy).offset(), std::memory_order_release);
@@ -63,9 +63,8 @@ void StartRuntime() {
   prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY, 0, 0, 0);
   runtime = new Runtime;
   internal::driver = &runtime->driver;
-  if (Self().world == runtime->node.options.world) {
-    PublishFunctionNames(runtime->node);
-  } else {
+  PublishFunctionNames(runtime->node);
+  if (Self().world != runtime->node.options.world) {
     // All that a spawned rank takes from the segment goes back with its world.
     RankPool().RecordIn(runtime->node.worlds.Find(Self().world)->ledger);
   }

@@ -72,7 +72,8 @@ uint64_t DigestOf(const ops::MatchKey& key, ops::ProcessId receiver) {
 class Recorder final : public Observer {
  public:
   void Open(trace::Hub& hub) {
-    lane_ = RankPool().New<trace::Lane>();
+    shm::Pool pool;  // The worker reads the lane after a spawned world's own memory has gone.
+    lane_ = pool.New<trace::Lane>();
     lane_->of_rank = true;
     lane_->world = Driver().site().node().worlds.Find(Self().world)->number;
     lane_->rank = Self().rank;
@@ -82,9 +83,9 @@ class Recorder final : public Observer {
       for (const char* name = kFunctionNames; *name != '\0'; name += std::strlen(name) + 1) {
         ++lane_->function_count;
       }
-      lane_->totals = shm::RefTo(RankPool().NewArray<trace::CallTotals>(lane_->function_count));
+      lane_->totals = shm::RefTo(pool.NewArray<trace::CallTotals>(lane_->function_count));
     }
-    hub.Add(RankPool(), *lane_);
+    hub.Add(pool, *lane_);
     own_lane.store(lane_, std::memory_order_relaxed);
     traced_hub.store(&hub, std::memory_order_relaxed);
     if (switched_on.load(std::memory_order_relaxed)) {

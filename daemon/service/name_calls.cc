@@ -68,13 +68,13 @@ absl::StatusOr<v1::Contact> FindPort(const Config& config, const JobTable& jobs,
                                      const v1::FindPortRequest& request) {
   const std::optional<proto::PortName> port = proto::PortName::Parse(request.query().port());
   if (!port) return absl::InvalidArgumentError("that is not the name of a port");
-  if (request.has_forwarded() && user == 0 && config.service && !config.allow_root_jobs) {
-    return absl::PermissionDeniedError(
-        "its node lets in no jobs of root from other nodes, since allow_root_jobs is not set");
-  }
   for (const std::shared_ptr<Worker>& worker : jobs.WorkersOf(port->job, {.uid = user})) {
     const v1::Registration* registration = worker->AwaitRegistration();
     if (registration == nullptr || registration->node() != 0) continue;
+    if (request.has_forwarded() && user == 0 && config.service && !config.allow_root_jobs) {
+      return absl::PermissionDeniedError(
+          "its node lets in no jobs of root from other nodes, since allow_root_jobs is not set");
+    }
     v1::Query query;
     *query.mutable_port() = request.query();
     const absl::StatusOr<v1::DynamicAnswer> answer = worker->Ask(query);

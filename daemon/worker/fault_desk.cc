@@ -59,6 +59,18 @@ void FaultDesk::OnNodeLost(uint32_t node) {
   LoseRanksOfLostNodes();
 }
 
+void FaultDesk::OnJobLost(uint32_t job) {
+  const ops::Node& node = site_.node();
+  std::vector<ops::ProcessId> processes;
+  node.worlds.ForEach([&](const ops::World& world) {
+    const uint32_t id = world.id.load(std::memory_order_relaxed);  // Only this thread changes it.
+    for (uint32_t rank = 0; world.job == job && rank < world.size; ++rank) {
+      processes.insert(processes.end(), {{id, rank}, node.FileServerFor({id, rank})});
+    }
+  });
+  Lose(processes);
+}
+
 void FaultDesk::OnNewWorld() {
   if (news_.empty()) return;
   LoseRanksOfLostNodes();

@@ -32,6 +32,8 @@ class FaultDesk {
   void Bury(ops::ProcessId rank);
   void OnRankLost(ops::ProcessId rank) { Lose({rank}); }
   void OnNodeLost(uint32_t node);
+  // Another job, which ranks here are connected to.
+  void OnJobLost(uint32_t job);
   // A world has begun here. Its ranks learn of earlier losses, and it may have ranks on lost nodes.
   void OnNewWorld();
 

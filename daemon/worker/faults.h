@@ -31,6 +31,9 @@ class Faults {
   // Returns false if `report` must be passed on.
   bool Hear(const v1::Report& report);
   void Obey(const v1::FaultOrder& order);
+  void OnOtherJobLost(uint32_t job) {
+    if (desk_) desk_->OnJobLost(job);
+  }
   void OnChildLost(uint32_t node, bool silent);
 
  private:

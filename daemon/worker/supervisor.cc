@@ -323,6 +323,7 @@ void Supervisor::OnSignal() {
 }
 
 void Supervisor::OnOtherJobLost(uint32_t job, const std::string& cause) {
+  if (job_.spec().settings().survival() != v1::SURVIVAL_NONE) return faults_.OnOtherJobLost(job);
   Report(WorkerFailure(job_, absl::StrFormat("lost job %s, which ranks here were connected to: %s",
                                              proto::JobName(job), cause)));
 }

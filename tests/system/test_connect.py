@@ -66,8 +66,8 @@ def test_a_name_is_listed_cannot_be_taken_and_goes_with_its_job(mpid):
 def test_a_server_outlasts_its_clients_and_forgets_them(mpid):
     turn = ["accept", "exchange", "disconnect"]
     server, _ = serve(mpid, "read", *turn, "say=served", *turn * 3, "read")
-    said = mpid.run(MEET, "lookup=service", "timeout=0.1", "connect").stdout
-    assert said.startswith("PORT: ") and "within 0.1 s" in said
+    said = mpid.run(MEET, "lookup=service", "connect", env={"MPID_CONNECT_TIMEOUT": 1}).stdout
+    assert said.startswith("PORT: ") and "within 1 s" in said
     server.stdin.write("\n")
     server.stdin.flush()
     client = [MEET, "lookup=service", "connect", "exchange", "disconnect"]
@@ -82,7 +82,9 @@ def test_a_server_outlasts_its_clients_and_forgets_them(mpid):
     assert mpid.finish(server, input="\n").stderr == ""
 
 
-@pytest.mark.parametrize("end", [["close", "read"], []], ids=["closed", "ended"])
+@pytest.mark.parametrize(
+    "end", [["close", "read"], [], ["crash"]], ids=["closed", "ended", "killed"]
+)
 def test_a_caller_hears_that_nobody_will_accept(mpid, end):
     server, port = serve(mpid, "read", *end)
     client = mpid.start(MEET, f"port={port}", "connect")
@@ -97,6 +99,15 @@ def test_a_job_that_dies_while_connected_leaves_no_other_waiting(mpid):
     server, _ = serve(mpid, "accept", "receive", start=["mpiexec"])
     mpid.run(MEET, "lookup=service", "connect", "crash", status=-9)
     assert "which ranks here were connected to" in mpid.finish(server, status=1).stderr
+
+
+def test_a_job_that_survives_failures_gets_an_error_instead_and_serves_the_next(mpid):
+    steps = ["accept", "receive", "accept", "work", "disconnect"]
+    server, _ = serve(mpid, *steps, start=["mpiexec", "--survive"])
+    mpid.run(MEET, "lookup=service", "connect", "crash", status=-9)
+    assert "rank 0 of another world has failed" in server.stdout.readline()
+    mpid.run(MEET, "lookup=service", "connect", "work", "disconnect")
+    assert mpid.finish(server).stdout == ""
 
 
 def test_two_jobs_join_over_a_socket(mpid):

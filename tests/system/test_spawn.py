@@ -111,11 +111,24 @@ def test_rounds_of_spawn_and_disconnect_leak_nothing(mpid, processes, mode, coun
     assert mpid.finish(launcher, input="\n").stderr == ""
 
 
+def test_a_job_that_survives_failures_spawns_only_where_it_has_workers(mpid):
+    options = ["--survive", "-n", 1, "-H", "localhost,far.invalid"]
+    result = mpid.run("mpiexec", *options, MEET, "spawn=1", "--", "identify")
+    assert result.stdout == f"0 of program 0 on {HOST}\n"
+
+
+def test_a_profile_keeps_the_calls_of_worlds_that_have_long_gone(mpid):
+    result = mpid.run("mpiexec", "--profile", MEET, "rounds=5", "--", "exchange", "disconnect")
+    assert re.search(r"MPI_Comm_disconnect +15 ", result.stdout + result.stderr)
+
+
 def test_the_universe_has_the_slots_that_were_named(mpid):
     def universe(*options, **env):
         return mpid.run("mpiexec", *options, MEET, "universe", env=env).stdout
 
-    assert universe() == f"{len(os.sched_getaffinity(0))} slots on 1\n"
+    cpus = len(os.sched_getaffinity(0))
+    assert universe() == f"{max(cpus, 2)} slots on 1\n"
+    assert universe("-n", 3) == f"{max(cpus, 4)} slots on 1\n"
     assert universe("-n", 1, "-H", "localhost:3,far.invalid:4") == "7 slots on 2\n"
     assert universe("-usize", 9) == universe(MPIEXEC_UNIVERSE_SIZE=9) == "9 slots on 1\n"
 

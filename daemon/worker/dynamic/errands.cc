@@ -64,13 +64,13 @@ void Describe(const WorldStore& worlds, Caller& caller) {
   caller.Answer({cards.SerializeAsString()}, described.message());
 }
 
-void Hold(const ErrandDesk& desk, ops::ProcessId rank, Caller& caller) {
+void Hold(const ErrandDesk& desk, ops::ProcessId rank, bool connected, Caller& caller) {
   v1::Cards cards;
   const absl::Status learnt = cards.ParseFromString(caller.Word())
                                   ? desk.worlds.Learn(cards)
                                   : absl::DataLossError("the other processes' cards are garbled");
   int ended = 0;
-  while (caller.has_more()) ended += desk.holds.Add(rank, caller.Number()) ? 0 : 1;
+  while (caller.has_more()) ended += desk.holds.Add(rank, caller.Number(), connected) ? 0 : 1;
   caller.Answer({absl::StrCat(ended)}, learnt.message());
 }
 
@@ -133,7 +133,9 @@ void RunErrand(const ErrandDesk& desk, ops::ProcessId rank,
     case Errand::kDescribe:
       return Describe(desk.worlds, *caller);
     case Errand::kHold:
-      return Hold(desk, rank, *caller);
+      return Hold(desk, rank, /*connected=*/true, *caller);
+    case Errand::kWatch:
+      return Hold(desk, rank, /*connected=*/false, *caller);
     case Errand::kOpenPort:
       return caller->Answer({desk.ports.Open(rank)});
     case Errand::kClosePort:

@@ -13,10 +13,10 @@ constexpr std::chrono::milliseconds kPause(2);
 
 }  // namespace
 
-bool Holds::Add(ops::ProcessId rank, uint32_t world) {
+bool Holds::Add(ops::ProcessId rank, uint32_t world, bool connected) {
   const uint32_t job = worlds_.JobOf(world);
   if (job == 0) return false;
-  holders_[world].insert(rank);
+  holders_[world][rank] |= connected;
   return !ended_.contains(world) && !ended_.contains(job);
 }
 
@@ -40,15 +40,18 @@ void Holds::NoteEnd(uint32_t world_or_job, const std::string& cause) {
     entry->second.reset();
   } else if (is_news) {
     entry->second = loop_.After(kGoodbyePatience, [this, world_or_job, cause] {
-      if (IsHeld(world_or_job)) on_lost_(world_or_job, cause);
+      if (IsHeld(world_or_job, /*by_connected=*/true)) on_lost_(world_or_job, cause);
     });
   }
   ForgetSoon();
 }
 
-bool Holds::IsHeld(uint32_t world_or_job) const {
+bool Holds::IsHeld(uint32_t world_or_job, bool by_connected) const {
   return std::any_of(holders_.begin(), holders_.end(), [&](const auto& entry) {
-    return entry.first == world_or_job || worlds_.JobOf(entry.first) == world_or_job;
+    const auto& [world, ranks] = entry;
+    return (world == world_or_job || worlds_.JobOf(world) == world_or_job) &&
+           std::any_of(ranks.begin(), ranks.end(),
+                       [by_connected](const auto& rank) { return rank.second || !by_connected; });
   });
 }
 
@@ -60,7 +63,7 @@ void Holds::ForgetUnheld() {
   next_try_.reset();
   bool hindered = false;
   std::erase_if(ended_, [&](const auto& entry) {
-    if (IsHeld(entry.first)) return false;
+    if (IsHeld(entry.first, /*by_connected=*/false)) return false;
     const bool forgotten = worlds_.Forget(entry.first);
     hindered = hindered || !forgotten;
     return forgotten;

@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <functional>
 #include <map>
-#include <set>
 #include <string>
 
 #include "daemon/data_plane/world_store.h"
@@ -21,8 +20,8 @@ class Holds {
         std::function<void(uint32_t job, const std::string& cause)> on_lost)
       : loop_(loop), worlds_(worlds), on_lost_(std::move(on_lost)) {}
 
-  // False if the world has ended.
-  bool Add(ops::ProcessId rank, uint32_t world);
+  // False if the world has ended. A rank that is not `connected` only waits to be.
+  bool Add(ops::ProcessId rank, uint32_t world, bool connected);
   void Remove(ops::ProcessId rank, uint32_t world);
   void RemoveAll(ops::ProcessId rank);
 
@@ -30,14 +29,14 @@ class Holds {
   void NoteEnd(uint32_t world_or_job, const std::string& cause = "");
 
  private:
-  bool IsHeld(uint32_t world_or_job) const;
+  bool IsHeld(uint32_t world_or_job, bool by_connected) const;
   void ForgetSoon();
   void ForgetUnheld();
 
   EventLoop& loop_;
   WorldStore& worlds_;
   const std::function<void(uint32_t, const std::string&)> on_lost_;
-  std::map<uint32_t, std::set<ops::ProcessId>> holders_;  // By world.
+  std::map<uint32_t, std::map<ops::ProcessId, bool>> holders_;  // By world; if connected.
   // With the time that a job has left to say goodbye, if only its link has ended so far.
   std::map<uint32_t, Subscription> ended_;
   Subscription next_try_;

@@ -28,7 +28,8 @@ bool IsHostName(absl::string_view name) {
 
 uint32_t UniverseSize(const v1::JobSpec& spec, uint32_t cpus) {
   if (spec.universe_size() != 0) return spec.universe_size();
-  uint64_t slots = spec.hosts().empty() ? cpus : 0;
+  // Where no slots were named, there is always room to spawn one more.
+  uint64_t slots = spec.hosts().empty() ? std::max(cpus, proto::JobSize(spec) + 1) : 0;
   for (const v1::Host& host : spec.hosts()) slots += host.slots();
   return std::clamp<uint64_t>(slots, proto::JobSize(spec), INT32_MAX);
 }
@@ -83,8 +84,11 @@ absl::Status Universe::Seat(const v1::SpawnedProgram& program, uint32_t spawners
     if (hosts_[*found].lost) return absl::UnavailableError("the job has lost " + name);
     choices.push_back(*found);
   }
+  // Ranks agree, shrink and revoke only within one job, so replacements must stay in it.
+  const bool stays = spec_.settings().survival() != v1::SURVIVAL_NONE;
   for (size_t index = 0; program.hosts().empty() && index < hosts_.size(); ++index) {
-    if (hosts_[index].listed && !hosts_[index].lost) choices.push_back(index);
+    const Host& host = hosts_[index];
+    if (host.listed && !host.lost && (host.node || !stays)) choices.push_back(index);
   }
   const auto is_better = [this](size_t one, size_t other) {
     const auto burden = [](const Host& host) {
