@@ -173,7 +173,8 @@ void LocalRanks::OnCaller(uint32_t number, shm::UniqueFd socket) {
       .rank = static_cast<int32_t>(number),
       .size = static_cast<int32_t>(size),
       .app_number = proto::ProgramOf(job_.spec(), number),
-      .universe_size = static_cast<int32_t>(UniverseSize(job_.spec(), placement_.usable_cpus)),
+      .universe_size =
+          static_cast<int32_t>(UniverseSize(job_.spec(), size, placement_.usable_cpus)),
   };
   proto::SetText(reply.processor_name, node_.name());
   Rank& rank = RankNumbered(number);

@@ -106,15 +106,15 @@ void SeveralProgramsGetTheirOwnArgumentsAndKeys() {
   MPI_Comm children;
   CHECK_OK(MPI_Comm_spawn_multiple(2, commands.data(), argvs.data(), counts.data(), infos.data(), 0,
                                    MPI_COMM_SELF, &children, MPI_ERRCODES_IGNORE));
-  const std::string common = Host() + " " + std::to_string(Attribute(MPI_UNIVERSE_SIZE)) + " ";
+  const std::string common = Host() + " ";
   CHECK(ReceiveText(0, children) == common + "0 " + Folder() + "/a folder|two words|");
   for (const int child : {1, 2}) CHECK(ReceiveText(child, children) == common + "1 " + Folder());
   CHECK_OK(MPI_Comm_disconnect(&children));
 }
 
 void Describe(MPI_Comm parent, char** arguments) {
-  std::string text = Host() + " " + std::to_string(Attribute(MPI_UNIVERSE_SIZE)) + " " +
-                     std::to_string(Attribute(MPI_APPNUM)) + " " + Folder();
+  CHECK(Attribute(MPI_UNIVERSE_SIZE) > 2 + SizeOf(MPI_COMM_WORLD));
+  std::string text = Host() + " " + std::to_string(Attribute(MPI_APPNUM)) + " " + Folder();
   for (; *arguments != nullptr; ++arguments) text.append("|").append(*arguments);
   SendText(text, 0, parent);
 }

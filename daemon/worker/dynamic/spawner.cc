@@ -36,7 +36,9 @@ v1::Assignment Spawner::Describe(const v1::SpawnRequest& request) const {
   world.set_protocol_version(job_.protocol_version());
   v1::JobSpec& spec = *world.mutable_spec() = job_.spec();
   spec.set_id(proto::NewWorldId());
-  spec.set_universe_size(UniverseSize(job_.spec(), cpus_));
+  uint32_t ranks = 0;
+  for (const Universe::Host& host : universe_.hosts()) ranks += host.ranks;
+  spec.set_universe_size(UniverseSize(job_.spec(), ranks, cpus_));
   spec.clear_programs();
   spec.clear_nodes();
   for (const v1::SpawnedProgram& program : request.programs()) {

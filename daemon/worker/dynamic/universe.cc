@@ -26,12 +26,12 @@ bool IsHostName(absl::string_view name) {
 
 }  // namespace
 
-uint32_t UniverseSize(const v1::JobSpec& spec, uint32_t cpus) {
+uint32_t UniverseSize(const v1::JobSpec& spec, uint32_t ranks, uint32_t cpus) {
   if (spec.universe_size() != 0) return spec.universe_size();
   // Where no slots were named, there is always room to spawn one more.
-  uint64_t slots = spec.hosts().empty() ? std::max(cpus, proto::JobSize(spec) + 1) : 0;
+  uint64_t slots = spec.hosts().empty() ? std::max(cpus, ranks + 1) : 0;
   for (const v1::Host& host : spec.hosts()) slots += host.slots();
-  return std::clamp<uint64_t>(slots, proto::JobSize(spec), INT32_MAX);
+  return std::clamp<uint64_t>(slots, ranks, INT32_MAX);
 }
 
 std::string FirstHostOf(const v1::JobSpec& spec) {

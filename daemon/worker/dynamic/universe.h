@@ -11,8 +11,8 @@
 
 namespace mpid::daemon {
 
-// MPI_UNIVERSE_SIZE, for a job that may use `cpus` on this node.
-uint32_t UniverseSize(const v1::JobSpec& spec, uint32_t cpus);
+// MPI_UNIVERSE_SIZE, for a job that has `ranks` now and may use `cpus` on this node.
+uint32_t UniverseSize(const v1::JobSpec& spec, uint32_t ranks, uint32_t cpus);
 // What other jobs and daemons call the job's first node.
 std::string FirstHostOf(const v1::JobSpec& spec);
 
