@@ -14,6 +14,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 
 #include "shm/fence.h"
 #include "shm/pool.h"
@@ -96,16 +97,24 @@ class Queue {
     const Record* record = Ref<const Record>(read_).get();
     // Pairs with the stores in Publish and Extend.
     const uint32_t word = record->word_.load(std::memory_order_acquire);
-    if (word == 0) return nullptr;
+    if (word == 0) {
+      behind_ = false;
+      return nullptr;
+    }
     if (word == kJump) [[unlikely]] {
       return FollowJump();
     }
     return record;
   }
-  void Pop(const Record& front) { read_ += RoundUp(front.size(), kCacheLine); }
+  void Pop(const Record& front) {
+    read_ += RoundUp(front.size(), kCacheLine);
+    // A reader that keeps up would only take from the writer the lines that it is about to fill.
+    if (std::exchange(behind_, true)) __builtin_prefetch(Ref<std::byte>(read_ + kReadAhead).get());
+  }
 
  private:
   static constexpr uint32_t kJump = 255;
+  static constexpr uint64_t kReadAhead = 6 * kCacheLine;
   static constexpr uint64_t kLargestPrepared = 4096 + kCacheLine;
 
   struct alignas(kCacheLine) Chunk {
@@ -132,6 +141,7 @@ class Queue {
 
   // The reader's.
   alignas(kCacheLine) uint64_t read_;
+  bool behind_ = false;  // It has not had to wait since its last record.
   std::atomic<uint64_t> jumps_followed_{0};
   Jump start_{};
 };

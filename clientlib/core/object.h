@@ -33,7 +33,7 @@ class Object {
   HandleId id() const { return id_; }
 
   // Counts one more handle in the program's hands, or one fewer. Not for predefined objects.
-  HandleId AddHandle(HandleKind kind) {
+  [[gnu::always_inline]] HandleId AddHandle(HandleKind kind) {
     HandleTable::Slot& slot =
         id_ == 0 ? HandleTable::Occupy(kind, this) : HandleTable::At(kind, id_);
     if (slot.handles++ == 0) Retain();

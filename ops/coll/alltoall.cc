@@ -103,11 +103,10 @@ bool AlltoallTogether(Builder& builder, const Blocks& sent, const Blocks& receiv
   // Counts that disagree are the program's error, which direct messages report.
   if (received[0].bytes == 0 || sent[0].bytes != received[0].bytes) return false;
 
-  const bool leaders_help = cohort.one_node() ? cohort.Everyone().limits->prefers_tree
-                                              : cohort.consecutive() && cohort.largest_node() > 1;
+  const bool leaders_help = cohort.consecutive() && cohort.largest_node() > 1;
   const uint64_t held =
       received.Run(0, cohort.size()).bytes * static_cast<uint64_t>(cohort.largest_node());
-  if (leaders_help && cohort.size() >= tuning.leader_alltoall_ranks &&
+  if (leaders_help && cohort.size() >= cohort.Everyone().limits->leader_alltoall_ranks &&
       cohort.node_count() <= tuning.leader_alltoall_nodes && held <= tuning.leader_alltoall_bytes) {
     AlltoallByLeaders(builder, sent, received);
     return true;

@@ -85,7 +85,8 @@ class Builder {
   // `source`, or where that is faster a copy from which the node's ranks can help themselves.
   Buffer Share(const Buffer& source) {
     const bool reachable = source.space == Space::kSegment && !source.layout;
-    return reachable || source.bytes < tuning().share_least_bytes ? source : Stage(source);
+    return reachable || source.bytes < cohort_.node_limits().share_least_bytes ? source
+                                                                               : Stage(source);
   }
   // `bytes` of `flat`, taken in runs of `run` bytes that start `stride` apart.
   Buffer Strided(const Buffer& flat, uint64_t run, int64_t stride, uint64_t bytes);

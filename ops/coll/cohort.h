@@ -76,6 +76,7 @@ class Cohort {
   int rank() const { return rank_; }
   int size() const { return local_.size; }
   const Tuning& tuning() const { return *tuning_; }
+  const Limits& node_limits() const { return *node_limits_; }
 
   // A peer is a local rank, or Remote() of a rank of an intercommunicator's other group.
   bool inter() const { return remote_.size != 0; }

@@ -1,6 +1,7 @@
-// MPI_Scan and MPI_Exscan. Short vectors take recursive doubling. Long ones pass down a chain
-// inside a node, which applies the operation only once for each rank. Across nodes, the leaders
-// scan their nodes' sums, and each rank puts its node's prefix before its own.
+// MPI_Scan and MPI_Exscan. Short vectors take recursive doubling. Long ones, and all on a crowded
+// node, pass down a chain inside the node, which applies the operation only once for each rank.
+// Across nodes, the leaders scan their nodes' sums, and each rank puts its node's prefix before its
+// own.
 #include <bit>
 
 #include "ops/coll/collectives.h"
@@ -14,8 +15,8 @@ enum class Prefix : uint8_t { kInclusive, kExclusive };
 // Over the members from `first` on.
 void ScanFrom(Combiner& combiner, const Team& team, int first, const Items& input,
               const Items& result, uint64_t count) {
-  const bool chain = team.on_node && team.size <= team.limits->direct_members &&
-                     combiner.Bytes(count) >= team.limits->split_reduce_bytes;
+  const bool chain = team.size <= team.limits->direct_members &&
+                     combiner.Bytes(count) >= team.limits->chain_scan_bytes;
   const int before = team.self - first;
   if (chain) {
     if (before > 0) combiner.Receive(team.Rank(team.self - 1), Side::kLeft, input, result, count);

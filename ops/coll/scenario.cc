@@ -110,17 +110,18 @@ void Scenario::ChooseTuning() {
     vary(limits->split_bcast_bytes, 1, 64);
     vary(limits->split_reduce_bytes, 1, 64);
     vary(limits->large_allgather_bytes, 1, 64);
+    vary(limits->share_least_bytes, 1, 64);
+    vary(limits->chain_scan_bytes, 1, 64);
+    vary(limits->leader_alltoall_ranks, 1, 16);
   }
   vary(tuning_.ring_members, 1, 8);
   vary(tuning_.direct_gather_bytes, 32, 512);
   vary(tuning_.small_alltoall_bytes, 8, 64);
   vary(tuning_.bruck_alltoall_ranks, 1, 8);
-  vary(tuning_.leader_alltoall_ranks, 1, 16);
   vary(tuning_.leader_alltoall_bytes, 256, 4096);
   vary(tuning_.leader_alltoall_nodes, 2, 8);
   vary(tuning_.alltoall_window, 1, 4);
   vary(tuning_.alltoall_window_bytes, 1, 64);
-  vary(tuning_.share_least_bytes, 1, 64);
   vary(tuning_.share_most_bytes, 64, 1024);
   vary(tuning_.piece_bytes, 5, 64);
   vary(tuning_.slab_bytes, 100, 300);

@@ -20,6 +20,13 @@ struct Limits {
   uint64_t split_reduce_bytes;
   // From blocks of this size, an allgather is direct, or a ring between nodes.
   uint64_t large_allgather_bytes;
+  // From this many bytes, data that several ranks of a node need is copied into the segment once,
+  // for them to read from there. Below it a send is buffered anyway.
+  uint64_t share_least_bytes;
+  // From this many bytes, a scan passes down a chain, if the team is within `direct_members`.
+  uint64_t chain_scan_bytes;
+  // From this many ranks, small all-to-all blocks go through the nodes' leaders.
+  int leader_alltoall_ranks;
 };
 
 struct Tuning {
@@ -28,20 +35,29 @@ struct Tuning {
               .direct_members = 64,
               .split_bcast_bytes = 32 << 10,
               .split_reduce_bytes = 16 << 10,
-              .large_allgather_bytes = 4 << 10};
+              .large_allgather_bytes = 4 << 10,
+              .share_least_bytes = (4 << 10) + 1,
+              .chain_scan_bytes = 16 << 10,
+              .leader_alltoall_ranks = INT32_MAX};
   // With more ranks than cores, each round costs a context switch of every rank.
   Limits crowded_node{.tree_bits = 6,
                       .prefers_tree = true,
                       .direct_members = 64,
                       .split_bcast_bytes = 32 << 10,
                       .split_reduce_bytes = 128 << 10,
-                      .large_allgather_bytes = 16 << 10};
+                      .large_allgather_bytes = 16 << 10,
+                      .share_least_bytes = (16 << 10) + 1,
+                      .chain_scan_bytes = 0,
+                      .leader_alltoall_ranks = 12};
   Limits network{.tree_bits = 2,
                  .prefers_tree = false,
                  .direct_members = 8,
                  .split_bcast_bytes = 128 << 10,
                  .split_reduce_bytes = 128 << 10,
-                 .large_allgather_bytes = 128 << 10};
+                 .large_allgather_bytes = 128 << 10,
+                 .share_least_bytes = UINT64_MAX,
+                 .chain_scan_bytes = UINT64_MAX,
+                 .leader_alltoall_ranks = 4};
 
   // The longest ring. Above it Bruck's allgather moves as many bytes in fewer steps.
   int ring_members = 64;
@@ -51,7 +67,6 @@ struct Tuning {
   // All-to-all blocks up to this size are sent together, among at least so many ranks.
   uint64_t small_alltoall_bytes = 256;
   int bruck_alltoall_ranks = 17;
-  int leader_alltoall_ranks = 4;
   // The most that a node's leader holds when all of its node's blocks go through it.
   uint64_t leader_alltoall_bytes = 1 << 20;
   int leader_alltoall_nodes = 64;
@@ -59,9 +74,7 @@ struct Tuning {
   int alltoall_window = 32;
   uint64_t alltoall_window_bytes = 4 << 20;
 
-  // Data of a size in this range is copied into the segment once, for the node to read from there.
-  // Below it a send is buffered anyway.
-  uint64_t share_least_bytes = (16 << 10) + 1;
+  // The most that a rank copies into the segment for its node to read.
   uint64_t share_most_bytes = 16 << 20;
 
   // Long messages go in pieces and long vectors in slabs, which bounds scratch memory. They grow

@@ -27,6 +27,10 @@ struct LinkLimits {
 inline constexpr LinkLimits kNearLimits{16 << 10, 32 << 10, 256 << 10};
 inline constexpr LinkLimits kFarLimits{64 << 10, 128 << 10, 4 << 20};
 
+// Above this, a direct copy may be the faster way to a rank of the node. A program's own messages
+// stay eager for longer, because programs rely on their being buffered; a collective's need not.
+inline constexpr uint64_t kLargestNeverDirect = 4 << 10;
+
 // Every link may have this much eager data undelivered. For more it borrows from its endpoint, so
 // that a few links can buffer a great deal but all together cannot.
 inline constexpr int64_t kBaseCredit = 128 << 10;

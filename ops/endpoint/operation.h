@@ -77,7 +77,10 @@ struct Operation {
   void PrepareReceive(const MatchKey& pattern, const Buffer& into, ProcessId from = {}) {
     Prepare(OperationKind::kReceive);
     peer = from;
-    key = pattern;
+    // Field by field: a wide load of what the caller has just stored in parts would stall.
+    key.context = pattern.context;
+    key.tag = pattern.tag;
+    key.source = pattern.source;
     buffer = into;
   }
   void PrepareProbe(const MatchKey& pattern, ProbeOptions options, ProcessId from = {}) {

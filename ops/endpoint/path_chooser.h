@@ -20,26 +20,40 @@ class PathChooser {
     const uint32_t turn = sizes.turns++;
     // Trials come in runs, because a path's first use after the other finds cold caches.
     if (turn < 2 * kTrialRun) return turn < kTrialRun ? Path::kStream : Path::kDirect;
-    const bool trial = turn % kTrialPeriod >= kTrialPeriod - kTrialRun;
-    return (sizes.cost[0] <= sizes.cost[1]) != trial ? Path::kStream : Path::kDirect;
+    const auto [stream, direct] = sizes.cost;
+    const float loss = (std::max(stream, direct) - std::min(stream, direct)) * kTrialRun;
+    const float allowed =
+        std::min(stream, direct) * kTrialShare * static_cast<float>(turn - sizes.last_trial);
+    const bool due =
+        turn % kTrialPeriod == 0 && (loss <= allowed || turn - sizes.last_trial >= kLongestPeriod);
+    if (due) sizes.last_trial = turn;
+    const bool trial = turn - sizes.last_trial < kTrialRun;
+    return (stream <= direct) != trial ? Path::kStream : Path::kDirect;
   }
 
   void Report(uint64_t bytes, Path path, uint64_t nanoseconds) {
-    float& cost = classes_[ClassOf(bytes)].cost[static_cast<size_t>(path)];
+    std::array<float, 2>& costs = classes_[ClassOf(bytes)].cost;
+    float& cost = costs[static_cast<size_t>(path)];
     const float sample = static_cast<float>(nanoseconds) / static_cast<float>(bytes);
-    // Disturbances only ever add time, so good news is believed at once and bad news slowly.
-    cost = cost == 0 ? sample : std::min(sample, cost * 1.125F);
+    // Disturbances only ever add time, so good news is believed at once and bad news slowly,
+    // unless it is about the path that is behind anyway.
+    const bool behind = cost > std::min(costs[0], costs[1]);
+    cost = cost == 0 ? sample : std::min(sample, cost * (behind ? 2 : 1.125F));
   }
 
  private:
   static constexpr uint32_t kTrialRun = 2;
   static constexpr uint32_t kTrialPeriod = 64;
-  static constexpr int kSmallestWidth = 15;
-  static constexpr int kClasses = 12;
+  // A path that is far slower is tried less often, so that trials add only this share to the time.
+  static constexpr float kTrialShare = 0.02F;
+  static constexpr uint32_t kLongestPeriod = 1024;
+  static constexpr int kSmallestWidth = 14;
+  static constexpr int kClasses = 13;
 
   struct Class {
     std::array<float, 2> cost{};  // Nanoseconds a byte, by Path.
     uint32_t turns = 0;
+    uint32_t last_trial = 0;
   };
 
   static size_t ClassOf(uint64_t bytes) {

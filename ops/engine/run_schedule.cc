@@ -56,9 +56,18 @@ Operation& NewChild(Actor& actor, Operation& run) {
   return *new (actor.pool().Allocate(sizeof(Operation))) Operation;
 }
 
+// Waiting for the receiver's answer is cheap only while both ranks have a core.
+bool LetsReceiverChoose(const Actor& actor, const Link& link, const Buffer& data) {
+  return data.bytes > kLargestNeverDirect && !data.layout && link.endpoint && !link.unreachable &&
+         actor.is_rank() && !actor.site().node().options.crowded;
+}
+
 void StartSendStep(Actor& actor, Operation& run, const Step& step) {
   Link& link = actor.LinkTo(step.destination);
-  if (TrySendEager(actor, link, run.schedule->key, step.source)) return;
+  if (!LetsReceiverChoose(actor, link, step.source) &&
+      TrySendEager(actor, link, run.schedule->key, step.source)) {
+    return;
+  }
   Operation& send = NewChild(actor, run);
   send.PrepareSend(step.destination, run.schedule->key, step.source, false);
   send.parent = shm::RefTo(&run);

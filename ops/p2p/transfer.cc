@@ -14,6 +14,9 @@ namespace {
 // Whether the bytes go into one run, unchanged.
 bool IsPlain(const Operation& receive) { return !receive.buffer.layout && !receive.step; }
 
+// Whether ranks take turns on the cores, so that a peer is unlikely to be running just now.
+bool TakesTurns(const Actor& actor) { return actor.site().node().options.oversubscribed; }
+
 PathChooser& ChooserFor(Actor& actor, const Operation& receive) {
   shm::Ref<PathChooser>& chooser = receive.link->choosers[IsPlain(receive) ? 0 : 1];
   if (!chooser) chooser = shm::RefTo(actor.pool().New<PathChooser>());
@@ -89,7 +92,7 @@ bool CopyTogether(Actor& actor, Operation& receive) {
   const RankMemory sender = MemoryOfPeer(link);
   // In an exchange the sender has a copy of its own to make, and sharing would only cut both in
   // two.
-  if (link.offers != 0) {
+  if (link.offers != 0 || TakesTurns(actor)) {
     receive.moved = receive.bytes;
     return sender.Read(OfferedBuffer(receive.offer), 0, {target, receive.bytes});
   }
@@ -107,11 +110,15 @@ bool CopyTogether(Actor& actor, Operation& receive) {
   return copied.has_value();
 }
 
-bool CopyThroughScratch(Actor& actor, Operation& receive) {
+bool CopyInSlices(Actor& actor, Operation& receive) {
   constexpr uint64_t kSlice = 128 << 10;
   const RankMemory sender = MemoryOfPeer(*receive.link);
+  // A reduction's target has to pass through the cache anyway.
+  const bool in_target = receive.step && receive.step->operand.origin() != receive.buffer.origin();
   while (receive.moved < receive.bytes) {
-    const std::span<std::byte> slice = Scratch(0, std::min(kSlice, receive.bytes - receive.moved));
+    const uint64_t bytes = std::min(kSlice, receive.bytes - receive.moved);
+    const std::span<std::byte> slice =
+        in_target ? std::span(receive.buffer.origin() + receive.moved, bytes) : Scratch(0, bytes);
     if (!sender.Read(OfferedBuffer(receive.offer), receive.moved, slice)) return false;
     Deliver(actor, receive, receive.moved, slice);
     receive.moved += slice.size();
@@ -121,7 +128,7 @@ bool CopyThroughScratch(Actor& actor, Operation& receive) {
 
 Path ChoosePath(Actor& actor, Operation& receive) {
   const Link& link = *receive.link;
-  if (!actor.knows_pids() || link.unreachable || receive.bytes <= kNearLimits.eager) {
+  if (!actor.knows_pids() || link.unreachable || receive.bytes <= kLargestNeverDirect) {
     return Path::kStream;
   }
   // A sender that has gone off to compute would need the worker to stream for it.
@@ -132,7 +139,7 @@ Path ChoosePath(Actor& actor, Operation& receive) {
       (sender.baton.held() || sender.sleepers.load(std::memory_order_relaxed) != 0)) {
     return Path::kStream;
   }
-  if (!sender.baton.held()) return Path::kDirect;
+  if (!sender.baton.held() || TakesTurns(actor)) return Path::kDirect;
   receive.started_at = shm::MonotonicNanoseconds();
   return ChooserFor(actor, receive).Choose(receive.bytes);
 }
@@ -160,7 +167,7 @@ void StartTransfer(Actor& actor, Operation& receive) {
     return Finish(actor, receive);
   }
   if (ChoosePath(actor, receive) == Path::kStream) return Pull(actor, receive);
-  if (IsPlain(receive) ? CopyTogether(actor, receive) : CopyThroughScratch(actor, receive)) {
+  if (IsPlain(receive) ? CopyTogether(actor, receive) : CopyInSlices(actor, receive)) {
     OnDelivered(actor, receive, 0);
   } else {
     link.unreachable = true;
