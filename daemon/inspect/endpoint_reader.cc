@@ -28,7 +28,7 @@ class QueueReader {
  public:
   QueueReader(const ops::Node& node, const ops::Endpoint& endpoint, uint32_t limit)
       : node_(node), endpoint_(endpoint), limit_(limit), translator_(node, endpoint) {
-    endpoint.posted.ForEach([this](const ops::Operation& receive) { Note(receive, posted_); });
+    for (const ops::Operation* receive : endpoint.posted.All()) Note(*receive, posted_);
     endpoint.probes.Find([this](const ops::Operation& probe) {
       Note(probe, posted_);
       return false;

@@ -1,5 +1,7 @@
 #include "ops/endpoint/match_queues.h"
 
+#include <algorithm>
+
 namespace mpid::ops {
 
 bool PostedReceives::Remove(shm::Pool& pool, const Operation& receive) {
@@ -7,6 +9,17 @@ bool PostedReceives::Remove(shm::Pool& pool, const Operation& receive) {
   if (!RemovePassed(receive)) return false;
   --count_;
   return true;
+}
+
+std::vector<Operation*> PostedReceives::All() const {
+  std::vector<Operation*> all;
+  passed_.ForEach([&all](Operation& receive) { all.push_back(&receive); });
+  std::sort(all.begin(), all.end(), [](auto* a, auto* b) { return a->order < b->order; });
+  recent_.Find([&all](Operation& receive) {
+    all.push_back(&receive);
+    return false;
+  });
+  return all;
 }
 
 Operation* PostedReceives::Search(shm::Pool& pool, const MatchKey& key) {

@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <vector>
 
 #include "ops/endpoint/operation.h"
 #include "ops/names.h"
@@ -129,14 +130,8 @@ class PostedReceives {
     return &recent_.PopFront();
   }
   bool Remove(shm::Pool& pool, const Operation& receive);
-  template <typename Visit>
-  void ForEach(Visit visit) const {
-    passed_.ForEach(visit);
-    recent_.Find([&visit](Operation& receive) {
-      visit(receive);
-      return false;
-    });
-  }
+  // The earliest first.
+  std::vector<Operation*> All() const;
 
  private:
   static bool IsWild(const MatchKey& key) { return key.source == kAnySource || key.tag == kAnyTag; }

@@ -23,10 +23,8 @@ void StrikeUnmatched(Actor& actor, FaultOf fault_of) {
   const auto is_doomed = [&](const Operation& waiting) {
     return fault_of(waiting) != Fault::kNone;
   };
-  std::vector<Operation*> doomed;
-  endpoint.posted.ForEach([&](Operation& receive) {
-    if (is_doomed(receive)) doomed.push_back(&receive);
-  });
+  std::vector<Operation*> doomed = endpoint.posted.All();
+  std::erase_if(doomed, [&](const Operation* receive) { return !is_doomed(*receive); });
   for (const Operation* receive : doomed) endpoint.posted.Remove(actor.pool(), *receive);
   while (Operation* probe = endpoint.probes.Take(is_doomed)) doomed.push_back(probe);
   for (Operation* operation : doomed) actor.Strike(*operation, fault_of(*operation));
