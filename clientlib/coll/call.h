@@ -17,7 +17,7 @@
 #include "clientlib/runtime/runtime.h"
 #include "ops/coll/builder.h"
 #include "ops/coll/collectives.h"
-#include "shm/segment.h"
+#include "ops/nearest.h"
 
 namespace mpid::lib {
 
@@ -74,7 +74,7 @@ class CollectiveCall {
   ops::Buffer One(const void* address, int64_t count, Datatype* type) {
     if (type == nullptr) return {};
     Hold(*type);
-    return Nearest(type->BufferAt(address, count));
+    return ops::Nearest(type->BufferAt(address, count));
   }
   // With a `count` of 0, items at any distance from the address may be used, unchecked.
   ops::coll::Items Array(const void* address, int64_t count, Datatype& type) {
@@ -82,7 +82,7 @@ class CollectiveCall {
     type.BufferAt(address, count);
     const uint64_t start = reinterpret_cast<uintptr_t>(address) + DataOffset(type);
     const ops::Buffer first{start, static_cast<uint64_t>(type.size()), type.layout()};
-    return {count == 0 ? first : Nearest(first), type.extent()};
+    return {count == 0 ? first : ops::Nearest(first), type.extent()};
   }
   ops::coll::Blocks Regular(const void* address, int64_t count, int blocks, Datatype* type);
   ops::coll::Blocks Varying(const void* address, IntArray counts, IntArray displacements,
@@ -105,12 +105,6 @@ class CollectiveCall {
  private:
   // From a buffer's address to the one that the engine is given.
   static int64_t DataOffset(const Datatype& type) { return type.dense() ? type.true_lower() : 0; }
-
-  // Other processes reach memory from MPI_Alloc_mem directly.
-  static ops::Buffer Nearest(const ops::Buffer& buffer) {
-    if (buffer.layout || !shm::Segment::Current().Contains(buffer.origin())) return buffer;
-    return ops::Buffer::InSegment(buffer.origin(), buffer.bytes);
-  }
 
   // A schedule refers only to a type's layout.
   void Hold(Datatype& type) {

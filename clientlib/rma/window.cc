@@ -11,6 +11,7 @@
 #include "clientlib/env/memory.h"
 #include "clientlib/runtime/driver.h"
 #include "clientlib/runtime/runtime.h"
+#include "ops/nearest.h"
 #include "shm/segment.h"
 
 namespace mpid::lib {
@@ -19,9 +20,7 @@ namespace {
 bool IsOnThisNode(const Comm& comm, int rank) { return NodeOf(comm.peer(rank)) == NodeOf(Self()); }
 
 ops::Buffer Describe(void* base, int64_t size) {
-  const auto bytes = static_cast<uint64_t>(size);
-  return shm::Segment::Current().Contains(base) ? ops::Buffer::InSegment(base, bytes)
-                                                : ops::Buffer::InRank(base, bytes);
+  return ops::Nearest(ops::Buffer::InRank(base, static_cast<uint64_t>(size)));
 }
 
 void CheckArguments(WindowFlavor flavor, const void* base, int64_t size, int64_t unit,

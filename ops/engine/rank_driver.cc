@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "ops/engine/valgrind.h"
-#include "shm/segment.h"
+#include "ops/nearest.h"
 
 namespace mpid::ops {
 namespace {
@@ -184,11 +184,7 @@ bool RankDriver::RunOneChore() {
 
 void RankDriver::Examine(Operation& operation) {
   if (valgrind::running) valgrind::NotePosted(operation);
-  // Memory from MPI_Alloc_mem is within everybody's reach, once it is named by its offset.
-  Buffer& buffer = operation.buffer;
-  if (!buffer.layout && shm::Segment::Current().Contains(buffer.origin())) {
-    buffer = Buffer::InSegment(buffer.origin(), buffer.bytes);
-  }
+  operation.buffer = Nearest(operation.buffer);
 }
 
 void RankDriver::PostCommand(Operation& operation) {
