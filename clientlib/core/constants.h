@@ -131,6 +131,7 @@ enum class NamedType : uint8_t {
   kLogical4,
   kLogical8,
   kLogical16,
+  kCFloat16,
   kFloatInt,
   kDoubleInt,
   kLongInt,

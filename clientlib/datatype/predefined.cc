@@ -110,6 +110,7 @@ constexpr BasicType kBasicTypes[] = {
     {kLogical4, "MPI_LOGICAL4", {Element::kInt32, 4}, kLogicalOps},
     {kLogical8, "MPI_LOGICAL8", {Element::kInt64, 8}, kLogicalOps},
     {kLogical16, "MPI_LOGICAL16", {Element::kInt128, 16}, kLogicalOps},
+    {kCFloat16, "MPIX_C_FLOAT16", {Element::kHalf, 2}, kRealOps},
 };
 
 struct PairType {

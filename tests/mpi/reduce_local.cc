@@ -142,7 +142,7 @@ void PredefinedOperationsFollowTheModel() {
   Integers<uint8_t>({MPI_BYTE}, kBitwise);
   Integers<uint8_t>({MPI_PACKED}, 0);
   Integers<uint32_t>({MPI_WCHAR}, 0);
-  Reals<_Float16>({MPI_REAL2}, {MPI_COMPLEX4});
+  Reals<_Float16>({MPI_REAL2, MPIX_C_FLOAT16}, {MPI_COMPLEX4});
   Reals<float>({MPI_FLOAT, MPI_REAL, MPI_REAL4},
                {MPI_C_FLOAT_COMPLEX, MPI_CXX_FLOAT_COMPLEX, MPI_COMPLEX, MPI_COMPLEX8});
   Reals<double>({MPI_DOUBLE, MPI_DOUBLE_PRECISION, MPI_REAL8},
