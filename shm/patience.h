@@ -54,4 +54,7 @@ class Patience {
   uint64_t yielded_ = 0;
 };
 
+// Lets another process have the core, unless that has lately proved costly.
+inline void GiveWay() { Patience(true).Pause(); }
+
 }  // namespace mpid::shm

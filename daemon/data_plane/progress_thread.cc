@@ -26,6 +26,8 @@ constexpr uint64_t kLongestLook = 8 * kMillisecond;
 // While the timer runs, a rank's mark costs it no system call.
 constexpr uint64_t kParkAfter = 64 * kMillisecond;
 constexpr uint64_t kSleepAfter = 200'000;
+// A rank on the same core should take what has arrived while that is still in the cache.
+constexpr uint64_t kGiveWayAfterBytes = 64 << 10;
 
 // A thread that asks for short time slices is run as soon as it wakes, even on a core where a rank
 // computes. Kernels before 6.12 ignore the request, and favour a thread that has slept anyway.
@@ -80,6 +82,7 @@ void ProgressThread::Run() {
   bool expects_more = false;
   while (!stopping_.load(std::memory_order_relaxed)) {
     if (Work()) {
+      if (crowded_ && std::exchange(just_received_, 0) >= kGiveWayAfterBytes) shm::GiveWay();
       patience.Renew();
       expects_more = lingers_;
     } else if (!expects_more || patience.Pause() >= kSleepAfter) {
@@ -95,7 +98,10 @@ bool ProgressThread::Work() {
   const bool served = Traced(trace::Activity::kEngine, [this] { return driver_.Serve(); });
   if (gateway_ == nullptr) return served;
   lingers_ = true;
-  return Traced(trace::Activity::kNetwork, [this] { return gateway_->Progress(); }) || served;
+  const uint64_t received = gateway_->bytes_received();
+  const bool carried = Traced(trace::Activity::kNetwork, [this] { return gateway_->Progress(); });
+  just_received_ = gateway_->bytes_received() - received;
+  return served || carried;
 }
 
 void ProgressThread::LookAtMarks(uint64_t now) {

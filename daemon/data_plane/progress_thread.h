@@ -63,6 +63,7 @@ class ProgressThread {
   std::mutex working_;
   std::atomic<bool> stopping_{false};
 
+  uint64_t just_received_ = 0;  // Bytes from the network.
   uint64_t look_interval_;
   uint64_t next_look_ = 0;
   uint64_t last_mark_seen_ = 0;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <tuple>
 
+#include "shm/patience.h"
+
 namespace mpid::ops {
 namespace {
 
@@ -25,6 +27,8 @@ bool SendFragment(Actor& actor, Link& link, Operation& send, const Buffer& from,
   actor.Send(link, record, bytes);
   send.moved += bytes;
   link.streamed += bytes;
+  // The gateway may need this core, and should find the fragment still in its cache.
+  if (!link.endpoint && actor.is_rank() && actor.site().node().options.crowded) shm::GiveWay();
   return true;
 }
 
