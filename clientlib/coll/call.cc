@@ -122,7 +122,7 @@ ops::coll::Operation CollectiveCall::UserOperation(Op& op, Datatype& type) {
 }
 
 RefPtr<Request> CollectiveCall::Finish() {
-  ++state_.sequence;
+  state_.Count(form_);
   if (form_ != Form::kBlocking) {
     return MakeRef<CollectiveRequest>(comm_, std::move(holdings_), form_ == Form::kPersistent);
   }
@@ -135,7 +135,9 @@ RefPtr<Request> CollectiveCall::Finish() {
   if (form != Form::kBlocking) return false;
   const KeptPlans::Loan loan(comm.context(), arguments);
   if (!loan) return false;
-  loan->Renumber(comm.state<CollectiveState>().sequence++);
+  auto& state = comm.state<CollectiveState>();
+  loan->Renumber(state.Sequence(form));
+  state.Count(form);
   Run(*loan);
   return true;
 }

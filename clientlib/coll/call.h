@@ -28,8 +28,21 @@ class CollectiveState final : public CommState {
 
   explicit CollectiveState(Comm& comm);
 
+  // The place of the next call. MPI 5.0, 6.12 wants one order for all collectives, but programs
+  // that run on other MPIs, mpi4py's tests among them, keep it only among the blocking ones and
+  // among the rest. So those are numbered apart, the rest from 2^31.
+  uint32_t Sequence(Form form) const {
+    return form == Form::kBlocking ? blocking_calls_ % kOthers : other_calls_ | kOthers;
+  }
+  void Count(Form form) { ++(form == Form::kBlocking ? blocking_calls_ : other_calls_); }
+
   ops::coll::Cohort cohort;
-  uint32_t sequence = 0;  // The calls so far.
+
+ private:
+  static constexpr uint32_t kOthers = uint32_t{1} << 31;
+
+  uint32_t blocking_calls_ = 0;
+  uint32_t other_calls_ = 0;
 };
 
 // Everything that a schedule refers to, apart from the program's buffers.
@@ -57,7 +70,7 @@ class CollectiveCall {
         holdings_(RankPool()),
         builder_(holdings_.plan, state_.cohort, comm.context(),
                  ops::coll::CollectiveTag(kind, root_ < 0 ? 0 : state_.cohort.Number(root_),
-                                          state_.sequence, form == Form::kPersistent)) {}
+                                          state_.Sequence(form), form == Form::kPersistent)) {}
   // Its plan may be kept for RunAgain.
   CollectiveCall(Form form, const Arguments& arguments, Comm& comm)
       : CollectiveCall(form, arguments.kind, comm, arguments.root) {

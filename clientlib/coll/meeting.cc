@@ -75,7 +75,7 @@ void Meeting::Meet(ops::coll::Kind kind, uint64_t bytes) {
     Driver().WaitUntil(
         [this] { return seat_->IsFull() || (Troubled() && HealthOf(*comm_).IsDisrupted()); },
         [&](ops::WaitRecord& record) {
-          const uint32_t sequence = comm_->state<CollectiveState>().sequence;
+          const uint32_t sequence = comm_->state<CollectiveState>().Sequence(Form::kBlocking);
           record.meets = true;
           record.meeting = {comm_->context(), ops::coll::CollectiveTag(kind, 0, sequence, false),
                             bytes};

@@ -51,6 +51,31 @@ void NoneLeavesABarrierBeforeAllHaveCome() {
   }
 }
 
+// More than the standard promises. The calls repeat, so that kept plans and the board take part.
+void BlockingCallsMayCrossTheOthers() {
+  MPI_Comm comm = MPI_COMM_NULL;
+  CHECK_OK(MPI_Comm_dup(MPI_COMM_WORLD, &comm));
+  for (int round = 0; round < 12; ++round) {
+    const bool starts_first = rank == round % size;
+    int started = rank;
+    int blocking = 2 * rank;
+    int word = rank == 0 ? round : -1;
+    MPI_Request request = MPI_REQUEST_NULL;
+    const auto start = [&] {
+      CHECK_OK(MPI_Iallreduce(MPI_IN_PLACE, &started, 1, MPI_INT, MPI_SUM, comm, &request));
+    };
+    if (starts_first) start();
+    CHECK_OK(MPI_Allreduce(MPI_IN_PLACE, &blocking, 1, MPI_INT, MPI_SUM, comm));
+    CHECK_OK(MPI_Bcast(&word, 1, MPI_INT, 0, comm));
+    if (!starts_first) start();
+    CHECK_OK(MPI_Wait(&request, MPI_STATUS_IGNORE));
+    CHECK_EQ(started, RankSum());
+    CHECK_EQ(blocking, 2 * RankSum());
+    CHECK_EQ(word, round);
+  }
+  CHECK_OK(MPI_Comm_free(&comm));
+}
+
 template <typename Value>
 void PairsKeepTheirPadding(MPI_Datatype type, int count) {
   struct Pair {
@@ -253,6 +278,7 @@ int main(int argc, char** argv) {
   for (const int count : {1, 5000, 2 << 20}) IallreduceEndsWhileAllSleep(count);
   ManyAreOutstandingAtOnce();
   PersistentOnesStartInAnyOrder();
+  BlockingCallsMayCrossTheOthers();
   HandlesMayBeFreedWhileInUse();
   BcastOnlyReadsAtTheRoot();
   BuffersMayBeAtBottom();
