@@ -13,6 +13,9 @@ namespace {
 // A batch is sent when it has this much, or when nothing more is queued.
 constexpr size_t kFullBatch = 128 << 10;
 
+// In a job with more, a link is opened by its first use, unless the job is to survive failures.
+constexpr uint32_t kMostNodesLinkedAtOnce = 16;
+
 struct Frame {
   ops::ProcessId from;
   ops::ProcessId to;
@@ -64,11 +67,16 @@ void Gateway::SetAddresses(std::vector<std::string> address_of_node) {
   site_.Summon(site_.node().network);
 }
 
+// UCX 1.13 aborts if a peer dies just after greeting a worker that had no endpoint for it yet. So
+// all endpoints are made before the transport first makes progress.
 bool Gateway::TakeAddresses() {
   const std::lock_guard lock(addresses_lock_);
   if (!new_addresses_) return false;
+  const ops::Node& own = site_.node();
+  const bool at_once = own.options.survives || own.node_count <= kMostNodesLinkedAtOnce;
   for (size_t node = 0; node < new_addresses_->size(); ++node) {
     transport_->AddPeer(node, (*new_addresses_)[node], secret_);
+    if (at_once && node != own.options.node) transport_->OpenEarly(node);
   }
   new_addresses_.reset();
   return has_addresses_ = true;
@@ -79,7 +87,7 @@ bool Gateway::Progress() {
   // The exchange pairs with the store in Site::Summon.
   if (summoned.load(std::memory_order_relaxed)) summoned.exchange(false, std::memory_order_acquire);
   bool advanced = (has_addresses_ || TakeAddresses()) && Forward();
-  if (transport_) advanced |= transport_->Progress();
+  if (transport_ && has_addresses_) advanced |= transport_->Progress();
   if (watch_.has_signals() && has_addresses_) [[unlikely]] {
     SendSignals();
     advanced = true;

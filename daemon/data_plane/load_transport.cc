@@ -18,6 +18,8 @@ std::unique_ptr<Transport> LoadTransport(TransportOptions options) {
            {"UCX_WARN_UNUSED_ENV_VARS", "n"},
            // Or a node that is cut off would hold up the traffic with all others.
            {"UCX_TCP_CONN_NB", "y"},
+           // An endpoint greets its peer as soon as it is made; see Gateway::TakeAddresses.
+           {"UCX_RESOLVE_REMOTE_EP_ID", "on"},
            // A batch should be one write.
            {"UCX_TCP_TX_SEG_SIZE", "264k"},
            {"UCX_TCP_RX_SEG_SIZE", "264k"},

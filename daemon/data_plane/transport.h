@@ -33,6 +33,8 @@ class Transport {
   virtual std::string address() const = 0;
   // Before the first Send to it.
   virtual void AddPeer(uint64_t peer, const std::string& address, const std::string& secret) = 0;
+  // Begins to open the link ahead of its first use. If that fails, only the first Send says so.
+  virtual void OpenEarly(uint64_t /*peer*/) {}
   // Closes the link, and drops what is still to be sent. Not from a callback.
   virtual void DropPeer(uint64_t peer) = 0;
 

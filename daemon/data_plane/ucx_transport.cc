@@ -3,15 +3,18 @@
 // carries its receiver's secret.
 #include <sched.h>
 #include <ucp/api/ucp.h>
+#include <ucs/debug/log_def.h>
 
 #include <algorithm>
 #include <array>
 #include <chrono>
+#include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <exception>
 #include <map>
 #include <memory>
+#include <mutex>
 #include <stdexcept>
 #include <utility>
 
@@ -30,10 +33,30 @@ struct BatchHeader {
   uint64_t sender;
 };
 
+thread_local std::array<char, 256> last_complaint{};
+
+ucs_log_func_rc_t KeepComplaint(const char* /*file*/, unsigned /*line*/, const char* /*function*/,
+                                ucs_log_level_t level, const ucs_log_component_config_t* /*config*/,
+                                const char* format, va_list arguments) {
+  if (level != UCS_LOG_LEVEL_ERROR && level != UCS_LOG_LEVEL_WARN) return UCS_LOG_FUNC_RC_CONTINUE;
+  vsnprintf(last_complaint.data(), last_complaint.size(), format, arguments);
+  return UCS_LOG_FUNC_RC_STOP;
+}
+
+// UCX would print a line about each peer that vanishes, beside the one message that names the
+// cause. Its words go into that message instead, unless the user has asked for its log.
+void KeepComplaints() {
+  static std::once_flag once;
+  if (getenv("UCX_LOG_LEVEL") == nullptr) std::call_once(once, ucs_log_push_handler, KeepComplaint);
+}
+
+std::string Explain(ucs_status_t status) {
+  const std::string complaint = std::exchange(last_complaint, {}).data();
+  return ucs_status_string(status) + (complaint.empty() ? "" : " (" + complaint + ")");
+}
+
 void Check(ucs_status_t status, const std::string& what) {
-  if (status != UCS_OK) {
-    throw std::runtime_error("UCX cannot " + what + ": " + ucs_status_string(status));
-  }
+  if (status != UCS_OK) throw std::runtime_error("UCX cannot " + what + ": " + Explain(status));
 }
 
 Secret Fold(const std::string& text) {
@@ -57,6 +80,7 @@ class UcxTransport final : public Transport {
       : options_(std::move(options)), secret_(Fold(options_.secret)) {
     OpenContext();
     OpenWorker();
+    KeepComplaints();
   }
   UcxTransport(const UcxTransport&) = delete;
   UcxTransport& operator=(const UcxTransport&) = delete;
@@ -79,6 +103,8 @@ class UcxTransport final : public Transport {
     link.secret = Fold(secret);
   }
 
+  void OpenEarly(uint64_t peer) override { Connect(links_.at(peer)); }
+
   void DropPeer(uint64_t peer) override {
     const auto link = links_.extract(peer);
     if (!link || link.mapped().endpoint == nullptr) return;
@@ -88,7 +114,8 @@ class UcxTransport final : public Transport {
 
   void Send(uint64_t peer, Batch& batch) override {
     Link& link = links_.at(peer);
-    if (link.endpoint == nullptr && !link.lost) Connect(link);
+    if (!link.used) [[unlikely]]
+      BeginToUse(link);
     if (link.lost) return batch.clear();
     std::unique_ptr<Sending> sending = TakeSpare();
     sending->header = {link.secret, link.next_to_send++, options_.self};
@@ -139,7 +166,9 @@ class UcxTransport final : public Transport {
     std::string address;
     Secret secret{};
     ucp_ep_h endpoint = nullptr;
+    bool used = false;
     bool lost = false;
+    std::string cause_of_loss;
     uint64_t next_to_send = 0;
     uint64_t next_to_deliver = 0;
     std::map<uint64_t, Batch> early;
@@ -185,6 +214,12 @@ class UcxTransport final : public Transport {
     Check(ucp_worker_set_am_recv_handler(worker, &handler), "set its handler");
   }
 
+  void BeginToUse(Link& link) {
+    if (link.endpoint == nullptr && !link.lost) Connect(link);
+    link.used = true;
+    if (link.lost) options_.on_link_lost(link.peer, link.cause_of_loss);
+  }
+
   void Connect(Link& link) {
     const ucp_ep_params_t parameters{
         .field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS | UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE |
@@ -223,9 +258,9 @@ class UcxTransport final : public Transport {
   }
 
   void Lose(Link& link, ucs_status_t status) const {
-    if (!std::exchange(link.lost, true) && !closing_) {
-      options_.on_link_lost(link.peer, ucs_status_string(status));
-    }
+    if (std::exchange(link.lost, true)) return;
+    link.cause_of_loss = Explain(status);
+    if (link.used && !closing_) options_.on_link_lost(link.peer, link.cause_of_loss);
   }
 
   void Receive(const BatchHeader& header, std::span<const std::byte> batch) {

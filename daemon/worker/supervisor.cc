@@ -285,7 +285,6 @@ void Supervisor::Obey(const v1::Order& order) {
     dynamics_.Obey(order.dynamic());
   } else if (order.has_fault()) {
     faults_.Obey(order.fault());
-    if (order.fault().has_lost_node()) inspector_.OnNodeLost(order.fault().lost_node());
     if (!order.fault().has_lost_node()) return;
     inspector_.OnNodeLost(order.fault().lost_node());
     if (coordinator_) dynamics_.Lose(order.fault().lost_node());

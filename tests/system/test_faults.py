@@ -20,6 +20,17 @@ def test_calls_that_need_a_failed_rank_give_errors(mpid, progress, nodes):
     assert "exited with status 3" in lines[-1]
 
 
+@pytest.mark.parametrize(
+    ("victim", "nodes"),
+    [("rank", 1), ("rank", 2), ("worker", 2), ("worker", 3)],
+    indirect=["nodes"],
+)
+def test_survivors_spawn_replacements_that_can_be_replaced_in_turn(mpid, progress, victim, nodes):
+    result = mpid.run("mpiexec", "--survive", "-n", 3, program("replace"), victim)
+    assert result.stdout.splitlines() == ["whole"] * 3, result.stderr
+    assert [line.endswith(GOES_ON) for line in result.stderr.splitlines()] == [True, True]
+
+
 @pytest.mark.parametrize("option", ["--survive", "--with-ft ulfm", "-disable-auto-cleanup"])
 def test_survivors_finalize_with_status_0(mpid, option):
     result = mpid.run("mpiexec", *option.split(), "-n", 3, LAUNCHED, "sum", "1=raise:9", "finalize")

@@ -26,10 +26,12 @@ class Ordeal:
     def __init__(self, shell, dice, path, ranks, *options):
         self.shell = shell
         self.survives = dice.random() < 0.85
+        progress = dice.choice(PROGRESS_MODES)
+        print(f"{ranks} ranks, {progress} progress, {'with' if self.survives else 'no'} --survive")
         self.job = shell.start(
             *("mpiexec", "-n", ranks, *options, *["--survive"] * self.survives),
             *(path, dice.randrange(1 << 30), "."),
-            env={"MPID_PROGRESS": dice.choice(PROGRESS_MODES)},
+            env={"MPID_PROGRESS": progress},
         )
         lines = [self.job.stdout.readline().split() for _ in range(ranks)]
         assert all(lines), self.job.stderr.read()
@@ -58,8 +60,9 @@ class Ordeal:
         result = self.shell.finish(self.job, status=None)
         assert result.returncode != 0
         assert result.stdout == ""
-        assert len(result.stderr.splitlines()) == 1, result.stderr
-        assert cause in result.stderr
+        *survived, last = result.stderr.splitlines()
+        assert cause in last
+        assert all(self.survives and line.endswith("go on") for line in survived), result.stderr
 
 
 def pause(dice):
@@ -96,8 +99,10 @@ def test_killing_leaves_no_hang_no_wrong_sum_and_no_process(mpid, processes, see
         lost = {"rank": {victim}, "worker": ordeal.beside(victim), "daemon": set()}[target]
         if target == "daemon":
             if daemons:
+                print("killing a daemon")
                 kill(daemons.pop(dice.randrange(len(daemons))))
         elif alive - lost:
+            print(f"killing a {target}, and so ranks {sorted(lost)}")
             kill((ordeal.pids if target == "rank" else ordeal.workers)[victim])
             alive -= lost
             if not ordeal.survives or (target == "worker" and 0 in lost):
@@ -141,6 +146,7 @@ def test_cutting_a_link_loses_one_host_and_ends_its_ranks(hosts, seed):
     ordeal = Ordeal(hosts.shell("node1", "alice"), dice, PROGRAMS / "ordeal", 6, *options)
     without = {host: set(range(6)) - ordeal.beside(2 * i) for i, host in enumerate(HOSTS)}
     others = [["node1", "node2"], ["node2"], ["node1"]][CUT_SEEDS.index(seed) % 3]
+    print("cutting node3 off from", *others)
     pause(dice)
     with cut(hosts, "node3", others):
         if not ordeal.survives:
