@@ -11,7 +11,7 @@ from bench.cases import CASES
 from bench.implementations import Implementation, all_implementations
 
 PLOTTED = "sweep-pingpong-2"
-NAMES = [case.name for case in CASES + sweep.CASES] + growth.NAMES + ["model"]
+NAMES = [case.name for case in CASES + sweep.CASES] + growth.NAMES + ["model", "floors"]
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -20,7 +20,7 @@ def make_parser() -> argparse.ArgumentParser:
         description=__doc__,
         epilog=f"cases: table, for all of {', '.join(case.name for case in CASES)}; "
         f"sweep-OPERATION-RANKS, for {', '.join(sweep.WHOLE + sweep.IN_BLOCKS)} on "
-        f"{', '.join(map(str, sweep.RANKS))} ranks; {'; '.join(growth.NAMES)}; model",
+        f"{', '.join(map(str, sweep.RANKS))} ranks; {'; '.join(growth.NAMES)}; model; floors",
     )
     add = parser.add_argument
     add("cases", nargs="*", metavar="CASE", help="a case, or its first words, such as pingpong")
@@ -34,7 +34,7 @@ def make_parser() -> argparse.ArgumentParser:
     add("--sizes", type=int, nargs=2, metavar=("LEAST", "MOST"), help="bounds of a sweep, in bytes")
     add("--times", action="store_true", help="show a sweep's microseconds under its ratios")
     add("--plots", type=Path, metavar="FOLDER", help=f"draw {PLOTTED} into this folder")
-    for internal in ("--prefix", "--cache", "--model"):
+    for internal in ("--prefix", "--cache", "--model", "--floors"):
         add(internal, type=Path, required=True, help=argparse.SUPPRESS)
     return parser
 
@@ -68,6 +68,8 @@ def run(names: set[str], columns: list[Implementation], options: argparse.Namesp
     sound = True
     if cases := [case for case in CASES if case.name in names]:
         sound &= table.run(cases, columns, options.repeats)
+    if "floors" in names:
+        sound &= subprocess.run([options.floors, str(options.repeats)], check=False).returncode == 0
     if series := [name for name in growth.NAMES if name in names]:
         sound &= growth.run(series, columns, options.repeats)
     if "model" in names:

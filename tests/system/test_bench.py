@@ -7,11 +7,12 @@ from bench.cases import CASES, Case
 from harness import ROOT
 
 MODEL = ROOT / "bazel-bin/ops/coll/cost_model"
+FLOORS = ROOT / "bazel-bin/bench/floors"
 
 
 def bench(mpid, *arguments):
     places = ["--prefix", mpid.prefix, "--cache", mpid.folder, "--model", MODEL]
-    options = ["-r", 1, "--only", "mpid"]
+    options = ["--floors", FLOORS, "-r", 1, "--only", "mpid"]
     result = mpid.run(sys.executable, "-m", "bench", *places, *options, *arguments, cwd=ROOT)
     return [line.split() for line in result.stdout.splitlines()[1:]]
 
@@ -22,6 +23,13 @@ def test_every_kernel_and_meter_gives_a_figure(mpid):
     figures = {row[0]: float(row[2].replace(",", "")) for row in bench(mpid, *firsts)}
 
     assert figures.keys() >= set(firsts)
+    assert all(figure > 0 for figure in figures.values())
+
+
+def test_every_floor_gives_a_figure(mpid):
+    figures = {row[0]: float(row[2]) for row in bench(mpid, "floors")}
+
+    assert figures.keys() >= {"two-copies-8", "relayed-tcp-1m"}
     assert all(figure > 0 for figure in figures.values())
 
 
