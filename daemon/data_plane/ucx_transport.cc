@@ -103,9 +103,19 @@ class UcxTransport final : public Transport {
     link.secret = Fold(secret);
   }
 
-  void OpenEarly(uint64_t peer) override { Connect(links_.at(peer)); }
+  void OpenEarly(uint64_t peer) override {
+    Link& link = links_.at(peer);
+    link.awaits_greeting = true;
+    Connect(link);
+  }
 
   void DropPeer(uint64_t peer) override {
+    // A peer that was only slow may yet greet this worker and then die, which UCX 1.13 survives
+    // only if the endpoint is still there.
+    if (const auto kept = links_.find(peer); kept != links_.end() && kept->second.awaits_greeting) {
+      kept->second.lost = true;
+      return;
+    }
     const auto link = links_.extract(peer);
     if (!link || link.mapped().endpoint == nullptr) return;
     const ucs_status_ptr_t request = Close(link.mapped());
@@ -166,6 +176,7 @@ class UcxTransport final : public Transport {
     std::string address;
     Secret secret{};
     ucp_ep_h endpoint = nullptr;
+    bool awaits_greeting = false;  // It was opened early, and no batch has come since.
     bool used = false;
     bool lost = false;
     std::string cause_of_loss;
@@ -266,6 +277,7 @@ class UcxTransport final : public Transport {
   void Receive(const BatchHeader& header, std::span<const std::byte> batch) {
     if (closing_ || !Same(header.secret, secret_)) return;
     Link& link = links_[header.sender];
+    link.awaits_greeting = false;
     if (header.sequence != link.next_to_deliver) {
       link.early.emplace(header.sequence, Batch(batch.begin(), batch.end()));
       return;
