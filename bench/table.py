@@ -32,7 +32,7 @@ def measure(cases: Sequence[Case], columns: list[Implementation], repeats: int) 
                 outcome = None
             for case, row in zip(cases, rows, strict=True):
                 best = row.get(column.name) or math.inf
-                row[column.name] = outcome and min(best, outcome.figure(case.meter))
+                row[column.name] = min(best, outcome.figure(case.meter)) if outcome else None
     return rows
 
 

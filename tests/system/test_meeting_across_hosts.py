@@ -1,12 +1,11 @@
-"""Spawning, names and ports on a cluster: what works with the service, and what users may not do."""
+"""Spawning, names and ports on a cluster: what the service allows, and what it refuses."""
 
 import base64
 import json
 
-from meeting import join, serve
-
 from cluster import PROGRAMS, UIDS
 from harness import wait_until
+from meeting import join, serve
 
 MEET = PROGRAMS / "meet"
 OF_A_JOB = ("mpiexec", "mpid-worker", "meet")
