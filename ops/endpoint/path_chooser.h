@@ -8,6 +8,7 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 
 namespace mpid::ops {
 
@@ -31,7 +32,11 @@ class PathChooser {
     return (stream <= direct) != trial ? Path::kStream : Path::kDirect;
   }
 
-  void Report(uint64_t bytes, Path path, uint64_t nanoseconds) {
+  // A stream is not charged for the time in which earlier transfers ended: it stood behind them.
+  void Report(uint64_t bytes, Path path, uint64_t began, uint64_t ended) {
+    const uint64_t earlier_end = std::exchange(latest_end_, ended);
+    const uint64_t nanoseconds =
+        ended - (path == Path::kStream ? std::max(began, earlier_end) : began);
     std::array<float, 2>& costs = classes_[ClassOf(bytes)].cost;
     float& cost = costs[static_cast<size_t>(path)];
     const float sample = static_cast<float>(nanoseconds) / static_cast<float>(bytes);
@@ -62,6 +67,7 @@ class PathChooser {
   }
 
   std::array<Class, kClasses> classes_{};
+  uint64_t latest_end_ = 0;
 };
 
 }  // namespace mpid::ops

@@ -43,7 +43,7 @@ void Finish(Actor& actor, Operation& receive) {
   if (receive.started_at != 0) {
     ChooserFor(actor, receive)
         .Report(receive.bytes, receive.phase == Phase::kCopying ? Path::kDirect : Path::kStream,
-                shm::MonotonicNanoseconds() - receive.started_at);
+                receive.started_at, shm::MonotonicNanoseconds());
   }
   actor.Retire(receive);
 }
