@@ -171,5 +171,11 @@ int Main(std::span<const std::string> words) {
 }  // namespace mpid::launcher
 
 int main(int argc, char** argv) {
-  return mpid::launcher::Main(std::vector<std::string>(argv + 1, argv + argc));
+  try {
+    return mpid::launcher::Main(std::vector<std::string>(argv + 1, argv + argc));
+  } catch (const std::exception& error) {
+    // Memory or threads have run out. A worker that has started ends when it loses its link.
+    absl::FPrintF(stderr, "mpiexec: cannot run the job: %s; see ulimit -u and -v\n", error.what());
+    return 1;
+  }
 }

@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import os
+import re
 import signal
 from pathlib import Path
 
@@ -47,6 +48,20 @@ def open_files(pid):
     return targets
 
 
+def memory_of(pids):
+    """The processes' own memory and their shared segments, touched by them or not."""
+    own, segments = 0, {}
+    for pid in pids:
+        status = Path(f"/proc/{pid}/status").read_text()
+        own += 1024 * sum(map(int, re.findall(r"^Rss(?:Anon|File):\s*(\d+)", status, re.M)))
+        for descriptor in Path(f"/proc/{pid}/fd").iterdir():
+            # A daemon may still be closing the connection that mpictl made.
+            with contextlib.suppress(FileNotFoundError):
+                if os.readlink(descriptor).startswith("/memfd:"):
+                    segments[descriptor.stat().st_ino] = 512 * descriptor.stat().st_blocks
+    return own + sum(segments.values())
+
+
 def _adopt_orphans(adopt):
     assert ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, int(adopt), 0, 0, 0) == 0
 
@@ -71,9 +86,13 @@ class Processes:
                 with contextlib.suppress(ProcessLookupError):
                     os.kill(pid, number)
 
-    def close(self):
-        self.kill_all()
+    def reap(self):
+        """Waits for them all to end."""
         for pid in descendants() - self._earlier:
             with contextlib.suppress(ChildProcessError):
                 os.waitpid(pid, 0)
+
+    def close(self):
+        self.kill_all()
+        self.reap()
         _adopt_orphans(False)

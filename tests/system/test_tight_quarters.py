@@ -1,15 +1,12 @@
 """Jobs stay right and quiet where a container restricts them, and within bounds under a flood."""
 
-import contextlib
-import os
-import re
 import sys
 import time
-from pathlib import Path
 
 import pytest
 
 from harness import mpi_test, program, wait_until
+from processes import memory_of
 
 MIB = 1 << 20
 DENY = program("deny_process_vm")
@@ -47,21 +44,6 @@ def test_every_protocol_does_without_process_vm_readv(mpid, progress, name, rank
     assert mpid.run(DENY, "mpiexec", "-n", ranks, mpi_test(name)).stderr == ""
 
 
-def memory_of(pids):
-    """The processes' own memory and their shared segments, touched by them or not."""
-    own, segments = 0, {}
-    for pid in pids:
-        status = Path(f"/proc/{pid}/status").read_text()
-        own += 1024 * sum(map(int, re.findall(r"^Rss(?:Anon|File):\s*(\d+)", status, re.M)))
-        for descriptor in Path(f"/proc/{pid}/fd").iterdir():
-            # A daemon may still be closing the connection that mpictl made.
-            with contextlib.suppress(FileNotFoundError):
-                if os.readlink(descriptor).startswith("/memfd:"):
-                    segments[descriptor.stat().st_ino] = 512 * descriptor.stat().st_blocks
-    assert segments
-    return own + sum(segments.values())
-
-
 @pytest.mark.parametrize("size", [8, 8192])
 def test_flooding_a_sleeping_receiver_takes_bounded_memory(mpid, progress, nodes, size):
     words = mpid.folder / "flood"
@@ -77,7 +59,7 @@ def test_flooding_a_sleeping_receiver_takes_bounded_memory(mpid, progress, nodes
     (job,) = mpid.ps()["jobs"]
     pids = [launcher.pid] + [rank["pid"] for rank in job["ranks"]]
     pids += [node[key] for node in job["nodes"] for key in ("daemon_pid", "worker_pid")]
-    assert memory_of(pids) < 512 * MIB
+    assert MIB < memory_of(pids) < 512 * MIB
     assert mpid.finish(launcher, input="").stderr == ""
 
 
