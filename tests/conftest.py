@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from cluster import Cluster, why_not
-from harness import NODE_COUNTS, PROGRESS_MODES, ROOT, Mpid
+from harness import NODE_COUNTS, PROGRESS_MODES, ROOT, SANITIZER, Mpid
 from processes import Processes
 from service import Service
 
@@ -15,8 +15,14 @@ def pytest_collection_finish(session):
     if session.config.option.collectonly or not session.items:
         return
     targets = {getattr(item, "target", "//tests/system/programs:all") for item in session.items}
-    if subprocess.call(["bazel", "build", "//:install", *sorted(targets)], cwd=ROOT) != 0:
+    flags = [f"--config={SANITIZER}"] if SANITIZER else []
+    if subprocess.call(["bazel", "build", *flags, "//:install", *sorted(targets)], cwd=ROOT) != 0:
         pytest.exit("the build failed", returncode=1)
+
+
+def pytest_runtest_setup(item):
+    if SANITIZER and item.get_closest_marker("unsanitized"):
+        pytest.skip("it needs the plain build")
 
 
 @pytest.fixture

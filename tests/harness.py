@@ -13,7 +13,8 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
-BUILT = ROOT / "bazel-bin"
+SANITIZER = os.environ.get("TEST_SANITIZER")  # A configuration in .bazelrc.
+BUILT = ROOT / (f"bazel-{SANITIZER}-bin" if SANITIZER else "bazel-bin")
 PROGRESS_MODES = ("assisted", "daemon")
 NODE_COUNTS = (1, 2)
 TIMEOUT = 60
@@ -66,6 +67,9 @@ class Mpid:
             "MPID_INSTANCE": self._scratch.name,
             "UCX_NET_DEVICES": "lo",
         }
+        # Daemons have no standard error for anybody to read.
+        options = f"log_path={self._scratch.name}/sanitizer"
+        self.env |= {"ASAN_OPTIONS": options, "TSAN_OPTIONS": options} if SANITIZER else {}
         self._started = []
 
     def use_nodes(self, count):
@@ -130,7 +134,10 @@ class Mpid:
         for process in self._started:
             with contextlib.suppress(BrokenPipeError), process:
                 _kill(process)
+        reports = [path.read_text() for path in Path(self._scratch.name).glob("sanitizer.*")]
         self._scratch.cleanup()
+        if reports:
+            pytest.fail(reports[0][:8000])
 
 
 def _kill(process):

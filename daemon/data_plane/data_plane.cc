@@ -14,6 +14,7 @@
 #include "absl/strings/str_cat.h"
 #include "daemon/data_plane/gateway.h"
 #include "daemon/data_plane/progress_thread.h"
+#include "daemon/data_plane/segment_guard.h"
 #include "daemon/data_plane/world_store.h"
 #include "daemon/inspect/showcase_reader.h"
 #include "daemon/io/file_service.h"
@@ -58,6 +59,7 @@ class NodeDataPlane final : public DataPlane {
                                                                   : shm::Segment::DefaultSize())),
         wake_fds_(MakeWakeFds(options_.progress_threads + 1)),
         site_(CreateNode(), shm::Numbers(wake_fds_)),
+        guard_(site_.node(), options_.on_failure),
         worlds_({site_, endpoints_, threads_, files_, gateway_, [this] { OpenToOtherJobs(); }}) {
     if (NodeCount(options_) > 1) OpenGateway();
     for (int thread = 0; thread < options_.progress_threads; ++thread) StartThread(thread);
@@ -91,6 +93,7 @@ class NodeDataPlane final : public DataPlane {
     }
     // Relaxed here and in Detach: the reply to the rank, and AwaitSlice, order them.
     endpoint->pid.store(pid, std::memory_order_relaxed);
+    guard_.Watch(pid);
     KeepToCpusOfRanks(pid);
     std::vector<int> fds = shm::Numbers(wake_fds_);
     fds.insert(fds.begin(), segment_->fd());
@@ -99,10 +102,15 @@ class NodeDataPlane final : public DataPlane {
 
   void Detach(ops::ProcessId rank) override {
     ops::Endpoint* endpoint = EndpointOf(rank);
-    if (endpoint == nullptr || endpoint->pid.exchange(0, std::memory_order_relaxed) == 0) return;
+    const pid_t pid =
+        endpoint != nullptr ? endpoint->pid.exchange(0, std::memory_order_relaxed) : 0;
+    if (pid == 0) return;
+    guard_.Unwatch(pid);
     for (const auto& thread : threads_) thread->AwaitSlice();
     if (files_) files_->AwaitSlice();
   }
+
+  void CheckSegment() override { guard_.Look(); }
 
   void Bury(ops::ProcessId rank) override {
     EndpointOf(rank)->lost.store(true, std::memory_order_relaxed);  // AwaitSlice orders it.
@@ -234,6 +242,7 @@ class NodeDataPlane final : public DataPlane {
   std::vector<shm::UniqueFd> wake_fds_;
   std::map<ops::ProcessId, ops::Endpoint*> endpoints_;  // Of this node's ranks.
   ops::Site site_;
+  SegmentGuard guard_;
   cpu_set_t cpus_of_ranks_{};
   std::unique_ptr<Gateway> gateway_;
   std::vector<std::unique_ptr<ProgressThread>> threads_;

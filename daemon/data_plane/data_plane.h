@@ -74,6 +74,9 @@ class DataPlane {
   // The process has ended. On return nothing touches its memory any more.
   virtual void Detach(ops::ProcessId rank) = 0;
 
+  // Leads to `on_failure` if a rank has written over it.
+  virtual void CheckSegment() = 0;
+
   virtual const ops::Site& site() const = 0;
   // A rank here has failed. Nothing more is done for it, and the other nodes are told.
   virtual void Bury(ops::ProcessId rank) = 0;

@@ -2,8 +2,8 @@
 
 #include <bit>
 #include <cstring>
-#include <stdexcept>
 
+#include "daemon/data_plane/frame.h"
 #include "daemon/data_plane/load_transport.h"
 #include "ops/endpoint/forget.h"
 
@@ -15,15 +15,6 @@ constexpr size_t kFullBatch = 128 << 10;
 
 // In a job with more, a link is opened by its first use, unless the job is to survive failures.
 constexpr uint32_t kMostNodesLinkedAtOnce = 16;
-
-struct Frame {
-  ops::ProcessId from;
-  ops::ProcessId to;
-  uint32_t kind;
-  uint32_t size;  // Of the record, whose bytes past its first word follow.
-};
-
-constexpr size_t BodySize(const Frame& frame) { return frame.size - sizeof(shm::Record); }
 
 }  // namespace
 
@@ -193,11 +184,9 @@ void Gateway::Append(const ops::Channel& channel, const shm::Record& record) {
   const uint32_t node = site_.node().NodeOf(channel.to);
   Batch& batch = BatchFor(node);
   if (batch.empty()) nodes_with_batches_.push_back(node);
-  const Frame frame{channel.from, channel.to, record.kind(), record.size()};
-  const auto* head = reinterpret_cast<const std::byte*>(&frame);
-  const auto* body = reinterpret_cast<const std::byte*>(&record + 1);
-  batch.insert(batch.end(), head, head + sizeof frame);
-  batch.insert(batch.end(), body, body + BodySize(frame));
+  const std::span body(reinterpret_cast<const std::byte*>(&record + 1),
+                       record.size() - sizeof record);
+  AppendFrame({channel.from, channel.to, static_cast<ops::RecordKind>(record.kind()), body}, batch);
   if (batch.size() >= kFullBatch) Flush(node);
 }
 
@@ -227,22 +216,16 @@ bool Gateway::IsStray(ops::ProcessId from, ops::ProcessId to, ops::RecordKind ki
 void Gateway::Distribute(std::span<const std::byte> batch) {
   bytes_received_.Add(batch.size());
   while (!batch.empty()) {
-    Frame frame{};
-    if (batch.size() >= sizeof frame) std::memcpy(&frame, batch.data(), sizeof frame);
-    if (frame.size < sizeof(shm::Record) || frame.size > shm::Record::kMaxSize ||
-        sizeof frame + BodySize(frame) > batch.size() || !ops::IsRecordKind(frame.kind)) {
-      throw std::runtime_error("another worker has sent a malformed frame");
-    }
-    const std::span<const std::byte> body = batch.subspan(sizeof frame, BodySize(frame));
-    batch = batch.subspan(sizeof frame + body.size());
-    if (IsStray(frame.from, frame.to, static_cast<ops::RecordKind>(frame.kind))) continue;
-    ops::Channel& channel = ChannelFor(frame.from, frame.to);
-    std::byte* record = channel.queue.Reserve(pool_, frame.size, ops::ChunkLimit(channels_.size()));
+    const auto [from, to, kind, body] = TakeFrame(batch);
+    if (IsStray(from, to, kind)) continue;
+    const uint64_t size = sizeof(shm::Record) + body.size();
+    ops::Channel& channel = ChannelFor(from, to);
+    std::byte* record = channel.queue.Reserve(pool_, size, ops::ChunkLimit(channels_.size()));
     std::memcpy(record + sizeof(shm::Record), body.data(), body.size());
-    channel.queue.Publish(static_cast<uint8_t>(frame.kind), frame.size);
-    ops::Mailbox& mailbox = site_.node().EndpointOf(frame.to)->mailbox;
+    channel.queue.Publish(static_cast<uint8_t>(kind), size);
+    ops::Mailbox& mailbox = site_.node().EndpointOf(to)->mailbox;
     site_.Announce(mailbox, channel);
-    if (ops::NeedsAnswer(static_cast<ops::RecordKind>(frame.kind))) site_.Summon(mailbox);
+    if (ops::NeedsAnswer(kind)) site_.Summon(mailbox);
   }
 }
 

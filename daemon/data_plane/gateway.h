@@ -1,8 +1,6 @@
 // Carries records between this node's endpoints and those of other nodes and jobs. It reads what
 // the ranks left in the node's network mailbox, sends it in batches, and writes what arrives into
 // the addressee's inbox, just as a sender on the node would have.
-//
-//   batch: | from, to, kind, size | record | from, to, kind, size | record | ...
 #pragma once
 
 #include <array>

@@ -110,6 +110,7 @@ void Rank::ReadPackets() {
       continue;
     }
     if (packet.kind == proto::RankPacket::Kind::kStalled) {
+      host_.data_plane->CheckSegment();
       host_.calls.observer->OnRankStill();
       continue;
     }

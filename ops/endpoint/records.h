@@ -32,11 +32,6 @@ enum class RecordKind : uint8_t {
   kNotice,  // From the worker. It never crosses the network.
 };
 
-constexpr bool IsRecordKind(uint32_t value) {
-  return value >= static_cast<uint32_t>(RecordKind::kEager) &&
-         value <= static_cast<uint32_t>(RecordKind::kAnswer);
-}
-
 // Whether the addressee must act on it even though it has posted nothing.
 constexpr bool NeedsAnswer(RecordKind kind) {
   return kind == RecordKind::kCancel || kind == RecordKind::kAccess;

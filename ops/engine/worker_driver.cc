@@ -8,11 +8,21 @@
 #include "ops/engine/command.h"
 #include "ops/engine/engine.h"
 #include "shm/fence.h"
+#include "shm/segment.h"
 
 namespace mpid::ops {
 namespace {
 
+[[noreturn]] void Refuse(const Actor& actor, const char* fault) {
+  throw std::runtime_error("the job's shared memory is corrupt: a command from rank " +
+                           std::to_string(actor.endpoint().self.rank) + fault);
+}
+
 void Execute(Actor& actor, const Command& command) {
+  if (command.subject % alignof(Operation) != 0 || command.subject < shm::kPageSize ||
+      command.subject > shm::Segment::Current().size() - shm::kCacheLine) {
+    Refuse(actor, " points at nothing");
+  }
   switch (static_cast<CommandKind>(command.record.kind())) {
     case CommandKind::kStart:
       return Start(actor, *shm::Ref<Operation>(command.subject));
@@ -25,8 +35,7 @@ void Execute(Actor& actor, const Command& command) {
     case CommandKind::kFinishChore:
       return FinishChore(actor, *shm::Ref<Chore>(command.subject));
   }
-  throw std::runtime_error("the job's shared memory is corrupt: a command from rank " +
-                           std::to_string(actor.endpoint().self.rank) + " is of no known kind");
+  Refuse(actor, " is of no known kind");
 }
 
 // True if the slice ended before the work did.
