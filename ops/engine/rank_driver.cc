@@ -64,6 +64,7 @@ void RankDriver::RunAtOnce(Prepare prepare) {
 void RankDriver::Settle() {
   // A probe looks at everything that has arrived before it gives up, and this one fits nothing.
   RunAtOnce([](Operation& behind) { behind.PrepareProbe({.tag = INT64_MIN}, {}); });
+  unsettled_ = false;
 }
 
 void RankDriver::Ban(Context context, Fault fault) {
@@ -208,6 +209,7 @@ void RankDriver::SendCommand(CommandKind kind, const void* subject, const Operat
         RankMemory::Own().Read(with_data->buffer, with_data->skip, {PayloadRoom(command), bytes});
   }
   endpoint_.commands.Publish(static_cast<uint8_t>(kind), sizeof(Command) + bytes);
+  unsettled_ = true;
   site().Summon(endpoint_.mailbox);
 }
 

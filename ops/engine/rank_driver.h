@@ -64,6 +64,11 @@ class RankDriver {
   template <typename Done>
   bool Test(Done done) {
     if (done()) return true;
+    // Programs count on one test to complete what needs no other rank, as it does when assisted.
+    if (unsettled_) [[unlikely]] {
+      Settle();
+      if (done()) return true;
+    }
     {
       const Visit visit(*this);
       for (int round = 0; round < kMostRounds && Step(); ++round) {
@@ -195,6 +200,7 @@ class RankDriver {
   const bool daemon_;
   const bool crowded_;
   const uint32_t examined_from_;  // In bytes.
+  bool unsettled_ = false;        // The worker may not have read all commands yet.
   unsigned depth_ = 0;
   ThreadLock lock_;
   void (*on_stall_)() = nullptr;

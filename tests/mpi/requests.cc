@@ -185,6 +185,20 @@ void GeneralizedRequestsCallBack() {
   CHECK_EQ(calls.frees, 2);
 }
 
+// The standard allows more tests, but programs that free the buffer after one exist.
+void OneTestCompletesAReceiveFromSelf() {
+  for (int round = 0; round < 100; ++round) {
+    int value = -1;
+    int done = 0;
+    std::array<MPI_Request, 2> requests{};
+    CHECK_OK(MPI_Issend(&round, 1, MPI_INT, 0, 0, MPI_COMM_SELF, requests.data()));
+    CHECK_OK(MPI_Irecv(&value, 1, MPI_INT, 0, 0, MPI_COMM_SELF, &requests[1]));
+    CHECK_OK(MPI_Testall(2, requests.data(), &done, MPI_STATUSES_IGNORE));
+    CHECK(done);
+    CHECK_EQ(value, round);
+  }
+}
+
 }  // namespace
 
 int main() {
@@ -199,6 +213,7 @@ int main() {
   CancellingWithdrawsWhatIsUnmatched();
   ThousandsOfReceivesMatchInAnyOrder();
   GeneralizedRequestsCallBack();
+  OneTestCompletesAReceiveFromSelf();
 
   // Freed requests: the send is finished by MPI_Finalize, and the receive does not hold that up.
   std::vector<int> data(1 << 20, rank);
