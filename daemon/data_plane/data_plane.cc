@@ -196,12 +196,13 @@ class NodeDataPlane final : public DataPlane {
   }
 
   void OpenGateway() {
-    gateway_ = std::make_unique<Gateway>(site_,
-                                         TransportOptions{.self = options_.node,
-                                                          .secret = options_.secret,
-                                                          .devices = options_.network_devices,
-                                                          .on_link_lost = options_.on_link_lost},
-                                         options_.on_rank_lost);
+    gateway_ = std::make_unique<Gateway>(
+        site_,
+        TransportOptions{.self = options_.node,
+                         .secret = options_.secret,
+                         .devices = options_.network_devices,
+                         .on_link_lost = options_.on_link_lost},
+        LinkWatch::Events{options_.on_link_lost, options_.on_rank_lost, options_.on_links_open});
   }
 
   void WithLinks(const std::function<void(Gateway&)>& change) {

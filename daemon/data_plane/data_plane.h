@@ -45,6 +45,8 @@ struct DataPlaneOptions {
   // On any thread. The second comes after all that the rank had sent.
   std::function<void(uint64_t node, const std::string& cause)> on_link_lost;
   std::function<void(ops::ProcessId rank)> on_rank_lost;
+  // On any thread, in a job on several nodes that survives: all the others have answered.
+  std::function<void()> on_links_open;
 };
 
 using NamedCounters = std::vector<std::pair<std::string, uint64_t>>;

@@ -18,12 +18,10 @@ constexpr uint32_t kMostNodesLinkedAtOnce = 16;
 
 }  // namespace
 
-Gateway::Gateway(const ops::Site& site, TransportOptions options,
-                 std::function<void(ops::ProcessId)> on_rank_lost)
+Gateway::Gateway(const ops::Site& site, TransportOptions options, LinkWatch::Events events)
     : site_(site),
       secret_(options.secret),
-      watch_(site.node().options.node, site.node().node_count,
-             {options.on_link_lost, std::move(on_rank_lost)}),
+      watch_(site.node().options.node, site.node().node_count, std::move(events)),
       has_addresses_(site.node().node_count == 1),
       batches_(site.node().node_count),
       crossings_(site.node().node_count) {
@@ -69,6 +67,7 @@ bool Gateway::TakeAddresses() {
     transport_->AddPeer(node, (*new_addresses_)[node], secret_);
     if (at_once && node != own.options.node) transport_->OpenEarly(node);
   }
+  if (own.options.survives) watch_.CallRoll();
   new_addresses_.reset();
   return has_addresses_ = true;
 }

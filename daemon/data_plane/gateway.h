@@ -33,8 +33,7 @@ class Gateway {
   using Descriptors = std::array<int, 3>;  // -1 for none.
 
   // `options` are for the links to the job's other nodes, if it has any. `on_batch` is set here.
-  Gateway(const ops::Site& site, TransportOptions options,
-          std::function<void(ops::ProcessId)> on_rank_lost);
+  Gateway(const ops::Site& site, TransportOptions options, LinkWatch::Events events);
 
   // These five are for any thread.
   const std::string& address() const { return address_; }

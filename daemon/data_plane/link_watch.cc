@@ -22,6 +22,7 @@ bool LinkWatch::NoteArrival(uint64_t node, std::span<const std::byte> batch) {
       break;
     case Signal::Kind::kAnswer:
       link.beats_unanswered = 0;
+      TakeOffRoll(link);
       break;
     case Signal::Kind::kRankLost:
       events_.on_rank_lost(signal.rank);
@@ -33,6 +34,26 @@ bool LinkWatch::NoteArrival(uint64_t node, std::span<const std::byte> batch) {
 void LinkWatch::Sever(Transport& transport, uint32_t node) {
   links_.at(node).severed = true;
   transport.DropPeer(node);
+  TakeOffRoll(links_[node]);
+}
+
+void LinkWatch::Ask(uint32_t node) {
+  links_[node].beats_unanswered = 1;
+  outgoing_.emplace_back(node, Signal{Signal::Kind::kQuestion});
+}
+
+void LinkWatch::CallRoll() {
+  for (uint32_t node = 0; node < links_.size(); ++node) {
+    if (links_[node].severed) continue;
+    links_[node].on_roll = true;
+    ++left_on_roll_;
+    Ask(node);
+  }
+  if (left_on_roll_ == 0) events_.on_all_answered();
+}
+
+void LinkWatch::TakeOffRoll(Link& link) {
+  if (std::exchange(link.on_roll, false) && --left_on_roll_ == 0) events_.on_all_answered();
 }
 
 void LinkWatch::Beat(int patience) {
@@ -42,8 +63,7 @@ void LinkWatch::Beat(int patience) {
     if (link.beats_unanswered != 0) {
       if (++link.beats_unanswered == patience) events_.on_link_lost(node, "it does not answer");
     } else if (std::exchange(link.unconfirmed, false)) {
-      link.beats_unanswered = 1;
-      outgoing_.emplace_back(node, Signal{Signal::Kind::kQuestion});
+      Ask(node);
     }
   }
 }

@@ -23,6 +23,7 @@ class LinkWatch {
   struct Events {
     std::function<void(uint64_t node, const std::string& cause)> on_link_lost;
     std::function<void(ops::ProcessId rank)> on_rank_lost;
+    std::function<void()> on_all_answered;
   };
 
   LinkWatch(uint32_t own_node, uint32_t node_count, Events events);
@@ -39,6 +40,8 @@ class LinkWatch {
   void Sever(Transport& transport, uint32_t node);
   // A link is lost if it stays silent for `patience` of these calls.
   void Beat(int patience);
+  // Asks all other nodes. `on_all_answered` comes once, when each has answered or is severed.
+  void CallRoll();
   // Tells all other nodes.
   void AnnounceLoss(ops::ProcessId rank);
 
@@ -56,11 +59,16 @@ class LinkWatch {
   struct Link {
     bool unconfirmed = false;
     bool severed = false;
+    bool on_roll = false;
     int beats_unanswered = 0;  // 0 if nothing has been asked.
   };
 
+  void Ask(uint32_t node);
+  void TakeOffRoll(Link& link);
+
   Events events_;
   std::vector<Link> links_;
+  uint32_t left_on_roll_ = 0;
   std::vector<std::pair<uint32_t, Signal>> outgoing_;
 };
 

@@ -163,7 +163,13 @@ Rank& LocalRanks::RankNumbered(uint32_t number) {
   return ranks_[proto::LocalRank(node_, number).value_or(0)];
 }
 
+void LocalRanks::AdmitCallers() {
+  auto callers = std::exchange(held_callers_, std::nullopt);
+  for (auto& [number, socket] : callers.value()) OnCaller(number, std::move(socket));
+}
+
 void LocalRanks::OnCaller(uint32_t number, shm::UniqueFd socket) {
+  if (held_callers_) return held_callers_->push_back({number, std::move(socket)});
   // The signals that end the job have passed it by.
   if (stopping_ && host_.under_srun) return RefuseAttach(socket.get(), "the job is ending");
   const uint32_t size = proto::JobSize(job_.spec());

@@ -6,6 +6,8 @@
 #include <deque>
 #include <functional>
 #include <map>
+#include <optional>
+#include <utility>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -29,6 +31,9 @@ class LocalRanks {
   void Adopt(std::vector<shm::UniqueFd> sockets);
   // Lets ranks attach.
   void Serve(DataPlane* data_plane) { host_.data_plane = data_plane; }
+  // Between these two, ranks that attach are kept waiting.
+  void HoldCallers() { held_callers_.emplace(); }
+  void AdmitCallers();
 
   // Of the worker, and not yet reaped. It need not be one of these ranks.
   void OnChildEnded(const siginfo_t& how);
@@ -63,6 +68,7 @@ class LocalRanks {
   AttachServer attach_server_;
   std::deque<Rank> ranks_;
   std::map<pid_t, Rank*> rank_of_child_;
+  std::optional<std::vector<std::pair<uint32_t, shm::UniqueFd>>> held_callers_;
   bool any_attached_ = false;
   bool asked_to_end_ = false;
   bool stopping_ = false;

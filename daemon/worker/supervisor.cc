@@ -227,8 +227,11 @@ absl::Status Supervisor::StartDataPlane() {
           [this](uint32_t job, const std::string& cause) {
             loop_.Post([this, job, cause] { dynamics_.OnOtherJobGone(job, cause); });
           },
+      .on_links_open = [this] { loop_.Post([this] { ranks_.AdmitCallers(); }); },
   };
   faults_.Configure(options);
+  // UCX 1.13 may abort if a peer dies while their link opens, so no program runs until then.
+  if (options.survives && data_nodes_.size() > 1) ranks_.HoldCallers();
   absl::StatusOr<std::unique_ptr<DataPlane>> created = DataPlane::Create(std::move(options));
   if (!created.ok()) return created.status();
   data_plane_ = *std::move(created);
