@@ -111,9 +111,8 @@ bool Window::AllocateShared(int64_t size, const Info* info) {
 void Window::Expose(bool has_memory, int64_t size, int64_t unit) {
   const ops::Buffer memory = Describe(base_, has_memory ? size : 0);
   exposed_ = RankPool().New<ops::Window>(memory.space);
-  if (flavor_ != WindowFlavor::kDynamic) {
-    exposed_->regions.Add(RankPool(), memory.address, memory.bytes);
-  }
+  // The engine frees the list of regions, so it must come from the engine's pool.
+  if (flavor_ != WindowFlavor::kDynamic) AskOwnPart(ops::Action::kAttach, memory);
   Driver().Expose(+1);
   const Part own{has_memory ? shm::RefTo(exposed_).offset() : 0, memory.address, size, unit,
                  memory.space};
@@ -159,9 +158,12 @@ void Window::Free() {
 
 // Enough to keep others out of the program's memory. Unless all of them are known to have stopped,
 // the window's own memory must stay, and its endpoint must go on answering.
-void Window::Close() {
+void Window::Close() { AskOwnPart(ops::Action::kClose, {}); }
+
+// It works whether or not the parts have been gathered.
+void Window::AskOwnPart(ops::Action action, const ops::Buffer& memory) {
   parts_[static_cast<size_t>(comm_->rank())].window = shm::RefTo(exposed_).offset();
-  traffic_.Ask(comm_->rank(), ops::Action::kClose);
+  traffic_.Ask(comm_->rank(), action, memory);
 }
 
 void Window::Dismantle() {

@@ -101,6 +101,7 @@ class Window final : public ErrorSource {
   void Expose(bool has_memory, int64_t size, int64_t unit);
   void TellValgrind() const;
   void Close();
+  void AskOwnPart(ops::Action action, const ops::Buffer& memory);
   void Dismantle();
   void RequireDynamic() const;
 

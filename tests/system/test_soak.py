@@ -61,3 +61,7 @@ def test_one_job_runs_long_under_mixed_load(mpid, progress, nodes):
     assert memory < memory_before + (32 if SECONDS < 60 else 4) * MIB
     wait_until(lambda: count_files() <= files_before)
     assert mpid.finish(launcher, input="").stderr == ""
+
+
+def test_freed_objects_leave_nothing_in_shared_memory(mpid, progress):
+    assert mpid.run("mpiexec", "-n", 2, program("churn")).stderr == ""

@@ -1,30 +1,17 @@
 // scribble SEED: in the middle of traffic, the last rank overwrites the job's shared memory, as a
 // wild pointer might. An even seed writes noise, an odd one zeros. The traffic then goes on for
 // good.
-#define _GNU_SOURCE
-#include <string.h>
-#include <sys/mman.h>
+#include "tests/system/programs/segment.h"
 
-#include "tests/check.h"
-
-enum { kPage = 4096, kMostPages = 4096, kCount = 8192 };
-
-static uint64_t* FindSegment(void) {
-  FILE* maps = fopen("/proc/self/maps", "r");
-  char line[512];
-  while (fgets(line, sizeof line, maps) != NULL) {
-    if (strstr(line, "mpid-segment") != NULL) return (uint64_t*)strtoull(line, NULL, 16);
-  }
-  FAIL("no segment is mapped");
-}
+enum { kCount = 8192 };
 
 static void Scribble(uint64_t seed) {
   const int with_noise = seed % 2 == 0;
   uint64_t* segment = FindSegment();
-  unsigned char in_use[kMostPages];
-  CHECK_EQ(mincore(segment, (size_t)kMostPages * kPage, in_use), 0);
-  for (int done = 0, page = (int)RandomBelow(&seed, kMostPages); done < kMostPages; ++done) {
-    page = (page + 1031) % kMostPages;
+  unsigned char in_use[kPagesSeen];
+  CHECK(FindPagesInUse(in_use) > 0);
+  for (int done = 0, page = (int)RandomBelow(&seed, kPagesSeen); done < kPagesSeen; ++done) {
+    page = (page + 1031) % kPagesSeen;
     for (int word = 0; in_use[page] && word < kPage / 8; ++word) {
       const uint32_t noise = RandomBelow(&seed, UINT32_MAX);
       segment[page * (kPage / 8) + word] = with_noise ? seed >> noise % 64 : 0;
