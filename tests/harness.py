@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import shlex
 import signal
 import subprocess
@@ -68,7 +69,7 @@ class Mpid:
             "UCX_NET_DEVICES": "lo",
         }
         # Daemons have no standard error for anybody to read.
-        options = f"log_path={self._scratch.name}/sanitizer"
+        options = f"log_path={self._scratch.name}/sanitizer:allocator_may_return_null=1"
         self.env |= {"ASAN_OPTIONS": options, "TSAN_OPTIONS": options} if SANITIZER else {}
         self._started = []
 
@@ -134,7 +135,9 @@ class Mpid:
         for process in self._started:
             with contextlib.suppress(BrokenPipeError), process:
                 _kill(process)
-        reports = [path.read_text() for path in Path(self._scratch.name).glob("sanitizer.*")]
+        logs = [path.read_text() for path in Path(self._scratch.name).glob("sanitizer.*")]
+        # Tests ask for too much on purpose, and get an error.
+        reports = [log for log in logs if re.sub(r".*failed to allocate .*\n", "", log)]
         self._scratch.cleanup()
         if reports:
             pytest.fail(reports[0][:8000])

@@ -62,7 +62,7 @@ int BecomeRank(void* argument) {
   execvpe(start.command.program.c_str(), start.command.arguments.data(),
           start.command.environment.data());
   start.error = errno;
-  _exit(1);
+  return 1;
 }
 
 std::vector<pid_t> Children(const std::vector<pid_t>& spared) {

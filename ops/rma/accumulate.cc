@@ -140,7 +140,8 @@ void ReducePackedPairs(Reduction reduction, std::byte* target, const std::byte* 
 
 void AccumulateAtomically(Reduction reduction, std::byte* target, const std::byte* source,
                           std::byte* old, uint64_t bytes) {
-  const Run run{reduction, target, source, old};
+  // MPI_NO_OP has no source, and a null pointer takes no offset.
+  const Run run{reduction, target, source != nullptr ? source : target, old};
   if (bytes < 4 * sizeof(Block)) return run.ByElements(0, bytes);
   const uint64_t first = -reinterpret_cast<uintptr_t>(target) % sizeof(Block);
   const uint64_t end = bytes - (bytes - first) % sizeof(Block);

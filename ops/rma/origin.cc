@@ -57,9 +57,9 @@ void SendFragment(Actor& actor, Link& link, Operation& operation, const Buffer* 
           ? 0
           : fragment.bytes * (access.source.bytes / std::max<uint64_t>(access.target.bytes, 1));
   auto& record = actor.Compose<AccessRecord>(link, piece_bytes + data_bytes);
-  if (!actor.Read(loaded != nullptr ? *loaded : access.source,
-                  loaded != nullptr ? 0 : operation.moved,
-                  {PayloadRoom(record) + piece_bytes, data_bytes})) {
+  if (data_bytes != 0 && !actor.Read(loaded != nullptr ? *loaded : access.source,
+                                     loaded != nullptr ? 0 : operation.moved,
+                                     {PayloadRoom(record) + piece_bytes, data_bytes})) {
     operation.awaits_chore = true;
     return actor.AssignChore({.kind = ChoreKind::kLoad,
                               .operation = shm::RefTo(&operation),
@@ -124,7 +124,7 @@ void OnAnswer(Actor& actor, Link& link, const AnswerRecord& record) {
   const std::span<const std::byte> fetched = Payload(record);
   link.accessed -= CostOf(record.bytes);
   operation.fault = std::max(operation.fault, record.fault);
-  if (actor.Write(result, record.offset, fetched)) {
+  if (fetched.empty() || actor.Write(result, record.offset, fetched)) {
     RetireFragment(actor, link, operation);
   } else {
     actor.AssignChore({.kind = ChoreKind::kStore,

@@ -31,6 +31,7 @@ def host_of_last_rank(nodes):
         ("exit:0", 1, "exited without calling MPI_Finalize"),
     ],
 )
+@pytest.mark.unsanitized
 def test_the_first_failure_gives_the_status_and_the_message(mpid, nodes, step, status, cause):
     result = mpid.run("mpiexec", "-n", 3, LAUNCHED, f"2={step}", "hang", status=status)
     [message] = result.stderr.splitlines()

@@ -44,6 +44,7 @@ def test_all_memory_runs_out(mpid):
     assert error.startswith("out of memory")
 
 
+@pytest.mark.unsanitized
 def test_descriptors_run_out(mpid, progress):
     count, error = refusal(mpid, "files", "prlimit", "--nofile=128")
     assert count > 50

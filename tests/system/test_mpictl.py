@@ -65,6 +65,7 @@ def test_queues_and_traffic_of_a_rank_that_is_outside_mpi(mpid, progress, nodes)
     ]
 
 
+@pytest.mark.unsanitized
 def test_why_and_stacks_point_at_the_rank_that_holds_up_the_others(mpid, nodes):
     launcher, job = start(mpid, 4, "slow", [1, 2, 3], seconds=0.7)
 
