@@ -78,7 +78,7 @@ bool Names(const std::string& call, const v1::Operation& operation) {
 }
 
 std::string Describe(const WaitGraph& graph, const v1::Wait& wait, Self self) {
-  const std::string call = proto::Printable(wait.call());
+  std::string call = proto::Printable(wait.call());
   Lines lines;
   for (const v1::Operation& operation : wait.operations()) {
     lines.push_back(Describe(graph, wait, operation, self));

@@ -130,8 +130,9 @@ SpawnedProgram ReadLine(const Words& words, const Places& places) {
       program.directory = *word;
     } else if (option == "-x") {
       Export(*word, program);
-    } else if ((program.ranks = Natural(*word).value_or(0)) == 0) {
-      Refuse(option + " is '" + *word + "'; it must be a positive number");
+    } else {
+      program.ranks = Natural(*word).value_or(0);
+      if (program.ranks == 0) Refuse(option + " is '" + *word + "'; it must be a positive number");
     }
   }
   if (word != words.end() && *word == "--") ++word;

@@ -74,7 +74,7 @@ absl::StatusOr<Addresses> Walk(Dwfl* process, pid_t thread) {
 }
 
 std::string Demangled(const std::string& symbol) {
-  const std::string name = symbol.substr(0, symbol.find('@'));
+  std::string name = symbol.substr(0, symbol.find('@'));
   if (!name.starts_with("_Z")) return name;
   const std::unique_ptr<char, void (*)(void*)> plain(
       abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr), free);

@@ -57,7 +57,7 @@ def test_one_job_runs_long_under_mixed_load(mpid, progress, nodes):
     rounds, memory, _ = use_after(SECONDS / 2)
 
     print(f"{rounds} rounds: from {memory_before} to {memory} bytes, {files_before} descriptors")
-    # Pools keep the most that each size of block was ever needed, which a short run has not reached.
+    # Pools keep the most blocks that were ever needed at once, which a short run has not reached.
     assert memory < memory_before + (32 if SECONDS < 60 else 4) * MIB
     wait_until(lambda: count_files() <= files_before)
     assert mpid.finish(launcher, input="").stderr == ""
