@@ -1,6 +1,7 @@
 """The fixtures of the whole-system tests, and the build of what the selected tests need."""
 
 import contextlib
+import signal
 import subprocess
 
 import pytest
@@ -9,6 +10,13 @@ from cluster import Cluster, why_not
 from harness import NODE_COUNTS, PROGRESS_MODES, ROOT, SANITIZER, Mpid
 from processes import Processes
 from service import Service
+
+
+def pytest_configure():
+    # A shell has what it starts in the background ignore these, and jobs would inherit that. They
+    # do not inherit a handler.
+    for number in signal.SIGINT, signal.SIGQUIT:
+        signal.signal(number, signal.default_int_handler)
 
 
 def pytest_collection_finish(session):
