@@ -8,6 +8,7 @@
 #include <csignal>
 #include <cstdlib>
 
+#include "absl/algorithm/container.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
@@ -33,6 +34,34 @@ constexpr const char* kVariablesOfNode[] = {
     "SLURM_CPUS_ON_NODE", "CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES",
 };
 
+// What srun reads as options for each task. They are meant for ranks, and would leave a worker,
+// with all of its ranks, the share of one. Which name gives the CPUs depends on Slurm's version.
+constexpr absl::string_view kVariablesOfTask[] = {
+    "SLURM_CPUS_PER_TASK",
+    "SRUN_CPUS_PER_TASK",
+    "SLURM_TRES_PER_TASK",
+    "SLURM_THREADS_PER_CORE",
+    "SLURM_HINT",
+    "SLURM_EXACT",
+    "SLURM_EXCLUSIVE",
+    "SLURM_CPUS_PER_GPU",
+    "SLURM_GPUS_PER_TASK",
+    "SLURM_NTASKS_PER_GPU",
+    "SLURM_NTASKS_PER_TRES",
+    "SLURM_GPU_BIND",
+    "SLURM_TRES_BIND",
+    "SLURM_MEM_BIND",
+};
+
+// The ranks still get all of the launcher's, which travels with the job.
+std::vector<std::string> EnvironmentOfShell() {
+  std::vector<std::string> entries = os::Environment();
+  std::erase_if(entries, [](absl::string_view entry) {
+    return absl::c_linear_search(kVariablesOfTask, entry.substr(0, entry.find('=')));
+  });
+  return entries;
+}
+
 std::vector<std::string> SshCommand(const std::string& host, const v1::Settings& settings) {
   // The user's options come first, and ssh keeps the first value that it gets.
   std::vector<std::string> words = absl::StrSplit(settings.ssh(), ' ', absl::SkipEmpty());
@@ -52,7 +81,6 @@ std::vector<std::string> SrunCommand(const std::vector<std::string>& hosts) {
           "--ntasks-per-node=1",
           "--distribution=block",
           "--overlap",
-          "--whole",
           "--cpu-bind=none",
           "--mpi=none",
           "--input=all",
@@ -134,6 +162,7 @@ absl::Status RemoteShells::Run(const v1::StartWorkers& request) {
   lseek(input.get(), 0, SEEK_SET);
   const pid_t pid = os::Spawn({
       .arguments = words,
+      .environment = EnvironmentOfShell(),
       .descriptors = {input.get(), output->second.get(), output->second.get()},
   });
   if (pid < 0) {
