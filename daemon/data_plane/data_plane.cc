@@ -77,6 +77,10 @@ class NodeDataPlane final : public DataPlane {
     }
   }
 
+  void Halt() override {
+    for (const auto& thread : threads_) thread->AskToStop();
+  }
+
   const ops::Site& site() const override { return site_; }
   WorldStore& worlds() override { return worlds_; }
 

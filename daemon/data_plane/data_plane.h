@@ -61,9 +61,11 @@ class DataPlane {
  public:
   // Makes the segment and starts the progress threads. Loads UCX only if the job has other nodes.
   static absl::StatusOr<std::unique_ptr<DataPlane>> Create(DataPlaneOptions options);
-  // Stops the threads and closes the links. Destroy it only when the ranks of every node have
-  // ended, since it may still hold messages that finished ranks sent.
+  // Stops the threads and takes leave of other jobs. Destroy it only when the ranks of every node
+  // have ended, since it may still hold messages that finished ranks sent.
   virtual ~DataPlane() = default;
+  // For a job that has failed. It does not wait for the threads, which a wrecked segment may hold.
+  virtual void Halt() = 0;
 
   // What the job's other workers need to reach this one; empty in a job on one node.
   virtual std::string address() const = 0;

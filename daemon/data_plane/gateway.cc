@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cstring>
+#include <tuple>
 
 #include "daemon/data_plane/frame.h"
 #include "daemon/data_plane/load_transport.h"
@@ -98,9 +99,13 @@ Gateway::Descriptors Gateway::fds() const {
 }
 
 void Gateway::TakeLeave() {
-  if (!foreign_) return;
-  while (has_addresses_ && Forward()) continue;
-  foreign_->TakeLeave();
+  if (foreign_) {
+    while (has_addresses_ && Forward()) continue;
+    foreign_->TakeLeave();
+  }
+  // UCX 1.13 aborts if a link is closed while its peer still opens it, as in a very short job. So
+  // the links last until this process exits, which it does only when all workers have stopped.
+  std::ignore = transport_.release();
 }
 
 void Gateway::AnnounceLoss(ops::ProcessId rank) {

@@ -54,7 +54,8 @@ class Gateway {
   void OpenToOtherJobs(ForeignLinks::Options options);
   // Null until then.
   ForeignLinks* foreign() const { return foreign_.get(); }
-  // Sends all that is queued, and tells the other jobs that this one has ended in order.
+  // Sends all that is queued, and tells the other jobs that this one has ended in order. It
+  // is the last call.
   void TakeLeave();
 
   // As LinkWatch's.

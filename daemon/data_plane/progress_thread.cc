@@ -71,9 +71,13 @@ ProgressThread::ProgressThread(const ops::Site& site, Duties duties)
       }) {}
 
 ProgressThread::~ProgressThread() {
+  AskToStop();
+  thread_.join();
+}
+
+void ProgressThread::AskToStop() {
   stopping_.store(true, std::memory_order_relaxed);  // The eventfd orders it.
   eventfd_write(duties_.wake_fd, 1);
-  thread_.join();
 }
 
 void ProgressThread::Run() {

@@ -35,6 +35,7 @@ class ProgressThread {
   ProgressThread& operator=(const ProgressThread&) = delete;
   ~ProgressThread();
 
+  void AskToStop();
   // Returns once the thread has finished whatever slice it was in.
   void AwaitSlice() { const std::lock_guard lock(working_); }
   // The thread stands still for as long as the lock is held. The next two need it.

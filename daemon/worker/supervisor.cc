@@ -379,6 +379,7 @@ void Supervisor::Advance() {
     dynamics_.Serve(nullptr);
     faults_.Serve(nullptr);
     if (finishing_) data_plane_.reset();
+    if (data_plane_) data_plane_->Halt();
   }
   if (phase_ == Phase::kDone && !tree_.has_busy_children()) {
     phase_ = Phase::kSaidGoodbye;

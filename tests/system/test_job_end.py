@@ -186,3 +186,10 @@ def test_a_singleton_and_its_worker_end_together(mpid, processes, victim):
     assert job["programs"] == [{"command": rank.args, "ranks": 1}]
     os.kill(rank.pid if victim == "rank" else job["nodes"][0]["worker_pid"], signal.SIGKILL)
     processes.gone_within(3)
+
+
+def test_jobs_that_end_while_their_links_open_end_cleanly(mpid):
+    mpid.use_nodes(3)
+    for _ in range(15):
+        jobs = [mpid.start("mpiexec", "-n", 3, "true") for _ in range(4)]
+        assert [mpid.finish(job).stderr for job in jobs] == [""] * 4
