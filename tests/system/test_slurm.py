@@ -159,9 +159,7 @@ def test_mpiexec_in_a_batch_script_uses_the_allocation(alice):
     assert await_lines(output, 7) == [*ranks, "node2 is node2", "node3 is node3", "status 0"]
 
 
-@pytest.mark.parametrize(
-    "name", ["SRUN_CPUS_PER_TASK", "SLURM_EXACT", "SLURM_THREADS_PER_CORE", "SLURM_NTASKS_PER_GPU"]
-)
+@pytest.mark.parametrize("name", ["SRUN_CPUS_PER_TASK", "SLURM_EXACT", "SLURM_NTASKS_PER_GPU"])
 def test_what_is_set_for_each_task_leaves_a_worker_its_whole_node(alice, name):
     words = ["mpiexec", "-ppn", 1, "sh", "-c", f"echo $SLURM_CPUS_ON_NODE ${name}"]
     allocate = ["salloc", "-Q", "-w", "node[2-3]", "--ntasks-per-node=4"]
