@@ -195,6 +195,7 @@ void CompleteSome(Completion how, Requests requests, int& count, std::span<int> 
   if (!AnyActive(requests)) return;
   count = 0;
   // What has arrived for the others counts too, or a busy first request would starve them.
+  if (Driver().unsettled()) Driver().Settle();
   Driver().CatchUp();
   const std::optional<size_t> first = FindReady(how, requests);
   Collector collector(how, requests, statuses);

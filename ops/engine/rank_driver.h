@@ -111,6 +111,8 @@ class RankDriver {
   void CatchUp();
   // Returns when that and all commands so far have been handled, by whomever.
   void Settle();
+  // Whether the worker may not have read all commands yet.
+  bool unsettled() const { return unsettled_; }
 
   // Counts a window more or less. While there is one, others' accesses are served at all times.
   void Expose(int change);
@@ -200,7 +202,7 @@ class RankDriver {
   const bool daemon_;
   const bool crowded_;
   const uint32_t examined_from_;  // In bytes.
-  bool unsettled_ = false;        // The worker may not have read all commands yet.
+  bool unsettled_ = false;
   unsigned depth_ = 0;
   ThreadLock lock_;
   void (*on_stall_)() = nullptr;

@@ -199,6 +199,21 @@ void OneTestCompletesAReceiveFromSelf() {
   }
 }
 
+void OneCallFindsAllReceivesFromSelf() {
+  for (int round = 0; round < 3000; ++round) {
+    std::array<int, 2> values{};
+    std::array<int, 2> indices{};
+    std::array<MPI_Request, 2> requests{};
+    for (const int tag : {0, 1})
+      CHECK_OK(MPI_Irecv(&values[tag], 1, MPI_INT, rank, tag, kWorld, &requests[tag]));
+    for (const int tag : {0, 1}) SendToSelf(tag);
+    int count = -1;
+    const auto complete_some = round % 2 == 0 ? MPI_Testsome : MPI_Waitsome;
+    CHECK_OK(complete_some(2, requests.data(), &count, indices.data(), MPI_STATUSES_IGNORE));
+    CHECK_EQ(count, 2);
+  }
+}
+
 }  // namespace
 
 int main() {
@@ -214,6 +229,7 @@ int main() {
   ThousandsOfReceivesMatchInAnyOrder();
   GeneralizedRequestsCallBack();
   OneTestCompletesAReceiveFromSelf();
+  OneCallFindsAllReceivesFromSelf();
 
   // Freed requests: the send is finished by MPI_Finalize, and the receive does not hold that up.
   std::vector<int> data(1 << 20, rank);
