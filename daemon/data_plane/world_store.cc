@@ -140,11 +140,11 @@ std::vector<std::unique_lock<std::mutex>> WorldStore::Pause() const {
   return locks;
 }
 
-// Rids every other endpoint of the worlds, if it can have its baton.
+// Rids each endpoint of the worlds, if it can have its baton.
 bool WorldStore::Sweep(std::span<const uint32_t> worlds, std::set<ops::ProcessId>& swept) const {
   bool complete = true;
   for (const auto& [rank, endpoint] : parts_.endpoints) {
-    if (ops::IsAmong(rank, worlds) || swept.contains(rank)) continue;
+    if (swept.contains(rank)) continue;
     // Relaxed: this thread sets them. Nobody advances the endpoint of a rank that died at work.
     if (endpoint->lost.load(std::memory_order_relaxed)) continue;
     if (!endpoint->baton.TryAsWorker()) {
@@ -172,6 +172,13 @@ bool WorldStore::Forget(uint32_t world_or_job) {
   }
   // From here on, no new link can lead into their memory.
   if (ops::World* world = node_.worlds.Find(world_or_job)) world->endpoints = {};
+  // Nor may anybody read their inboxes: even half a sweep frees channels that are listed there.
+  std::erase_if(parts_.endpoints, [&](const auto& entry) {
+    const auto& [rank, endpoint] = entry;
+    if (!ops::IsAmong(rank, worlds)) return false;
+    parts_.threads[endpoint->mailbox.progress_thread]->driver().Remove(*endpoint);
+    return true;
+  });
   if (!Sweep(worlds, swept_[world_or_job])) return false;
   swept_.erase(world_or_job);
 
@@ -182,12 +189,6 @@ bool WorldStore::Forget(uint32_t world_or_job) {
       parts_.gateway->foreign() != nullptr) {
     parts_.gateway->foreign()->Forget(world_or_job);
   }
-  std::erase_if(parts_.endpoints, [&](const auto& entry) {
-    const auto& [rank, endpoint] = entry;
-    if (!ops::IsAmong(rank, worlds)) return false;
-    parts_.threads[endpoint->mailbox.progress_thread]->driver().Remove(*endpoint);
-    return true;
-  });
   for (const uint32_t id : worlds) {
     ops::World* world = node_.worlds.Find(id);
     if (world == nullptr) continue;
