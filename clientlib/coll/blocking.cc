@@ -15,7 +15,7 @@ void Bcast(void* buffer, int64_t count, Datatype* type, int root, Comm& comm) {
 
 void Allreduce(const void* send, void* receive, int64_t count, Datatype& type, Op& op, Comm& comm) {
   // Whatever is wrong with the arguments throws before this rank counts as having called.
-  if (op.predefined() && type.dense() && type.true_lower() == 0 && send != receive &&
+  if (count != 0 && op.predefined() && type.dense() && type.true_lower() == 0 && send != receive &&
       !IsInPlace(receive) && !(IsInPlace(send) && comm.is_inter())) {
     const ops::Reduction reduction = op.ReductionFor(type);
     const void* own = IsInPlace(send) ? receive : send;

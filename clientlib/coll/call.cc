@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "clientlib/comm/health.h"
 #include "clientlib/core/error.h"
 #include "clientlib/runtime/driver.h"
 
@@ -131,13 +130,12 @@ RefPtr<Request> CollectiveCall::Finish() {
   return {};
 }
 
-[[gnu::flatten]] bool RunAgain(Form form, const Arguments& arguments, Comm& comm) {
-  if (form != Form::kBlocking) return false;
+[[gnu::flatten]] bool RunAgain(const Arguments& arguments, Comm& comm) {
   const KeptPlans::Loan loan(comm.context(), arguments);
   if (!loan) return false;
   auto& state = comm.state<CollectiveState>();
-  loan->Renumber(state.Sequence(form));
-  state.Count(form);
+  loan->Renumber(state.Sequence(Form::kBlocking));
+  state.Count(Form::kBlocking);
   Run(*loan);
   return true;
 }

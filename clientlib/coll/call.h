@@ -10,6 +10,7 @@
 #include "clientlib/coll/form.h"
 #include "clientlib/coll/kept_plans.h"
 #include "clientlib/comm/comm.h"
+#include "clientlib/comm/health.h"
 #include "clientlib/core/views.h"
 #include "clientlib/datatype/datatype.h"
 #include "clientlib/op/op.h"
@@ -136,7 +137,19 @@ class CollectiveCall {
 };
 
 // Makes a blocking call with the plan of an earlier one. False if none was kept.
-bool RunAgain(Form form, const Arguments& arguments, Comm& comm);
+bool RunAgain(const Arguments& arguments, Comm& comm);
+
+// Makes a blocking call that needs no new plan. One without elements only takes its place in the
+// sequence, as it would with the empty plan that other ranks may build for a type of size 0.
+inline bool RunUnplanned(Form form, const Arguments& arguments, Comm& comm) {
+  if (form != Form::kBlocking) return false;
+  if (arguments.sent.count != 0 || arguments.received.count != 0 ||
+      arguments.kind == ops::coll::Kind::kBarrier || Troubled()) {
+    return RunAgain(arguments, comm);
+  }
+  comm.state<CollectiveState>().Count(form);
+  return true;
+}
 
 // The argument checks that several collectives share.
 

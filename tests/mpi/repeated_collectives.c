@@ -27,7 +27,18 @@ static void CallOne(MPI_Comm comm, int round) {
     received[i] = kUntouched;
   }
   int filled = count;
-  switch (Below(3)) {
+  switch (Below(4)) {
+    case 2: {
+      // One rank says "nothing" in another way, and must keep its place in the order of calls.
+      MPI_Datatype nothing;
+      CHECK_OK(MPI_Type_contiguous(0, MPI_INT, &nothing));
+      CHECK_OK(MPI_Type_commit(&nothing));
+      const int differs = Below(kMostRanks) == rank;
+      CHECK_OK(MPI_Bcast(received, differs, differs ? nothing : MPI_INT, root, comm));
+      CHECK_OK(MPI_Type_free(&nothing));
+      filled = 0;
+      break;
+    }
     case 0:
       CHECK_OK(MPI_Scatter(sent, count, MPI_INT, received, count, MPI_INT, root, comm));
       for (int i = 0; i < count; ++i) CHECK_EQ(received[i], Value(round, root, rank * count + i));
