@@ -10,12 +10,12 @@ namespace {
 constexpr uint64_t kSlowYield = 1'000'000;
 constexpr uint64_t kShortestBan = 1'000'000;
 constexpr uint64_t kLongestBan = 256'000'000;
-// A ban is only made longer if fewer yields than this were quick since the last.
+// So many quick yields in a row show that whatever computed has stopped.
 constexpr uint32_t kQuickYieldsToForgive = 64;
 
 struct Ban {
   uint64_t until = 0;
-  uint64_t length = 0;
+  uint64_t slow_since = 0;  // The start of a run of slow yields with no long gap in it.
   uint32_t quick_yields = 0;
 };
 thread_local Ban ban;
@@ -29,11 +29,11 @@ uint64_t Patience::Yield() {
   sched_yield();
   const uint64_t after = MonotonicNanoseconds();
   if (after - before >= kSlowYield) {
-    own.length = std::clamp(4 * own.length, kShortestBan, kLongestBan);
-    own.until = after + own.length;
+    if (before - own.until > own.until - own.slow_since) own.slow_since = before;
+    own.until = after + std::clamp((after - own.slow_since) / 2, kShortestBan, kLongestBan);
     own.quick_yields = 0;
   } else if (++own.quick_yields == kQuickYieldsToForgive) {
-    own.length = 0;
+    own = {};
   }
   return yielded_ += after - before;
 }

@@ -2,7 +2,7 @@
 //
 // Yielding to another waiter costs a microsecond. Yielding to a process that computes costs its
 // whole time slice, whereas a sleeper that is woken runs at once. So after a yield that took long,
-// waits do without yielding for a while, and for longer each time that this happens again.
+// waits do without yielding for a while, for half as long as this has been going on.
 #pragma once
 
 #include <cstdint>

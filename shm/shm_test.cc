@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "shm/doorbell.h"
+#include "shm/home.h"
 #include "shm/inbox.h"
 #include "shm/pool.h"
 #include "shm/queue.h"
@@ -143,6 +144,31 @@ TEST_F(ShmTest, ASleepingReaderGetsEveryWritersRecordsInOrder) {
     if (inbox.Empty()) bell.Sleep(ticket);
   }
   EXPECT_TRUE(inbox.Empty());
+}
+
+TEST(HomeTest, TakesNeighboursToOneCpuAndLeavesThemUnbound) {
+  cpu_set_t given;
+  ASSERT_EQ(sched_getaffinity(0, sizeof given, &given), 0);
+  std::vector<int> cpus;
+  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
+    if (CPU_ISSET(cpu, &given)) cpus.push_back(cpu);
+  }
+  if (cpus.size() < 2) GTEST_SKIP() << "it needs two CPUs";
+  const auto processes = static_cast<uint32_t>(3 * cpus.size());
+  constexpr int kTries = 20;
+  for (uint32_t place = 0; place < processes; ++place) {
+    // The kernel may move it again at any time, though hardly ever at once.
+    int arrivals = 0;
+    for (int i = 0; i < kTries; ++i) {
+      Home((place + 3) % processes, processes).Return();
+      Home(place, processes).Return();
+      arrivals += sched_getcpu() == cpus[place / 3] ? 1 : 0;
+    }
+    EXPECT_GT(arrivals, kTries / 2) << "place " << place;
+  }
+  cpu_set_t left;
+  ASSERT_EQ(sched_getaffinity(0, sizeof left, &left), 0);
+  EXPECT_TRUE(CPU_EQUAL(&given, &left));
 }
 
 }  // namespace

@@ -2,6 +2,8 @@
 
 #include <sched.h>
 
+#include <algorithm>
+#include <span>
 #include <tuple>
 #include <utility>
 
@@ -17,6 +19,16 @@ constexpr uint64_t kSleepAfterNanoseconds = 1'000'000;
 constexpr uint64_t kHurryAfterNanoseconds = 100'000;
 constexpr uint64_t kStallAfterNanoseconds = 500'000'000;
 
+shm::Home HomeOf(const Node& node, ProcessId self) {
+  if (!node.options.oversubscribed) return {};
+  const World& world = *node.worlds.Find(self.world);
+  const std::span endpoints(world.endpoints.get(), world.size);
+  const auto count_local = [](auto ranks) {
+    return static_cast<uint32_t>(ranks.size() - std::ranges::count(ranks, shm::Ref<Endpoint>()));
+  };
+  return {count_local(endpoints.first(self.rank)), count_local(endpoints)};
+}
+
 }  // namespace
 
 RankDriver::RankDriver(const Site& site, Endpoint& endpoint, shm::Pool& rank_pool, Fatal fatal)
@@ -26,7 +38,8 @@ RankDriver::RankDriver(const Site& site, Endpoint& endpoint, shm::Pool& rank_poo
       fatal_(fatal),
       daemon_(site.node().options.daemon_progress),
       crowded_(site.node().options.crowded),
-      examined_from_(valgrind::running ? 0 : kNearLimits.eager + 1) {}
+      examined_from_(valgrind::running ? 0 : kNearLimits.eager + 1),
+      home_(HomeOf(site.node(), endpoint.self)) {}
 
 void RankDriver::Cancel(Operation& operation) {
   if (!daemon_) {
@@ -99,6 +112,7 @@ bool RankDriver::Pause(Wait& wait) {
   uint64_t waited = 0;
   if (lock_.release == nullptr) {
     waited = wait.patience.Pause();
+    if (waited < kSleepAfterNanoseconds) home_.Return();
   } else {
     WhileOthersRun([&] { waited = wait.patience.Pause(); });
   }

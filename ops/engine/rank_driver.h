@@ -9,6 +9,7 @@
 #include "ops/engine/command.h"
 #include "ops/engine/engine.h"
 #include "ops/p2p/send.h"
+#include "shm/home.h"
 #include "shm/patience.h"
 
 namespace mpid::ops {
@@ -205,6 +206,7 @@ class RankDriver {
   bool unsettled_ = false;
   unsigned depth_ = 0;
   ThreadLock lock_;
+  shm::Home home_;
   void (*on_stall_)() = nullptr;
   void (*on_notice_)(const Notice&) = nullptr;
 };

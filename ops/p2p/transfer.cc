@@ -11,6 +11,8 @@
 namespace mpid::ops {
 namespace {
 
+constexpr uint64_t kLargestShare = 1 << 20;
+
 // Whether the bytes go into one run, unchanged.
 bool IsPlain(const Operation& receive) { return !receive.buffer.layout && !receive.step; }
 
@@ -64,7 +66,7 @@ void Pull(Actor& actor, Operation& receive) {
 template <typename Copy>
 std::optional<uint64_t> CopyShares(Operation& send, uint64_t bytes, Copy copy) {
   // Half each, but in pieces that a side that comes late can still take some of.
-  const uint64_t share = std::min(shm::RoundUp((bytes + 1) / 2, shm::kPageSize), uint64_t{1} << 20);
+  const uint64_t share = std::min(shm::RoundUp((bytes + 1) / 2, shm::kPageSize), kLargestShare);
   uint64_t copied = 0;
   for (;;) {
     // Relaxed: it only divides the work. The Copied and Done records order the data.
@@ -91,8 +93,8 @@ bool CopyTogether(Actor& actor, Operation& receive) {
   std::byte* target = receive.buffer.origin() + receive.skip;
   const RankMemory sender = MemoryOfPeer(link);
   // In an exchange the sender has a copy of its own to make, and sharing would only cut both in
-  // two.
-  if (link.offers != 0 || TakesTurns(actor)) {
+  // two. One that takes turns would come too late for all but a long copy.
+  if (link.offers != 0 || (TakesTurns(actor) && receive.bytes <= kLargestShare)) {
     receive.moved = receive.bytes;
     return sender.Read(OfferedBuffer(receive.offer), 0, {target, receive.bytes});
   }

@@ -1,0 +1,39 @@
+#include "shm/home.h"
+
+#include <algorithm>
+
+#include "shm/patience.h"
+
+namespace mpid::shm {
+namespace {
+
+// A move takes some 30 µs, or a time slice if something computes there.
+constexpr uint64_t kShortestRest = 2'000'000;
+constexpr uint64_t kLongestRest = 1'000'000'000;
+
+}  // namespace
+
+Home::Home(uint32_t place, uint32_t processes) {
+  cpu_set_t given;
+  if (sched_getaffinity(0, sizeof given, &given) != 0) return;
+  const auto cpus = static_cast<uint64_t>(CPU_COUNT(&given));
+  if (cpus == 1 || processes <= cpus) return;
+  for (uint64_t left = place * cpus / processes + 1; left != 0;) left -= CPU_ISSET(++cpu_, &given);
+}
+
+void Home::Move() {
+  const uint64_t now = MonotonicNanoseconds();
+  if (now - moved_at_ < rest_) return;
+  // If the kernel has soon undone the last move, it probably has its reasons.
+  rest_ = now - moved_at_ < 2 * rest_ ? std::min(2 * rest_, kLongestRest) : kShortestRest;
+  moved_at_ = now;
+  cpu_set_t given;
+  // The program may have chosen other CPUs since.
+  if (sched_getaffinity(0, sizeof given, &given) != 0 || !CPU_ISSET(cpu_, &given)) return;
+  cpu_set_t home;
+  CPU_ZERO(&home);
+  CPU_SET(cpu_, &home);
+  if (sched_setaffinity(0, sizeof home, &home) == 0) sched_setaffinity(0, sizeof given, &given);
+}
+
+}  // namespace mpid::shm
