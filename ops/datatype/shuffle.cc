@@ -5,6 +5,7 @@
 #include <array>
 
 #include "ops/instruction_sets.h"
+#include "shm/fence.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "ops/datatype/shuffle.cc"
@@ -20,6 +21,8 @@ namespace hn = hwy::HWY_NAMESPACE;
 
 constexpr hn::ScalableTag<uint32_t> kTag;
 constexpr uint32_t kLanes = hn::MaxLanes(kTag);
+// The packed side is usually a queue, whose lines are in another core's cache.
+constexpr uint64_t kAhead = 1024;
 
 uint32_t* LanesAt(uint64_t address) { return reinterpret_cast<uint32_t*>(address); }
 
@@ -53,6 +56,11 @@ uint64_t MoveVectors(Direction direction, const StridedBlocks& blocks, uint64_t 
   const uint64_t vectors = blocks.count / per_vector;
 #pragma GCC unroll 4
   for (uint64_t i = 0; i < vectors; ++i, from += from_step, to += to_step) {
+    if (packing) {
+      shm::PrefetchForWriting(LanesAt(to + kAhead));
+    } else {
+      __builtin_prefetch(LanesAt(from + kAhead));
+    }
     const auto loaded = hn::MaskedLoad(from_mask, kTag, LanesAt(from));
     hn::BlendedStore(hn::TableLookupLanes(loaded, lanes), to_mask, kTag, LanesAt(to));
   }
