@@ -26,6 +26,10 @@ constexpr uint64_t kLongestLook = 8 * kMillisecond;
 // While the timer runs, a rank's mark costs it no system call.
 constexpr uint64_t kParkAfter = 64 * kMillisecond;
 constexpr uint64_t kSleepAfter = 200'000;
+// While a link waits for its peer's first answer, UCX's descriptor stays readable with nothing to
+// do. After so many such wake-ups the thread naps without it, for the peer may need this core.
+constexpr int kMostFalseAlarms = 3;
+constexpr uint64_t kNap = 500'000;
 // A rank on the same core should take what has arrived while that is still in the cache.
 constexpr uint64_t kGiveWayAfterBytes = 64 << 10;
 
@@ -88,6 +92,7 @@ void ProgressThread::Run() {
     if (Work()) {
       if (crowded_ && std::exchange(just_received_, 0) >= kGiveWayAfterBytes) shm::GiveWay();
       patience.Renew();
+      false_alarms_ = 0;
       expects_more = lingers_;
     } else if (!expects_more || patience.Pause() >= kSleepAfter) {
       Sleep();
@@ -140,10 +145,13 @@ void ProgressThread::Sleep() {
   events.fill({.fd = -1});
   events[0] = {duties_.wake_fd, POLLIN};
   if (PrepareToSleep(bell, parks, std::span(events).subspan(1))) {
-    const timespec timer{0, static_cast<long>(std::max(next_look_, now) - now)};
-    ppoll(events.data(), events.size(), parks ? nullptr : &timer, nullptr);
+    const bool naps = false_alarms_ == kMostFalseAlarms;
+    const timespec timer{0, static_cast<long>(naps ? kNap : std::max(next_look_, now) - now)};
+    const int ready =
+        ppoll(events.data(), naps ? 1 : events.size(), parks && !naps ? nullptr : &timer, nullptr);
     eventfd_t rings = 0;
     if (events[0].revents != 0) eventfd_read(duties_.wake_fd, &rings);
+    false_alarms_ = ready > 0 && rings == 0 ? false_alarms_ + 1 : 0;
   }
   bell.Disarm();
   if (parks) {

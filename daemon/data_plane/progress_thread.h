@@ -64,6 +64,7 @@ class ProgressThread {
   std::mutex working_;
   std::atomic<bool> stopping_{false};
 
+  int false_alarms_ = 0;        // Wake-ups by the network since the last work.
   uint64_t just_received_ = 0;  // Bytes from the network.
   uint64_t look_interval_;
   uint64_t next_look_ = 0;
