@@ -61,6 +61,8 @@ class Implementation(ABC):
                 self.command("mpicc"),
                 "-O2",
                 "-w",
+                # Or the length of each library's import table would shift the kernels' own loops.
+                "-falign-functions=64",
                 *SOURCES,
                 *rpath,
                 "-lm",

@@ -9,6 +9,8 @@
 enum { kFewestBatches = 5, kMostBatches = 41, kSleepRounds = 7, kPage = 4096 };
 static const double kBatchSeconds = 0.002;
 static const double kWarmUpSeconds = 0.03;
+// For what starts along with the job, such as a daemon, to come to rest.
+static const double kSettleSeconds = 0.06;
 static const double kSlowSeconds = 0.01;
 static const double kTotalSeconds = 0.2;
 
@@ -42,12 +44,15 @@ static double TimeBatch(void (*step)(void*), void* state, long steps) {
 
 double TimePerStep(void (*step)(void*), void* state) {
   const double scale = brief ? 0.1 : 1;
+  static int is_first = 1;
+  const double warm_up = is_first ? kSettleSeconds : scale * kWarmUpSeconds;
+  is_first = 0;
   // A batch has several steps even if they are slow, so that the skew at its start counts little.
   long steps = 4;
   double seconds = TimeBatch(step, state, 1);
   // Once steps are this slow, there is no skew to speak of, and nothing left to warm up.
   const int slow = seconds > kSlowSeconds && TimeBatch(step, state, 1) > kSlowSeconds;
-  for (double spent = 0; !slow && (spent < scale * kWarmUpSeconds || seconds < kBatchSeconds / 4);
+  for (double spent = 0; !slow && (spent < warm_up || seconds < kBatchSeconds / 4);
        spent += seconds) {
     seconds = TimeBatch(step, state, steps);
     if (seconds < kBatchSeconds) steps *= 2;

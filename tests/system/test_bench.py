@@ -7,7 +7,7 @@ from bench.cases import CASES, Case
 from harness import ROOT
 
 MODEL = ROOT / "bazel-bin/ops/coll/cost_model"
-FLOORS = ROOT / "bazel-bin/bench/floors"
+FLOORS = ROOT / "bazel-bin/bench/floors/floors"
 
 
 def bench(mpid, *arguments):

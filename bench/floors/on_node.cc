@@ -1,0 +1,127 @@
+// Floors of shared memory, and of the kernel's copies between processes.
+#include <sys/uio.h>
+
+#include <thread>
+
+#include "bench/floors/floors.h"
+#include "bench/floors/sides.h"
+
+namespace floors {
+namespace {
+
+// Both sides have `bytes` at the same address.
+void CopyAcross(decltype(process_vm_readv) copy, pid_t other, Bytes own, Bytes theirs) {
+  const iovec local{own.data(), own.size()};
+  const iovec remote{theirs.data(), theirs.size()};
+  Require(copy(other, &local, 1, &remote, 1, 0) == std::ssize(own), "copying between processes");
+}
+
+}  // namespace
+
+double TwoCopies(size_t bytes) {
+  const Rings rings(std::min(bytes, 8 * kKib), 32);
+  std::vector<char> data(bytes, 1);
+  return Time([&](int side, pid_t) { rings.Bounce(side, data); }) / 2;
+}
+
+double Stream(size_t bytes) {
+  const Rings rings(bytes);
+  const Rings answers;
+  std::vector<char> data(kWindow * bytes, 1);
+  const auto window = [&](int side, pid_t) {
+    side == 0 ? rings.to[1]->Write(data) : rings.to[1]->Read(data);
+    answers.Meet(side);
+  };
+  return Time(window) / kWindow;
+}
+
+void PassWindow(int side, Ring& ring, Bytes data) {
+  static std::atomic<bool> lock;
+  const size_t bytes = data.size() / kWindow;
+  for (size_t i = 0; i < kWindow; ++i) {
+    while (lock.exchange(true, std::memory_order_acquire)) continue;
+    if (side == 0) {
+      ring.Write(data.subspan(i * bytes, bytes));
+      std::atomic_thread_fence(std::memory_order_seq_cst);
+    }
+    lock.store(false, std::memory_order_release);
+  }
+  if (side == 1) ring.Read(data);
+}
+
+double GuardedStream(size_t bytes) {
+  const Rings rings(bytes);
+  const Rings answers;
+  std::vector<char> data(kWindow * bytes, 1);
+  const auto window = [&](int side, pid_t) {
+    PassWindow(side, *rings.to[1], data);
+    answers.Meet(side);
+  };
+  return Time(window) / kWindow;
+}
+
+double HalfEach(size_t bytes) {
+  const Rings rings;
+  std::vector<char> data(bytes, 1);
+  const auto trip = [&](int side, pid_t other) {
+    for (const int sender : {0, 1}) {
+      const Bytes half = Bytes(data).subspan(side == sender ? bytes / 2 : 0, bytes / 2);
+      CopyAcross(side == sender ? process_vm_writev : process_vm_readv, other, half, half);
+      rings.Meet(side);
+    }
+  };
+  return Time(trip) / 2;
+}
+
+double Exchange(size_t bytes) {
+  const Rings rings;
+  std::vector<char> in(2 * bytes, 1);
+  std::vector<char> out(2 * bytes, 1);
+  return Time([&](int side, pid_t other) {
+    const auto block = [&](Bytes all, int i) { return all.subspan(i == 0 ? 0 : bytes, bytes); };
+    rings.Meet(side);
+    std::ranges::copy(block(in, side), block(out, side).begin());
+    CopyAcross(process_vm_readv, other, block(out, 1 - side), block(in, side));
+    rings.Meet(side);
+  });
+}
+
+double StoreAndFence(size_t /*bytes*/) {
+  static std::atomic<uint64_t> word;
+  return Time([](int, pid_t) {
+    word.store(1, std::memory_order_relaxed);
+    std::atomic_thread_fence(std::memory_order_seq_cst);
+  });
+}
+
+double AddAndFence(size_t /*bytes*/) {
+  static std::atomic<uint64_t> word;
+  return Time([](int, pid_t) {
+    word.fetch_add(1, std::memory_order_seq_cst);
+    std::atomic_thread_fence(std::memory_order_seq_cst);
+  });
+}
+
+// After 50 ms asleep, one look at what another process has written meanwhile, between two at the
+// clock.
+double ColdLook(size_t bytes) {
+  constexpr size_t kRounds = 7;
+  const Rings rings(bytes, 1, true);
+  std::vector<char> data(bytes);
+  const pid_t other = Start(1, [&] {
+    for (size_t round = 0; round < kRounds; ++round) rings.Bounce(1, data);
+  });
+  std::array<double, kRounds> times{};
+  for (double& time : times) {
+    rings.to[1]->Write(data);
+    std::this_thread::sleep_for(std::chrono::milliseconds(50));
+    const Clock::time_point start = Clock::now();
+    rings.to[0]->Read(data);
+    time = MicrosecondsSince(start);
+  }
+  Stop(other);
+  std::ranges::sort(times);
+  return times[kRounds / 2];
+}
+
+}  // namespace floors
