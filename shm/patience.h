@@ -54,6 +54,10 @@ class Patience {
   uint64_t yielded_ = 0;
 };
 
+// Says that so many others of this job take turns with this process on a CPU. A yield passes
+// through all of them, and may take longer before it counts as slow.
+void ShareCpuWith(uint64_t others);
+
 // Lets another process have the core, unless that has lately proved costly.
 inline void GiveWay() { Patience(true).Pause(); }
 
