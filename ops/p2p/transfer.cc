@@ -11,6 +11,7 @@
 namespace mpid::ops {
 namespace {
 
+constexpr uint64_t kLargestUnshared = 16 << 10;
 constexpr uint64_t kLargestShare = 1 << 20;
 
 // Whether the bytes go into one run, unchanged.
@@ -93,8 +94,8 @@ bool CopyTogether(Actor& actor, Operation& receive) {
   std::byte* target = receive.buffer.origin() + receive.skip;
   const RankMemory sender = MemoryOfPeer(link);
   // In an exchange the sender has a copy of its own to make, and sharing would only cut both in
-  // two. One that takes turns would come too late for all but a long copy.
-  if (link.offers != 0 || (TakesTurns(actor) && receive.bytes <= kLargestShare)) {
+  // two. For a short copy it would come too late, all the more if it takes turns.
+  if (link.offers != 0 || receive.bytes <= (TakesTurns(actor) ? kLargestShare : kLargestUnshared)) {
     receive.moved = receive.bytes;
     return sender.Read(OfferedBuffer(receive.offer), 0, {target, receive.bytes});
   }
