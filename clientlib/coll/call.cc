@@ -80,9 +80,7 @@ ops::coll::Blocks CollectiveCall::Varying(const void* address, IntArray counts,
   for (size_t i = 0; i < counts.size(); ++i) {
     type->BufferAt(Displaced(address, displacements[i], type->extent()), counts[i]);
   }
-  return {Array(address, 0, *type),
-          {counts.data(), counts.wide()},
-          {displacements.data(), displacements.wide()}};
+  return {Array(address, 0, *type), counts, displacements};
 }
 
 ops::coll::Blocks CollectiveCall::Mixed(const void* address, IntArray counts,

@@ -76,7 +76,7 @@ RefPtr<Request> ReduceScatter(Form form, const void* send, void* receive, IntArr
   const Vectors vectors(call, send, total, receive, counts[static_cast<size_t>(comm.rank())], type,
                         comm);
   ops::coll::ReduceScatter(call.builder(), call.OperationFor(op, type), vectors.input,
-                           vectors.output, {counts.data(), counts.wide()});
+                           vectors.output, counts);
   return call.Finish();
 }
 

@@ -36,7 +36,7 @@ void Reduce(Builder& builder, const Operation& operation, const Items& input, co
 void Allreduce(Builder& builder, const Operation& operation, const Items& input,
                const Items& output, uint64_t count);
 void ReduceScatter(Builder& builder, const Operation& operation, const Items& input,
-                   const Items& output, Numbers counts);
+                   const Items& output, IntArray counts);
 void ReduceScatterBlock(Builder& builder, const Operation& operation, const Items& input,
                         const Items& output, uint64_t count);
 // Not for intercommunicators.

@@ -63,7 +63,8 @@ class BlockArray {
     }
     array = &scenario.Array(values);
     blocks = regular ? Blocks(array->items(), order.empty() ? 0 : static_cast<uint64_t>(counts_[0]))
-                     : Blocks(array->items(), {counts_.data(), false}, {starts_.data(), false});
+                     : Blocks(array->items(), {counts_.data(), counts_.size()},
+                              {starts_.data(), starts_.size()});
   }
 
   Values With(const std::vector<Values>& contents) const {
@@ -383,7 +384,8 @@ TEST(Collectives, ReduceScatterGivesEachRankItsPart) {
         ReduceScatterBlock(builder, reducing.For(in), in.items(), out.items(),
                            static_cast<uint64_t>(each));
       } else {
-        ReduceScatter(builder, reducing.For(in), in.items(), out.items(), {own_counts, false});
+        ReduceScatter(builder, reducing.For(in), in.items(), out.items(),
+                      {own_counts, static_cast<size_t>(scenario.GroupOf(process).size)});
       }
     });
   });

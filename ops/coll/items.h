@@ -3,9 +3,9 @@
 #pragma once
 
 #include <cstdint>
-#include <cstring>
 
 #include "ops/buffer.h"
+#include "ops/int_array.h"
 
 namespace mpid::ops::coll {
 
@@ -35,24 +35,6 @@ struct Items {
   int64_t extent = 0;
 };
 
-// The program's array of counts or displacements, of either width.
-class Numbers {
- public:
-  Numbers() = default;
-  Numbers(const void* values, bool wide) : values_(values), wide_(wide) {}
-
-  int64_t operator[](int index) const {
-    if (!wide_) return static_cast<const int32_t*>(values_)[index];
-    int64_t value = 0;  // Copied, because it may be a long or a long long.
-    std::memcpy(&value, static_cast<const int64_t*>(values_) + index, sizeof value);
-    return value;
-  }
-
- private:
-  const void* values_ = nullptr;
-  bool wide_ = false;
-};
-
 // One block for each rank or neighbour.
 class Blocks {
  public:
@@ -60,7 +42,7 @@ class Blocks {
   // Equal blocks, end to end.
   Blocks(const Items& items, uint64_t count) : items_(items), count_(count) {}
   // As in the v forms.
-  Blocks(const Items& items, Numbers counts, Numbers displacements)
+  Blocks(const Items& items, IntArray counts, IntArray displacements)
       : items_(items), counts_(counts), displacements_(displacements), regular_(false) {}
   // As in the w forms. Only operator[] works on these.
   explicit Blocks(const Buffer* buffers) : buffers_(buffers), regular_(false) {}
@@ -85,8 +67,8 @@ class Blocks {
  private:
   Items items_;
   uint64_t count_ = 0;
-  Numbers counts_;
-  Numbers displacements_;
+  IntArray counts_;
+  IntArray displacements_;
   const Buffer* buffers_ = nullptr;
   bool regular_ = true;
 };

@@ -121,7 +121,7 @@ void ReduceScatterIn(Combiner& combiner, const Team& team, const Row& input, con
 }
 
 void ReduceScatter(Builder& builder, const Operation& operation, const Items& input,
-                   const Items& output, Numbers counts) {
+                   const Items& output, IntArray counts) {
   ReduceScatterCuts(builder, operation, input, output,
                     Cuts::Listed(builder, builder.cohort().size(),
                                  [&](int rank) { return static_cast<uint64_t>(counts[rank]); }));
