@@ -1,10 +1,14 @@
 """The MPIs that are compared: where each comes from, and the settings that it is given."""
 
+import contextlib
 import os
 import shutil
 import subprocess
 import sys
+import threading
+import uuid
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -34,6 +38,11 @@ class Implementation(ABC):
     @abstractmethod
     def settings(self, case: Case) -> list[Setting]:
         """The settings to try, of which the best counts; none if it sits the case out."""
+
+    @contextlib.contextmanager
+    def resident(self) -> Iterator[None]:
+        """Keeps its daemon running, if it has one. Otherwise each job starts a new one."""
+        yield
 
     def command(self, name: str) -> Path:
         return self.prefix / "bin" / (name + self.suffix)
@@ -79,10 +88,26 @@ class Implementation(ABC):
 @dataclass
 class Mpid(Implementation):
     progress: str = "assisted"
+    instance: str = ""  # Of a daemon that is running.
+
+    @contextlib.contextmanager
+    def resident(self) -> Iterator[None]:
+        self.instance = uuid.uuid4().hex
+        env = os.environ | {"MPID_INSTANCE": self.instance}
+        with subprocess.Popen([self.command("mpid")], env=env, stderr=subprocess.PIPE) as daemon:
+            try:
+                assert daemon.stderr
+                daemon.stderr.readline()  # It says where it listens.
+                threading.Thread(target=daemon.stderr.read, daemon=True).start()
+                yield
+            finally:
+                daemon.terminate()
+                self.instance = ""
 
     def settings(self, case: Case) -> list[Setting]:
         flags = f"--virtual-nodes {case.nodes}" if case.nodes > 1 else ""
-        return [Setting(flags, {"MPID_PROGRESS": self.progress})]
+        instance = self.instance or uuid.uuid4().hex
+        return [Setting(flags, {"MPID_PROGRESS": self.progress, "MPID_INSTANCE": instance})]
 
 
 class OpenMpi(Implementation):

@@ -6,7 +6,6 @@ import os
 import subprocess
 import threading
 import time
-import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -53,7 +52,6 @@ def run(case: Case, column: Implementation, setting: Setting, sizes: Sequence[in
         command = ["taskset", "-c", ",".join(map(str, cores)), *command]
     env = os.environ | setting.env
     env |= {
-        "MPID_INSTANCE": uuid.uuid4().hex,  # So no daemon is running yet.
         "UCX_MEM_EVENTS": "no",  # Its hooks would cost the peers 400 ms at start.
         "UCX_NET_DEVICES": "lo",
     }

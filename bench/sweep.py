@@ -1,5 +1,6 @@
 """Each operation at every size and several numbers of ranks, against the best peer."""
 
+import contextlib
 import math
 import sys
 from collections import defaultdict
@@ -116,7 +117,11 @@ def run(
     results = []
     for case in cases:
         try:
-            results.append(measure(case, columns, sizes_of(case, sizes), repeats))
+            # A daemon that starts along with a job would disturb its first, brief points.
+            with contextlib.ExitStack() as daemons:
+                for column in columns:
+                    daemons.enter_context(column.resident())
+                results.append(measure(case, columns, sizes_of(case, sizes), repeats))
         except job.JobError as error:
             print(f"bench: {case.name}: {error}", file=sys.stderr)
             continue
