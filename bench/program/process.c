@@ -21,6 +21,7 @@ static void WaitStep(void* state __attribute__((unused))) {
 }
 
 static double Wait(size_t bytes __attribute__((unused))) {
+  SleepMilliseconds(200);  // A daemon that is still starting is no part of the wait.
   return TimeWatchedSteps(WaitStep, NULL, 1);
 }
 
