@@ -143,7 +143,11 @@ bool RunAgain(const Arguments& arguments, Comm& comm);
 // sequence, as it would with the empty plan that other ranks may build for a type of size 0.
 inline bool RunUnplanned(Form form, const Arguments& arguments, Comm& comm) {
   if (form != Form::kBlocking) return false;
-  if (arguments.sent.count != 0 || arguments.received.count != 0 ||
+  // Beside MPI_IN_PLACE a count is always 0, also where the call must be refused for it.
+  const auto is_empty = [](const Arguments::Side& side) {
+    return side.count == 0 && !IsInPlace(side.address);
+  };
+  if (!is_empty(arguments.sent) || !is_empty(arguments.received) ||
       arguments.kind == ops::coll::Kind::kBarrier || Troubled()) {
     return RunAgain(arguments, comm);
   }
