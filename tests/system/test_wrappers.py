@@ -1,6 +1,7 @@
 """The compiler wrappers take Open MPI's and MPICH's options and variables, and their own."""
 
 import shlex
+import shutil
 
 import pytest
 
@@ -21,6 +22,17 @@ from user_project import check_sum, copy_project
 )
 def test_the_compiler_is_chosen_by_name_variable_or_option(mpid, command, variables, compiler):
     assert mpid.run(*command.split(), "--showme:command", env=variables).stdout == f"{compiler}\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "compiler"),
+    [("mpic++", "c++"), ("mpiCC", "c++"), ("mpif77", "gfortran"), ("mpif90", "gfortran")],
+)
+def test_a_link_that_was_copied_as_a_file_keeps_its_language(mpid, name, compiler):
+    (mpid.folder / "bin").mkdir()
+    copy = shutil.copy(mpid.prefix / "bin" / name, mpid.folder / "bin")
+
+    assert mpid.run(copy, "--showme:command").stdout == f"{compiler}\n"
 
 
 def test_configure_scripts_get_their_answers(mpid):
