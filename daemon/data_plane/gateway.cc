@@ -219,29 +219,18 @@ bool Gateway::IsStray(ops::ProcessId from, ops::ProcessId to, ops::RecordKind ki
 
 void Gateway::Distribute(std::span<const std::byte> batch) {
   bytes_received_.Add(batch.size());
-  // Frames come in runs between the same two processes, and one announcement serves a run.
-  ops::Channel* channel = nullptr;
-  bool needs_answer = false;
-  const auto end_run = [&] {
-    if (channel == nullptr) return;
-    ops::Mailbox& mailbox = site_.node().EndpointOf(channel->to)->mailbox;
-    site_.Announce(mailbox, *channel);
-    if (std::exchange(needs_answer, false)) site_.Summon(mailbox);
-  };
   while (!batch.empty()) {
     const auto [from, to, kind, body] = TakeFrame(batch);
     if (IsStray(from, to, kind)) continue;
-    if (channel == nullptr || channel->from != from || channel->to != to) {
-      end_run();
-      channel = &ChannelFor(from, to);
-    }
     const uint64_t size = sizeof(shm::Record) + body.size();
-    std::byte* record = channel->queue.Reserve(pool_, size, ops::ChunkLimit(channels_.size()));
+    ops::Channel& channel = ChannelFor(from, to);
+    std::byte* record = channel.queue.Reserve(pool_, size, ops::ChunkLimit(channels_.size()));
     std::memcpy(record + sizeof(shm::Record), body.data(), body.size());
-    channel->queue.Publish(static_cast<uint8_t>(kind), size);
-    needs_answer = needs_answer || ops::NeedsAnswer(kind);
+    channel.queue.Publish(static_cast<uint8_t>(kind), size);
+    ops::Mailbox& mailbox = site_.node().EndpointOf(to)->mailbox;
+    site_.Announce(mailbox, channel);
+    if (ops::NeedsAnswer(kind)) site_.Summon(mailbox);
   }
-  end_run();
 }
 
 ops::Channel& Gateway::ChannelFor(ops::ProcessId from, ops::ProcessId to) {
