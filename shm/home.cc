@@ -7,7 +7,7 @@
 namespace mpid::shm {
 namespace {
 
-// A move takes some 30 µs, or a time slice if something computes there.
+// A move takes two system calls, and a time slice if something computes there.
 constexpr uint64_t kShortestRest = 2'000'000;
 constexpr uint64_t kLongestRest = 1'000'000'000;
 

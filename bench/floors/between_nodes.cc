@@ -114,8 +114,7 @@ double RelayedTcp(size_t bytes) {
   return Relays::TimeBeside(relay, trip) / 2;
 }
 
-// The relay sends a window as one batch, and it is
-// answered.
+// The relay sends a window as one batch, and it is answered.
 double RelayedStream(size_t bytes) {
   const Relays answers(bytes);
   const Rings messages(bytes, kWindow, true);

@@ -1,5 +1,5 @@
 // What the machine's own mechanisms take, with no MPI: no matching, no checks, one message size.
-// Each case has two sides, bound to two cores. No MPI that uses a mechanism can be faster than it.
+// Each case has two sides, bound to two cores. Each is one plain way, which an MPI may better.
 #include <algorithm>
 #include <array>
 #include <cstdio>
