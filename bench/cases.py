@@ -12,6 +12,7 @@ class Meter(Enum):
 
     PRINTED_TIME = "us", "what the program prints"
     PRINTED_MEMORY = "MiB", "what the program prints"
+    BEYOND_OWN_WORK = "us", "of a step, less the program's own loops on two busy cores"
     WALL_CLOCK = "ms", "from launch to exit"
     CPU_SHARE = "%", "of one core, by all of the job's processes, daemons too"
     CPU_TIME = "ms", "of all of the job's processes, daemons too"
@@ -103,6 +104,6 @@ CASES = [
             ("fft", 8, 0.8, 0),
             ("uneven", 2, 0.8, MIB),
         ]
-        for suffix, meter in [("", Meter.PRINTED_TIME), ("-cpu", Meter.CPU_TIME)]
+        for suffix, meter in [("", Meter.PRINTED_TIME), ("-mpi", Meter.BEYOND_OWN_WORK), ("-cpu", Meter.CPU_TIME)]
     ),
 ]

@@ -70,8 +70,9 @@ class Implementation(ABC):
                 self.command("mpicc"),
                 "-O2",
                 "-w",
-                # Or the length of each library's import table would shift the kernels' own loops.
+                # Or each library's import table and constants would shift the kernels' own loops.
                 "-falign-functions=64",
+                "-falign-loops=64",
                 *SOURCES,
                 *rpath,
                 "-lm",

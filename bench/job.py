@@ -28,10 +28,13 @@ class Outcome:
     # Of all of the job's processes, and when: each time that the program stops to be looked at.
     cpu_seconds: list[tuple[float, float]] = field(default_factory=list)
     worker_mib: float = 0
+    beyond_own_work: float = 0
 
     def figure(self, meter: Meter) -> float:
         if meter is Meter.WALL_CLOCK:
             return 1000 * self.seconds
+        if meter is Meter.BEYOND_OWN_WORK:
+            return self.beyond_own_work
         if meter is Meter.WORKER_MEMORY:
             return self.worker_mib
         if meter in (Meter.CPU_SHARE, Meter.CPU_TIME):
@@ -97,6 +100,9 @@ def _follow(job: subprocess.Popen[str], earlier: set[int], meter: Meter, outcome
                 outcome.worker_mib = max(map(processes.peak_mib, workers))
             with contextlib.suppress(BrokenPipeError):
                 print(file=job.stdin, flush=True)
+            continue
+        if line.startswith("beyond "):
+            outcome.beyond_own_work = float(line.split()[1])
             continue
         try:
             outcome.printed.append(float(line))

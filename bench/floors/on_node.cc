@@ -1,13 +1,27 @@
 // Floors of shared memory, and of the kernel's copies between processes.
 #include <sys/uio.h>
 
+#include <memory>
 #include <thread>
+#include <utility>
 
 #include "bench/floors/floors.h"
 #include "bench/floors/sides.h"
 
 namespace floors {
 namespace {
+
+// Whole pages, which copy faster than what malloc gives.
+class Pages {
+ public:
+  explicit Pages(size_t size)
+      : start_(static_cast<char*>(std::aligned_alloc(4 * kKib, size))), size_(size) {}
+  Bytes bytes() const { return {start_.get(), size_}; }
+
+ private:
+  std::unique_ptr<char, decltype([](char* start) { std::free(start); })> start_;
+  size_t size_;
+};
 
 // Both sides have `bytes` at the same address.
 void CopyAcross(decltype(process_vm_readv) copy, pid_t other, Bytes own, Bytes theirs) {
@@ -75,13 +89,16 @@ double HalfEach(size_t bytes) {
 
 double Exchange(size_t bytes) {
   const Rings rings;
-  std::vector<char> in(2 * bytes, 1);
-  std::vector<char> out(2 * bytes, 1);
+  const Pages in(2 * bytes);
+  const Pages out(2 * bytes);
+  bool filled = false;
   return Time([&](int side, pid_t other) {
     const auto block = [&](Bytes all, int i) { return all.subspan(i == 0 ? 0 : bytes, bytes); };
+    // Each side writes its own, or the kernel would find them shared since the fork.
+    if (!std::exchange(filled, true)) std::ranges::fill(in.bytes(), 1);
+    std::ranges::copy(block(in.bytes(), side), block(out.bytes(), side).begin());
     rings.Meet(side);
-    std::ranges::copy(block(in, side), block(out, side).begin());
-    CopyAcross(process_vm_readv, other, block(out, 1 - side), block(in, side));
+    CopyAcross(process_vm_readv, other, block(out.bytes(), 1 - side), block(in.bytes(), side));
     rings.Meet(side);
   });
 }

@@ -5,7 +5,7 @@
 
 #include "kernel.h"
 
-enum { kUnevenSteps = 100, kLightMilliseconds = 1, kHeavyMilliseconds = 4 };
+enum { kBatches = 5, kUnevenSteps = 20, kLightMilliseconds = 1, kHeavyMilliseconds = 4 };
 
 typedef struct {
   double* part;
@@ -20,8 +20,10 @@ static void UnevenStep(void* state) {
   MPI_Request request;
   MPI_Iallreduce(model->part, model->sum, model->count, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD,
                  &request);
+  BeginOwnWork();
   ComputeMilliseconds(model->step % world_size == world_rank ? kHeavyMilliseconds
                                                              : kLightMilliseconds);
+  EndOwnWork();
   MPI_Wait(&request, MPI_STATUS_IGNORE);
   const double expected = (double)model->step * world_size;
   CheckData(model->sum[0] == expected && model->sum[model->count - 1] == expected);
@@ -31,7 +33,7 @@ static double Uneven(size_t bytes) {
   const size_t count = bytes / sizeof(double);
   if (count == 0) Fail("this kernel takes 8 bytes or more");
   Model model = {NewDoubles(count), NewDoubles(count), (int)count, 0};
-  const double time = TimeWatchedSteps(UnevenStep, &model, kUnevenSteps);
+  const double time = TimeWatchedSteps(UnevenStep, &model, kBatches, kUnevenSteps);
   free(model.part);
   free(model.sum);
   return time;

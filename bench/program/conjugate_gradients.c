@@ -7,7 +7,7 @@
 #include "applications.h"
 #include "kernel.h"
 
-enum { kEdge = 256, kRow = kEdge + 2, kSolutions = 3, kMostIterations = 2000 };
+enum { kEdge = 256, kRow = kEdge + 2, kSolutions = 5, kMostIterations = 2000 };
 
 // Vectors have a border of one cell, which is zero but where a neighbour's row is copied.
 typedef struct {
@@ -17,7 +17,9 @@ typedef struct {
 } Strip;
 
 static double Sum(double own) {
+  EndOwnWork();
   MPI_Allreduce(MPI_IN_PLACE, &own, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+  BeginOwnWork();
   return own;
 }
 
@@ -27,11 +29,13 @@ static double Multiply(const Strip* strip, double* restrict in, double* restrict
   const int below = world_rank + 1 < world_size ? world_rank + 1 : MPI_PROC_NULL;
   double* last = in + (size_t)strip->rows * kRow;
   MPI_Request requests[4];
+  EndOwnWork();
   MPI_Irecv(in, kRow, MPI_DOUBLE, above, 0, MPI_COMM_WORLD, &requests[0]);
   MPI_Irecv(last + kRow, kRow, MPI_DOUBLE, below, 0, MPI_COMM_WORLD, &requests[1]);
   MPI_Isend(in + kRow, kRow, MPI_DOUBLE, above, 0, MPI_COMM_WORLD, &requests[2]);
   MPI_Isend(last, kRow, MPI_DOUBLE, below, 0, MPI_COMM_WORLD, &requests[3]);
   MPI_Waitall(4, requests, MPI_STATUSES_IGNORE);
+  BeginOwnWork();
   double product = 0;
   for (int row = 1; row <= strip->rows; ++row) {
     for (int i = row * kRow + 1; i <= row * kRow + kEdge; ++i) {
@@ -44,6 +48,7 @@ static double Multiply(const Strip* strip, double* restrict in, double* restrict
 
 static void Solve(void* state) {
   const Strip* strip = state;
+  BeginOwnWork();
   const size_t end = strip->cells - kRow;
   double* restrict solution = memset(strip->solution, 0, strip->cells * sizeof(double));
   double* restrict residual = memcpy(strip->residual, strip->load, strip->cells * sizeof(double));
@@ -65,6 +70,7 @@ static void Solve(void* state) {
     const double kept = square / before;
     for (size_t i = kRow; i < end; ++i) direction[i] = residual[i] + kept * direction[i];
   }
+  EndOwnWork();
 }
 
 double ConjugateGradients(size_t unused __attribute__((unused))) {
@@ -81,7 +87,7 @@ double ConjugateGradients(size_t unused __attribute__((unused))) {
     }
   }
   Multiply(&strip, strip.exact, strip.load);
-  const double time = TimeWatchedSteps(Solve, &strip, kSolutions);
+  const double time = TimeWatchedSteps(Solve, &strip, kSolutions, 1);
   for (size_t i = kRow; i < cells - kRow; ++i) {
     CheckData(fabs(strip.solution[i] - strip.exact[i]) < 1e-6);
   }

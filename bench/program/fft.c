@@ -7,7 +7,7 @@
 #include "applications.h"
 #include "kernel.h"
 
-enum { kBits = 8, kEdge = 1 << kBits, kTransforms = 400 };
+enum { kBits = 8, kEdge = 1 << kBits, kBatches = 25, kTransforms = 16 };
 
 typedef double complex Number;
 
@@ -40,6 +40,7 @@ static void TransformRow(const Strip* strip, Number* row) {
 static void Transform(void* state) {
   const Strip* strip = state;
   const size_t rows = strip->rows;
+  BeginOwnWork();
   for (size_t row = 0; row < rows; ++row) {
     Number* line = strip->data + row * kEdge;
     TransformRow(strip, line);
@@ -48,9 +49,11 @@ static void Transform(void* state) {
       for (size_t i = 0; i < rows; ++i) out[i] = line[strip->reversed[peer * rows + i]];
     }
   }
+  EndOwnWork();
   const int doubles = (int)(2 * rows * rows);
   MPI_Alltoall(strip->sent, doubles, MPI_DOUBLE, strip->received, doubles, MPI_DOUBLE,
                MPI_COMM_WORLD);
+  BeginOwnWork();
   for (size_t row = 0; row < rows; ++row) {
     Number line[kEdge];
     for (size_t i = 0; i < kEdge; ++i) line[i] = strip->received[i * rows + row];
@@ -58,6 +61,7 @@ static void Transform(void* state) {
     for (size_t i = 0; i < kEdge; ++i)
       strip->data[row * kEdge + i] = line[strip->reversed[i]] / kEdge;
   }
+  EndOwnWork();
 }
 
 static Number Original(const Strip* strip, size_t index) {
@@ -76,7 +80,7 @@ double Fft(size_t unused __attribute__((unused))) {
     strip.reversed[i] = strip.reversed[i / 2] / 2 + i % 2 * kEdge / 2;
   }
   for (size_t i = 0; i < cells; ++i) strip.data[i] = Original(&strip, i);
-  const double time = TimeWatchedSteps(Transform, &strip, kTransforms);
+  const double time = TimeWatchedSteps(Transform, &strip, kBatches, kTransforms);
   for (size_t i = 0; i < cells; ++i) CheckData(cabs(strip.data[i] - Original(&strip, i)) < 1e-9);
   free(all);
   return time;

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <time.h>
 
-enum { kFewestBatches = 5, kMostBatches = 41, kSleepRounds = 7, kPage = 4096 };
+enum { kFewestBatches = 5, kMostBatches = 41, kSleepRounds = 7, kCores = 2, kPage = 4096 };
 static const double kBatchSeconds = 0.002;
 static const double kWarmUpSeconds = 0.03;
 // For what starts along with the job, such as a daemon, to come to rest.
@@ -69,11 +69,30 @@ double TimePerStep(void (*step)(void*), void* state) {
   return 1e6 * Median(batches, count) / (double)steps;
 }
 
-double TimeWatchedSteps(void (*step)(void*), void* state, int steps) {
+static double Now(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+static double own_seconds;
+
+void BeginOwnWork(void) { own_seconds -= Now(); }
+void EndOwnWork(void) { own_seconds += Now(); }
+
+double TimeWatchedSteps(void (*step)(void*), void* state, int batches, int steps) {
+  double whole[kMostBatches];
+  double beyond_own[kMostBatches];
   LetStarterLook();
-  const double seconds = TimeBatch(step, state, steps);
+  for (int batch = 0; batch < batches; ++batch) {
+    own_seconds = 0;
+    whole[batch] = 1e6 * TimeBatch(step, state, steps) / steps;
+    MPI_Allreduce(MPI_IN_PLACE, &own_seconds, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+    beyond_own[batch] = whole[batch] - 1e6 * own_seconds / kCores / steps;
+  }
   LetStarterLook();
-  return 1e6 * seconds / steps;
+  if (world_rank == 0) printf("beyond %g\n", Median(beyond_own, batches));
+  return Median(whole, batches);
 }
 
 void LetStarterLook(void) {
@@ -111,12 +130,6 @@ void SleepMilliseconds(int milliseconds) {
   struct timespec left = {milliseconds / 1000, milliseconds % 1000 * 1000000L};
   while (nanosleep(&left, &left) != 0) {
   }
-}
-
-static double Now(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
 void ComputeMilliseconds(int milliseconds) {

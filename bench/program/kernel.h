@@ -28,8 +28,11 @@ extern int brief;
 // calls. Every rank makes the same number of calls.
 double TimePerStep(void (*step)(void* state), void* state);
 
-// The same as the mean of so many calls, between two calls of LetStarterLook.
-double TimeWatchedSteps(void (*step)(void* state), void* state, int steps);
+// The same from so many batches of so many calls, between two calls of LetStarterLook.
+// It prints too by how much that exceeds the ranks' own work, were it spread over two cores.
+double TimeWatchedSteps(void (*step)(void* state), void* state, int batches, int steps);
+void BeginOwnWork(void);
+void EndOwnWork(void);
 
 // Prints a line and waits for one, or for the end of the input. Whoever started the job reads the
 // clocks or sizes of its processes meanwhile.

@@ -22,7 +22,7 @@ static void WaitStep(void* state __attribute__((unused))) {
 
 static double Wait(size_t bytes __attribute__((unused))) {
   SleepMilliseconds(200);  // A daemon that is still starting is no part of the wait.
-  return TimeWatchedSteps(WaitStep, NULL, 1);
+  return TimeWatchedSteps(WaitStep, NULL, 1, 1);
 }
 
 // The peak resident memory, in MiB.

@@ -6,7 +6,7 @@
 #include "applications.h"
 #include "kernel.h"
 
-enum { kEdge = 64, kSteps = 1500, kAxes = 3, kFaces = 2 * kAxes };
+enum { kEdge = 64, kBatches = 25, kSteps = 60, kAxes = 3, kFaces = 2 * kAxes };
 static const double kDiffusion = 0.125;
 
 typedef struct {
@@ -52,9 +52,12 @@ static void Step(void* state) {
               block->neighbours[face], face, block->grid, &requests[kFaces + face]);
   }
   const int* cells = block->cells;
+  BeginOwnWork();
   Update(block, (Box){{2, 2, 2}, {cells[0] - 1, cells[1] - 1, cells[2] - 1}});
+  EndOwnWork();
   MPI_Waitall(2 * kFaces, requests, MPI_STATUSES_IGNORE);
 
+  BeginOwnWork();
   Box rest = {{1, 1, 1}, {cells[0], cells[1], cells[2]}};
   for (int axis = 0; axis < kAxes; ++axis) {
     Box first = rest;
@@ -68,6 +71,7 @@ static void Step(void* state) {
   block->now = block->next;
   block->next = old;
   ++block->steps;
+  EndOwnWork();
 }
 
 static Block NewBlock(void) {
@@ -124,7 +128,7 @@ static void SetOrCheckWave(const Block* block) {
 double Stencil(size_t unused __attribute__((unused))) {
   Block block = NewBlock();
   SetOrCheckWave(&block);
-  const double time = TimeWatchedSteps(Step, &block, kSteps);
+  const double time = TimeWatchedSteps(Step, &block, kBatches, kSteps);
   SetOrCheckWave(&block);
   for (int axis = 0; axis < kAxes; ++axis) MPI_Type_free(&block.faces[axis]);
   MPI_Comm_free(&block.grid);
