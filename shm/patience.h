@@ -1,8 +1,4 @@
-// How a process waits: it spins, then yields, and then sleeps.
-//
-// Yielding to another waiter costs a microsecond. Yielding to a process that computes costs its
-// whole time slice, whereas a sleeper that is woken runs at once. So after a yield that took long,
-// waits do without yielding for a while, for half as long as this has been going on.
+// How a process waits: it spins, then yields unless a YieldBan forbids that, and then sleeps.
 #pragma once
 
 #include <cstdint>
