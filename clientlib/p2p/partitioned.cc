@@ -1,8 +1,12 @@
 #include "clientlib/p2p/partitioned.h"
 
 #include <algorithm>
+#include <bit>
+#include <deque>
 #include <map>
+#include <optional>
 #include <tuple>
+#include <utility>
 #include <vector>
 
 #include "clientlib/core/error.h"
@@ -14,16 +18,19 @@ namespace {
 
 constexpr uint64_t kSmallestSlice = 16 << 10;
 constexpr uint64_t kMostSlices = 64;
+// A pair has a tag for each slice of each power of two in size, so that sides which have cut their
+// buffers differently never match. Its first tag is for the sender's total size.
+constexpr uint64_t kTagsPerPair = 64 * kMostSlices;
 
 // Sends and receives pair up in the order of their initialization, so both sides count them.
 class Pairings final : public CommState {
  public:
   static constexpr Place kPlace = Place::kPartitioned;
 
-  // A tag for the pair's messages, with room below it for the number of a slice.
+  // The first tag of the pair's messages.
   int64_t NextTag(bool sends, int peer, int tag) {
     const uint32_t number = counts_[{sends, peer, tag}]++;
-    return int64_t{tag} << 32 | static_cast<uint32_t>(number * kMostSlices);
+    return int64_t{tag} << 32 | static_cast<uint32_t>(number * kTagsPerPair);
   }
 
  private:
@@ -46,10 +53,11 @@ class PartitionedRequest : public Request {
         peer_(peer),
         tag_(tag),
         data_(peer == kProcNull ? ops::Buffer{} : type.BufferAt(buffer, Total(partitions, count))),
-        slice_bytes_(std::max(kSmallestSlice, (data_.bytes + kMostSlices - 1) / kMostSlices)),
+        sent_bytes_(data_.bytes),
         key_{comm.context().On(ops::Plane::kPartitioned),
-             comm.state<Pairings>().NextTag(sends, peer, tag), sends ? comm.rank() : peer},
-        slices_(peer == kProcNull ? 0 : SlicesOf(0, data_.bytes).end) {}
+             comm.state<Pairings>().NextTag(sends, peer, tag), sends ? comm.rank() : peer} {
+    if (peer != kProcNull) Cut();
+  }
 
   void CheckPartition(int partition) const {
     if (partition < 0 || partition >= partitions_) {
@@ -59,36 +67,63 @@ class PartitionedRequest : public Request {
   }
 
  protected:
-  // Even no data is one slice.
-  Slices SlicesOf(uint64_t offset, uint64_t bytes) const {
-    return {offset / slice_bytes_, (offset + std::max<uint64_t>(bytes, 1) - 1) / slice_bytes_ + 1};
-  }
+  // Even no data is one slice, and a partition beyond the sender's data goes with the last.
   Slices SlicesOf(int partition) const {
     if (slices_.empty()) return {0, 0};
     const uint64_t bytes = data_.bytes / static_cast<uint64_t>(partitions_);
-    return SlicesOf(static_cast<uint64_t>(partition) * bytes, bytes);
+    const uint64_t offset = static_cast<uint64_t>(partition) * bytes;
+    const uint64_t last = (offset + std::max<uint64_t>(bytes, 1) - 1) / slice_bytes_;
+    return {std::min(offset / slice_bytes_, slices_.size() - 1),
+            std::min(last + 1, slices_.size())};
   }
   bool AreDone(Slices range) const {
-    return std::all_of(slices_.data() + range.first, slices_.data() + range.end,
-                       [](const OwnedOperation& slice) { return slice->IsDone(); });
+    while (range.first < range.end && slices_[range.first]->IsDone()) ++range.first;
+    return range.first == range.end;
   }
 
-  template <typename Prepare>
-  void PostSlice(uint64_t index, Prepare prepare) {
+  void PostSlice(uint64_t index) {
+    const uint64_t offset = std::min(index * slice_bytes_, data_.bytes);
     ops::Buffer part = data_;
-    part.bytes = std::min(slice_bytes_, data_.bytes - index * slice_bytes_);
-    ops::Operation& operation = *slices_[index];
-    prepare(operation, {key_.context, key_.tag + static_cast<int64_t>(index), key_.source}, part);
-    operation.skip = index * slice_bytes_;
-    Driver().Post(operation);
+    part.bytes = std::min(slice_bytes_, data_.bytes - offset);
+    Post(*slices_[index], std::bit_width(slice_bytes_) * kMostSlices + index, part, offset);
+  }
+
+  // The standard wants equal sizes, but other MPIs take a longer receive. So the first start also
+  // carries the sender's size. The receiver does not wait for it, and posts for an equal one.
+  void PostSizeOnce() {
+    if (slices_.empty() || size_) return;
+    Post(*size_.emplace(), 0, ops::Buffer::InRank(&sent_bytes_, sizeof sent_bytes_), 0);
+  }
+  bool HasPassedSize() const { return !size_ || (*size_)->IsDone(); }
+
+  // Makes slices for the sender's size, and cancels those that do not fit it. Returns the first
+  // slice that must be posted anew.
+  uint64_t Cut() {
+    const uint64_t bytes =
+        std::bit_ceil(std::max(kSmallestSlice, (sent_bytes_ + kMostSlices - 1) / kMostSlices));
+    const uint64_t count = (std::max<uint64_t>(sent_bytes_, 1) - 1) / bytes + 1;
+    const uint64_t kept =
+        std::exchange(slice_bytes_, bytes) == bytes ? std::min(count, slices_.size()) : 0;
+    for (; slices_.size() > kept; slices_.pop_back()) Driver().Cancel(*slices_.back());
+    while (slices_.size() < count) slices_.emplace_back();
+    return kept;
   }
 
   int partitions() const { return partitions_; }
   int peer() const { return peer_; }
   int tag() const { return tag_; }
-  const std::vector<OwnedOperation>& slices() const { return slices_; }
+  const std::deque<OwnedOperation>& slices() const { return slices_; }
 
  private:
+  virtual void Prepare(ops::Operation& operation, ops::ProcessId peer, const ops::MatchKey& key,
+                       const ops::Buffer& part) = 0;
+  void Post(ops::Operation& operation, uint64_t place, const ops::Buffer& part, uint64_t skip) {
+    Prepare(operation, static_cast<Comm*>(source())->peer(peer_),
+            {key_.context, key_.tag + static_cast<int64_t>(place), key_.source}, part);
+    operation.skip = skip;
+    Driver().Post(operation);
+  }
+
   static int64_t Total(int partitions, int64_t count) {
     int64_t total = 0;
     if (__builtin_mul_overflow(count, partitions, &total)) {
@@ -102,9 +137,11 @@ class PartitionedRequest : public Request {
   int peer_;
   int tag_;
   ops::Buffer data_;
-  uint64_t slice_bytes_;
+  uint64_t sent_bytes_;
   ops::MatchKey key_;
-  std::vector<OwnedOperation> slices_;
+  std::optional<OwnedOperation> size_;
+  uint64_t slice_bytes_ = 0;
+  std::deque<OwnedOperation> slices_;
 };
 
 class PartitionedSend final : public PartitionedRequest {
@@ -119,7 +156,7 @@ class PartitionedSend final : public PartitionedRequest {
     ready_[static_cast<size_t>(partition)] = true;
     const Slices range = SlicesOf(partition);
     for (uint64_t slice = range.first; slice < range.end; ++slice) {
-      if (--missing_[slice] == 0) SendSlice(slice);
+      if (--missing_[slice] == 0) PostSlice(slice);
     }
     if (--unready_ == 0) Driver().WakeOtherThreads();
   }
@@ -137,14 +174,16 @@ class PartitionedSend final : public PartitionedRequest {
       const Slices range = SlicesOf(partition);
       for (uint64_t slice = range.first; slice < range.end; ++slice) ++missing_[slice];
     }
-    if (partitions() == 0 && !slices().empty()) SendSlice(0);
+    PostSizeOnce();
+    if (partitions() == 0 && !slices().empty()) PostSlice(0);
   }
-  bool PollComplete() override { return unready_ == 0 && AreDone({0, slices().size()}); }
+  bool PollComplete() override {
+    return unready_ == 0 && HasPassedSize() && AreDone({0, slices().size()});
+  }
 
-  void SendSlice(uint64_t index) {
-    PostSlice(index, [this](ops::Operation& send, const ops::MatchKey& key, ops::Buffer part) {
-      send.PrepareSend(static_cast<Comm*>(source())->peer(peer()), key, part, false);
-    });
+  void Prepare(ops::Operation& send, ops::ProcessId to, const ops::MatchKey& key,
+               const ops::Buffer& part) override {
+    send.PrepareSend(to, key, part, false);
   }
 
   std::vector<bool> ready_;
@@ -156,10 +195,11 @@ class PartitionedReceive final : public PartitionedRequest {
  public:
   using PartitionedRequest::PartitionedRequest;
 
-  bool HasArrived(int partition) const {
+  bool HasArrived(int partition) {
     CheckPartition(partition);
+    if (!Driver().Test([&] { return FollowsSender() && AreDone(SlicesOf(partition)); }))
+      return false;
     const Slices range = SlicesOf(partition);
-    if (!Driver().Test([&] { return AreDone(range); })) return false;
     for (uint64_t i = range.first; i < range.end; ++i) CheckInterruption(*slices()[i], source());
     return true;
   }
@@ -181,13 +221,25 @@ class PartitionedReceive final : public PartitionedRequest {
 
  private:
   void OnStart() override {
-    for (uint64_t index = 0; index < slices().size(); ++index) {
-      PostSlice(index, [this](ops::Operation& receive, const ops::MatchKey& key, ops::Buffer part) {
-        receive.PrepareReceive(key, part, static_cast<Comm*>(source())->peer(peer()));
-      });
-    }
+    PostSizeOnce();
+    PostSlicesFrom(0);
   }
-  bool PollComplete() override { return AreDone({0, slices().size()}); }
+  bool PollComplete() override { return FollowsSender() && AreDone({0, slices().size()}); }
+
+  bool FollowsSender() {
+    if (!HasPassedSize()) return false;
+    if (!std::exchange(follows_sender_, true) && !slices().empty()) PostSlicesFrom(Cut());
+    return true;
+  }
+  void PostSlicesFrom(uint64_t first) {
+    for (uint64_t index = first; index < slices().size(); ++index) PostSlice(index);
+  }
+  void Prepare(ops::Operation& receive, ops::ProcessId from, const ops::MatchKey& key,
+               const ops::Buffer& part) override {
+    receive.PrepareReceive(key, part, from);
+  }
+
+  bool follows_sender_ = false;
 };
 
 PartitionedSend& ActiveSend(Request& request) {
@@ -225,7 +277,7 @@ void PreadyList(std::span<const int> partitions, Request& request) {
 
 bool Parrived(Request* request, int partition) {
   if (request == nullptr || !request->active()) return true;
-  const auto* receive = dynamic_cast<PartitionedReceive*>(request);
+  auto* receive = dynamic_cast<PartitionedReceive*>(request);
   if (receive == nullptr) {
     FailOn(request->source(), ErrorClass::kRequest, "request is not a partitioned receive");
   }

@@ -1,6 +1,7 @@
 // Partitioned communication (MPI 5.0, chapter 4). The two sides may partition the data differently,
 // so it travels in slices that depend on its size alone. A slice leaves when every partition that
-// it overlaps is ready. That needs no handshake, and so no help from a rank that computes.
+// it overlaps is ready. That waits for no handshake, and so needs no help from a rank that
+// computes.
 #pragma once
 
 #include <cstdint>

@@ -1,5 +1,6 @@
 // ranks: 2
 // Every way to send and to receive a message, at sizes on both sides of each protocol's limit.
+#include <algorithm>
 #include <array>
 #include <numeric>
 #include <vector>
@@ -222,6 +223,30 @@ void PartitionsMayDifferBetweenTheSides(int count) {
   for (MPI_Request& each : pair) CHECK_OK(MPI_Request_free(&each));
 }
 
+void APartitionedReceiveGetsWhatFits(int sent_count, int room) {
+  std::vector<int> sent(sent_count);
+  std::vector<int> received(room + 1);
+  std::array<MPI_Request, 2> pair{};
+  CHECK_OK(MPI_Psend_init(sent.data(), 1, sent_count, MPI_INT, other, 14, kWorld, MPI_INFO_NULL,
+                          pair.data()));
+  CHECK_OK(MPI_Precv_init(received.data(), 2, room / 2, MPI_INT, other, 14, kWorld, MPI_INFO_NULL,
+                          &pair[1]));
+  for (int round = 1; round <= 2; ++round) {
+    std::iota(sent.begin(), sent.end(), round);
+    CHECK_OK(MPI_Startall(2, pair.data()));
+    CHECK_OK(MPI_Pready(0, pair[0]));
+    for (int arrived = 0; arrived == 0;) CHECK_OK(MPI_Parrived(pair[1], 1, &arrived));
+    MPI_Status status;
+    CHECK_CLASS(MPI_Wait(&pair[1], &status), sent_count > room ? MPI_ERR_TRUNCATE : MPI_SUCCESS);
+    CHECK_OK(MPI_Wait(pair.data(), MPI_STATUS_IGNORE));
+    if (sent_count <= room) CheckStatus(status, other, 14, sent_count);
+    std::vector<int> expected = Numbers(std::min(sent_count, room), round);
+    expected.resize(received.size());
+    CHECK(received == expected);
+  }
+  for (MPI_Request& each : pair) CHECK_OK(MPI_Request_free(&each));
+}
+
 void EmptyMessagesNeedNoProcessOrDatatype() {
   MPI_Status status;
   MPI_Message message = MPI_MESSAGE_NULL;
@@ -252,6 +277,10 @@ int main() {
     TruncationWritesNothingPastTheBuffer(count);
     SharedMemoryBuffersWork(count);
     PartitionsMayDifferBetweenTheSides(count / 3);
+  }
+  for (const int sent_count : {0, 10, 4096, 9000, 300000, 300002}) {
+    for (const int room : {0, 4096, 9002, 300000})
+      APartitionedReceiveGetsWhatFits(sent_count, room);
   }
   EveryKindOfBufferIsUsed();
   MegabytesOfSmallSendsAreBuffered();
