@@ -30,8 +30,6 @@ constexpr uint64_t kSleepAfter = 200'000;
 // do. After so many such wake-ups the thread naps without it, for the peer may need this core.
 constexpr int kMostFalseAlarms = 3;
 constexpr uint64_t kNap = 500'000;
-// A rank on the same core should take what has arrived while that is still in the cache.
-constexpr uint64_t kGiveWayAfterBytes = 64 << 10;
 
 // A thread that asks for short time slices is run as soon as it wakes, even on a core where a rank
 // computes. Kernels before 6.12 ignore the request, and favour a thread that has slept anyway.
@@ -90,7 +88,8 @@ void ProgressThread::Run() {
   bool expects_more = false;
   while (!stopping_.load(std::memory_order_relaxed)) {
     if (Work()) {
-      if (crowded_ && std::exchange(just_received_, 0) >= kGiveWayAfterBytes) shm::GiveWay();
+      // A rank on the same core should take what has arrived at once, and from the cache.
+      if (crowded_ && std::exchange(just_received_, false)) shm::GiveWay();
       patience.Renew();
       false_alarms_ = 0;
       expects_more = lingers_;
@@ -109,7 +108,7 @@ bool ProgressThread::Work() {
   lingers_ = true;
   const uint64_t received = gateway_->bytes_received();
   const bool carried = Traced(trace::Activity::kNetwork, [this] { return gateway_->Progress(); });
-  just_received_ = gateway_->bytes_received() - received;
+  just_received_ = gateway_->bytes_received() != received;
   return served || carried;
 }
 

@@ -64,8 +64,8 @@ class ProgressThread {
   std::mutex working_;
   std::atomic<bool> stopping_{false};
 
-  int false_alarms_ = 0;        // Wake-ups by the network since the last work.
-  uint64_t just_received_ = 0;  // Bytes from the network.
+  int false_alarms_ = 0;  // Wake-ups by the network since the last work.
+  bool just_received_ = false;
   uint64_t look_interval_;
   uint64_t next_look_ = 0;
   uint64_t last_mark_seen_ = 0;
