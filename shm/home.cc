@@ -18,7 +18,7 @@ Home::Home(uint32_t place, uint32_t processes) {
   if (sched_getaffinity(0, sizeof given, &given) != 0) return;
   const auto cpus = static_cast<uint64_t>(CPU_COUNT(&given));
   if (cpus == 1 || processes <= cpus) return;
-  ShareCpuWith((processes - 1) / cpus);
+  neighbours_ = (processes - 1) / cpus;
   for (uint64_t left = place * cpus / processes + 1; left != 0;) left -= CPU_ISSET(++cpu_, &given);
 }
 

@@ -17,6 +17,8 @@ class Home {
   // CPU, and with it one cache. There is no home if each can have a CPU to itself.
   Home(uint32_t place, uint32_t processes);
 
+  uint64_t neighbours() const { return neighbours_; }
+
   // Moves the calling thread, unless that has lately been of no lasting use.
   void Return() {
     if (cpu_ != kNone && sched_getcpu() != cpu_) Move();
@@ -28,6 +30,7 @@ class Home {
   void Move();
 
   int cpu_ = kNone;
+  uint64_t neighbours_ = 0;
   uint64_t moved_at_ = 0;
   uint64_t rest_ = 0;  // Nanoseconds until the next move.
 };

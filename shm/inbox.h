@@ -39,17 +39,23 @@ class Inbox {
 
   // Reader. Calls handle(lane, record) for the oldest record of each lane that has one, and says
   // whether there was any. One at a time, since looking behind a record costs a cache miss that
-  // whoever waited for it should not pay.
+  // whoever waited for it should not pay; but it goes on in a lane for as long as more() holds.
   template <typename Handle>
   bool Poll(Handle&& handle) {
+    return Poll(handle, [] { return false; });
+  }
+  template <typename Handle, typename More>
+  bool Poll(Handle&& handle, More more) {
     Collect();
     bool found = false;
     for (Ref<Lane> next = polled_; next;) {
       Lane& lane = *next;
       next = lane.next_;
       if (const Record* record = lane.queue.Front()) {
-        handle(lane, *record);
-        lane.queue.Pop(*record);
+        do {
+          handle(lane, *record);
+          lane.queue.Pop(*record);
+        } while (more() && (record = lane.queue.Front()) != nullptr);
         found = true;
         if (polled_count_ > kLanesPolled) lane.recently_used_ = true;
       }

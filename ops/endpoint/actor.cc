@@ -42,6 +42,21 @@ bool Actor::Refused() {
   return false;
 }
 
+bool Actor::Store(Operation& operation, const Buffer& buffer, uint64_t offset,
+                  std::span<const std::byte> in) {
+  const bool owed =
+      memory_.IsSlowToWrite(buffer, offset, in.size()) && endpoint_.attendance.TryEngage();
+  if (!owed && Write(buffer, offset, in)) return true;
+  AssignChore({.kind = ChoreKind::kStore,
+               .owed = owed,
+               .operation = shm::RefTo(&operation),
+               .buffer = buffer,
+               .offset = offset,
+               .bytes = in.size()},
+              in.data());
+  return false;
+}
+
 void Actor::AssignChore(const Chore& what, const std::byte* data) {
   auto* chore = new (pool().Allocate(sizeof(Chore) + what.bytes)) Chore(what);
   if (data != nullptr) std::memcpy(chore->data(), data, what.bytes);

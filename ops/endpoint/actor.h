@@ -60,6 +60,10 @@ class Actor {
     return memory_.Write(buffer, offset, in) || Refused();
   }
 
+  // Writes part of an operation's result, or has the rank do it. False if that is now a chore.
+  bool Store(Operation& operation, const Buffer& buffer, uint64_t offset,
+             std::span<const std::byte> in);
+
   // Hands the rank a chore. Its staged bytes start as a copy of `data`, if that is given.
   void AssignChore(const Chore& what, const std::byte* data = nullptr);
 

@@ -26,6 +26,7 @@ struct alignas(shm::kCacheLine) Chore {
   std::byte* data() { return reinterpret_cast<std::byte*>(this + 1); }
 
   ChoreKind kind{};
+  bool owed = false;  // To the rank's Attendance.
   shm::Ref<Operation> operation;
   Buffer buffer;
   uint64_t offset = 0;

@@ -7,6 +7,7 @@
 #include <atomic>
 #include <cstdint>
 
+#include "ops/endpoint/attendance.h"
 #include "ops/endpoint/counters.h"
 #include "ops/endpoint/link.h"
 #include "ops/endpoint/mailbox.h"
@@ -40,6 +41,7 @@ struct Endpoint {
   shm::Queue chores;    // From the baton's holder to the rank.
 
   alignas(shm::kCacheLine) std::atomic<uint16_t> call{0};  // What the rank is in, for mpictl.
+  Attendance attendance;
   Showcase showcase;
 
   alignas(shm::kCacheLine) shm::Baton baton;

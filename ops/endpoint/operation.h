@@ -64,6 +64,13 @@ struct Offer {
 
 // NOLINTBEGIN(cppcoreguidelines-pro-type-member-init): each path sets the fields that it reads.
 struct Operation {
+  // Unlike a constructor this clears no links, which would take five lines for every message.
+  static Operation& In(void* block) {
+    auto* operation = static_cast<Operation*>(block);
+    operation->done.store(false, std::memory_order_relaxed);  // Posting publishes it.
+    return *operation;
+  }
+
   // Pairs with the store in Actor::Complete.
   bool IsDone() const { return done.load(std::memory_order_acquire); }
 
@@ -92,11 +99,14 @@ struct Operation {
   }
   void PrepareSchedule(shm::Ref<const Schedule> steps) {
     Prepare(OperationKind::kSchedule);
+    key = {};
+    peer = {};
     buffer = {};
     schedule = steps;
   }
   void PrepareAccess(ProcessId target, shm::Ref<Access> what) {
     Prepare(OperationKind::kAccess);
+    key = {};
     buffer = {};
     peer = target;
     access = what;
@@ -105,6 +115,7 @@ struct Operation {
     Prepare(OperationKind::kBan);
     buffer = {};
     key = {context};
+    peer = {};
     ban = why;
   }
   void PrepareLoss(ProcessId process) {

@@ -17,6 +17,7 @@ constexpr size_t kPiecesPerCall = 512;
 // The kernel takes as long over each piece as it takes to copy about this many bytes.
 constexpr uint64_t kPieceCostInBytes = 1024;
 constexpr uint64_t kPieceCostInNanoseconds = 300;
+constexpr size_t kPiecesWorthAWakeUp = 64;
 
 thread_local uint64_t further_pieces = 0;
 
@@ -123,6 +124,13 @@ bool RankMemory::ReadAcross(const Buffer& buffer, uint64_t offset, std::span<std
 bool RankMemory::WriteAcross(const Buffer& buffer, uint64_t offset,
                              std::span<const std::byte> in) const {
   return MoveBuffer(process_vm_writev, pid_, ForIovec(in), buffer, offset);
+}
+
+bool RankMemory::IsSlowToWrite(const Buffer& buffer, uint64_t offset, uint64_t bytes) const {
+  if (Sees(buffer) || !buffer.layout) return false;
+  std::array<Piece, kPiecesWorthAWakeUp> sample;
+  const uint64_t sampled = std::min(bytes, sample.size() * kPieceCostInBytes);
+  return Cursor(*buffer.layout, offset).Next(sample, sampled) == sample.size();
 }
 
 bool RankMemory::Gather(Space space, std::span<const Piece> pieces,

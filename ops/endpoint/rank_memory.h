@@ -64,7 +64,10 @@ class RankMemory {
     return true;
   }
 
-  // The same for pieces whose displacements are addresses in `space`.
+  // Whether a range has so many small pieces that waking its owner would be quicker.
+  bool IsSlowToWrite(const Buffer& buffer, uint64_t offset, uint64_t bytes) const;
+
+  // As Read and Write, for pieces whose displacements are addresses in `space`.
   [[nodiscard]] bool Gather(Space space, std::span<const Piece> pieces,
                             std::span<std::byte> out) const;
   [[nodiscard]] bool Scatter(Space space, std::span<const Piece> pieces,

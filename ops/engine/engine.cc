@@ -61,9 +61,14 @@ inline void Handle(Actor& actor, Channel& channel, const shm::Record& record) {
 }
 
 bool PollInbox(Actor& actor) {
-  return actor.endpoint().mailbox.inbox.Poll([&actor](shm::Lane& lane, const shm::Record& record) {
-    Handle(actor, static_cast<Channel&>(lane), record);
-  });
+  constexpr int kMostInARow = 8;
+  Endpoint& endpoint = actor.endpoint();
+  int in_a_row = 0;
+  return endpoint.mailbox.inbox.Poll(
+      [&actor](shm::Lane& lane, const shm::Record& record) {
+        Handle(actor, static_cast<Channel&>(lane), record);
+      },
+      [&] { return endpoint.posted.size() > 1 && ++in_a_row < kMostInARow; });
 }
 
 [[gnu::cold]] void DrainLost(Actor& actor, Operation& loss) {
@@ -154,7 +159,7 @@ void Cancel(Actor& actor, Operation& operation) {
   }
 }
 
-[[gnu::flatten]] bool Progress(Actor& actor) {
+[[gnu::hot, gnu::flatten]] bool Progress(Actor& actor) {
   const bool found = PollInbox(actor);
   if (actor.endpoint().runnable.empty()) return found;
   RunRunnable(actor);

@@ -19,7 +19,7 @@ inline void StartInline(Actor& actor, Operation& operation) {
 }
 void Cancel(Actor& actor, Operation& operation);
 
-// Handles a record from each sender, and what was runnable. False if there was nothing.
+// Handles a record or a few from each sender, and what was runnable. False if there was nothing.
 bool Progress(Actor& actor);
 
 // The rank runs a chore without the baton, and whoever holds it then hears of that.

@@ -31,6 +31,15 @@ Buffer BufferOf(const std::vector<uint32_t>& words) {
   return Buffer::InRank(words.data(), words.size() * sizeof(uint32_t));
 }
 
+std::jthread StartWorker(TestNode& node) {
+  return std::jthread([&node](const std::stop_token& stop) {
+    while (!stop.stop_requested()) {
+      node.worker().AdoptAbandoned(/*hurried=*/false);
+      if (!node.worker().Serve()) std::this_thread::yield();
+    }
+  });
+}
+
 // Whether the worker does it all; whether ranks stay away from what they have posted.
 class EngineTest : public testing::TestWithParam<std::tuple<bool, bool>> {
  protected:
@@ -68,12 +77,7 @@ class EngineTest : public testing::TestWithParam<std::tuple<bool, bool>> {
 };
 
 TEST_P(EngineTest, MessagesOfAllSizesArriveWholeAndInOrder) {
-  const std::jthread worker([this](const std::stop_token& stop) {
-    while (!stop.stop_requested()) {
-      node_.worker().AdoptAbandoned(/*hurried=*/false);
-      if (!node_.worker().Serve()) std::this_thread::yield();
-    }
-  });
+  const std::jthread worker = StartWorker(node_);
   std::array<std::jthread, kRanks> ranks;
   for (uint32_t self = 0; self < kRanks; ++self) {
     ranks[self] = std::jthread([this, self] { PassRoundRing(self); });
@@ -81,6 +85,33 @@ TEST_P(EngineTest, MessagesOfAllSizesArriveWholeAndInOrder) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Modes, EngineTest, testing::Combine(testing::Bool(), testing::Bool()));
+
+TEST(DaemonModeTest, AWaitingRankWritesSmallPiecesItselfAndMayLeaveHalfWay) {
+  constexpr uint32_t kWords = 40000;
+  TestNode node(1, {.daemon_progress = true, .crowded = true});
+  const std::jthread worker = StartWorker(node);
+  TestNode::Rank& rank = node.rank(0);
+  const auto* every_other = rank.pool.New<Layout>(Layout{
+      .root = {.stride = 8, .item_bytes = 4}, .data_upper = 4, .block_bytes = sizeof(Layout)});
+  Operation& send = *rank.pool.New<Operation>();
+  Operation& receive = *rank.pool.New<Operation>();
+  const auto done = [&] { return send.IsDone() && receive.IsDone(); };
+  const Tally& chores = rank.driver.endpoint().chores_done;
+  for (uint32_t round = 1; round <= 20; ++round) {
+    const std::vector<uint32_t> sent(kWords, round);
+    std::vector<uint32_t> received(size_t{2} * kWords);
+    send.PrepareSend(node.process(0), {.source = 0}, BufferOf(sent), false);
+    receive.PrepareReceive(
+        {.source = 0}, Buffer::InRank(received.data(), send.buffer.bytes, shm::RefTo(every_other)));
+    const uint64_t before = chores.value();
+    rank.driver.Post(send);
+    rank.driver.Post(receive);
+    rank.driver.WaitUntil([&] { return done() || chores.value() != before; });
+    while (!done()) std::this_thread::yield();
+    for (uint32_t i = 0; i < received.size(); ++i) ASSERT_EQ(received[i], i % 2 == 0 ? round : 0);
+  }
+  EXPECT_GT(chores.value(), 0);
+}
 
 }  // namespace
 }  // namespace mpid::ops

@@ -39,7 +39,9 @@ RankDriver::RankDriver(const Site& site, Endpoint& endpoint, shm::Pool& rank_poo
       daemon_(site.node().options.daemon_progress),
       crowded_(site.node().options.crowded),
       examined_from_(valgrind::running ? 0 : kNearLimits.eager + 1),
-      home_(HomeOf(site.node(), endpoint.self)) {}
+      home_(HomeOf(site.node(), endpoint.self)) {
+  shm::ShareCpuWith(home_.neighbours());
+}
 
 void RankDriver::Cancel(Operation& operation) {
   if (!daemon_) {
@@ -94,6 +96,13 @@ void RankDriver::WhileOthersRun(Function function) {
   if (lock_.retake != nullptr) lock_.retake(held);
   if (depth != 0) Enter();
   depth_ = depth;
+}
+
+void RankDriver::Depart() {
+  endpoint_.attendance.Depart();
+  while (endpoint_.attendance.MustStay()) {
+    if (!Step()) sched_yield();
+  }
 }
 
 void RankDriver::YieldIfCrowded() {
@@ -182,6 +191,7 @@ bool RankDriver::RunOneChore() {
   const unsigned depth = std::exchange(depth_, 0);
   Leave();
   RunChore(chore);
+  if (chore.owed) endpoint_.attendance.Pay();
   if (chore.kind == ChoreKind::kNotice && on_notice_ != nullptr) {
     RunEngine([&] { on_notice_(NoticeIn(chore)); });
     WakeOtherThreads();

@@ -39,7 +39,7 @@ class RankDriver {
       if (--driver_.depth_ == 0) driver_.Leave();
     }
 
-   private:
+   protected:
     RankDriver& driver_;
   };
 
@@ -93,7 +93,7 @@ class RankDriver {
   template <typename Done, typename Show>
   void WaitUntil(Done done, Show show, Awaited awaited = Awaited::kPeer) {
     if (done()) return;
-    const Visit visit(*this);
+    const Attending attending(*this);
     Wait wait{shm::Patience(crowded_), awaited};
     while (!done()) {
       if (Step()) {
@@ -143,6 +143,18 @@ class RankDriver {
     uint64_t first_slept = 0;
     uint64_t stalls_at = 0;
   };
+
+  // The Visit of a wait. In daemon mode it tells the worker that the rank is at hand.
+  class Attending : Visit {
+   public:
+    explicit Attending(RankDriver& driver) : Visit(driver) {
+      if (driver_.daemon_) driver_.endpoint_.attendance.Arrive();
+    }
+    ~Attending() {
+      if (driver_.daemon_) driver_.Depart();
+    }
+  };
+  void Depart();
 
   void Enter() {
     if (daemon_) return;

@@ -53,7 +53,7 @@ bool RunLocalStep(Actor& actor, Operation& run, const Step& step) {
 Operation& NewChild(Actor& actor, Operation& run) {
   actor.Begin();
   ++run.in_flight;
-  return *new (actor.pool().Allocate(sizeof(Operation))) Operation;
+  return Operation::In(actor.pool().Allocate(sizeof(Operation)));
 }
 
 // Waiting for the receiver's answer is cheap only while both ranks have a core.

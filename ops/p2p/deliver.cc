@@ -64,14 +64,7 @@ bool DeliverAnywhere(Actor& actor, Operation& receive, uint64_t offset,
   if (receive.step) {
     return Combine(actor, receive, *receive.parent->schedule, *receive.step, offset, data);
   }
-  if (actor.Write(receive.buffer, receive.skip + offset, data)) return true;
-  actor.AssignChore({.kind = ChoreKind::kStore,
-                     .operation = shm::RefTo(&receive),
-                     .buffer = receive.buffer,
-                     .offset = receive.skip + offset,
-                     .bytes = data.size()},
-                    data.data());
-  return false;
+  return actor.Store(receive, receive.buffer, receive.skip + offset, data);
 }
 
 }  // namespace mpid::ops

@@ -126,7 +126,7 @@ void Discard(Actor& actor, Message& message) {
   actor.pool().Free(&message, message.block_size());
 }
 
-[[gnu::flatten]] void OnEager(Actor& actor, Link& link, const EagerRecord& record) {
+[[gnu::hot, gnu::flatten]] void OnEager(Actor& actor, Link& link, const EagerRecord& record) {
   Operation* receive = actor.endpoint().posted.TakeIfEarliest(record.key());
   if (receive == nullptr) return OnEagerOutOfTurn(actor, link, record);
   MatchEager(actor, *receive, link, record.key(), Payload(record));

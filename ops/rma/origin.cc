@@ -124,15 +124,8 @@ void OnAnswer(Actor& actor, Link& link, const AnswerRecord& record) {
   const std::span<const std::byte> fetched = Payload(record);
   link.accessed -= CostOf(record.bytes);
   operation.fault = std::max(operation.fault, record.fault);
-  if (fetched.empty() || actor.Write(result, record.offset, fetched)) {
+  if (fetched.empty() || actor.Store(operation, result, record.offset, fetched)) {
     RetireFragment(actor, link, operation);
-  } else {
-    actor.AssignChore({.kind = ChoreKind::kStore,
-                       .operation = shm::RefTo(&operation),
-                       .buffer = result,
-                       .offset = record.offset,
-                       .bytes = fetched.size()},
-                      fetched.data());
   }
   SendFragments(actor, link);
 }
