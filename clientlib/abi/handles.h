@@ -12,7 +12,9 @@
 namespace mpid::lib::abi {
 
 template <typename T>
-concept HasPredefined = requires { typename T::Name; };
+concept HasPredefined = requires {
+  typename T::Name;
+};
 
 inline uint32_t Bits(int handle) { return static_cast<uint32_t>(handle); }
 // For handles that are declared as pointers. One that is too large for any handle names nothing.
@@ -52,7 +54,7 @@ C Null(HandleKind kind) {
 template <typename T>
 [[gnu::always_inline]] inline T* Find(uint32_t bits) {
   if constexpr (HasPredefined<T>) {
-    if (typename T::Name name{}; bits < HandleTable::kFirstId) {
+    if (typename T::Name name{}; bits < HandleTable::kFirstId) [[likely]] {
       return Decode(bits, name) ? T::Named(name) : nullptr;
     }
   }

@@ -20,10 +20,8 @@ const void* Displaced(const void* address, int64_t displacement, int64_t unit) {
                                            static_cast<uint64_t>(unit));
 }
 
-void CheckOutcome(const ops::Operation& run, const ops::coll::Plan& plan, ErrorSource* comm) {
-  if (run.fault == ops::Fault::kNone) [[likely]] {
-    return;
-  }
+[[gnu::cold]] void CheckFault(const ops::Operation& run, const ops::coll::Plan& plan,
+                              ErrorSource* comm) {
   CheckInterruption(run, comm);
   const bool truncated = run.fault == ops::Fault::kTruncated;
   if (!truncated && plan.allows_short()) return;
@@ -38,29 +36,37 @@ void Run(const ops::coll::Plan& plan) {
   const OwnedOperation run;
   run->PrepareSchedule(shm::RefTo(&plan.schedule()));
   PostAndWait(*run);
-  CheckOutcome(*run, plan, nullptr);
+  if (run->fault != ops::Fault::kNone) CheckFault(*run, plan, nullptr);
 }
 
+const ops::coll::Plan& PlanIn(const Holdings& holdings) { return holdings.plan; }
+const ops::coll::Plan& PlanIn(const KeptPlans::Loan& loan) { return *loan; }
+
+template <typename Holder>
 class CollectiveRequest final : public Request {
  public:
-  CollectiveRequest(Comm& comm, Holdings holdings, bool persistent)
-      : Request(&comm, persistent), holdings_(std::move(holdings)) {
+  CollectiveRequest(Comm& comm, Holder holder, bool persistent)
+      : Request(&comm, persistent), holder_(std::move(holder)) {
     if (!persistent) Post();
   }
+  [[gnu::hot]] ~CollectiveRequest() override = default;
 
-  void Describe(Status& /*status*/) override { CheckOutcome(*run_, holdings_.plan, source()); }
+  [[gnu::hot]] void Describe(Status& /*status*/) override {
+    if (run_->fault != ops::Fault::kNone) CheckFault(*run_, PlanIn(holder_), source());
+  }
 
  private:
   void OnStart() override { Post(); }
   void Post() {
-    run_->PrepareSchedule(shm::RefTo(&holdings_.plan.schedule()));
+    run_->PrepareSchedule(shm::RefTo(&PlanIn(holder_).schedule()));
     CompleteWith(&*run_);
     Driver().Post(*run_);
   }
 
-  Holdings holdings_;
+  Holder holder_;
   OwnedOperation run_;
 };
+static_assert(sizeof(CollectiveRequest<KeptPlans::Loan>) == Request::kUsualSize);
 
 }  // namespace
 
@@ -119,23 +125,28 @@ ops::coll::Operation CollectiveCall::UserOperation(Op& op, Datatype& type) {
 }
 
 RefPtr<Request> CollectiveCall::Finish() {
+  if (arguments_ != nullptr && form_ != Form::kPersistent) {
+    KeptPlans::Loan kept = KeptPlans::Offer(comm_.context(), *arguments_, holdings_.plan);
+    if (kept) return RunKept(form_, kept, comm_);
+  }
   state_.Count(form_);
   if (form_ != Form::kBlocking) {
-    return MakeRef<CollectiveRequest>(comm_, std::move(holdings_), form_ == Form::kPersistent);
+    return MakeRef<CollectiveRequest<Holdings>>(comm_, std::move(holdings_),
+                                                form_ == Form::kPersistent);
   }
   Run(holdings_.plan);
-  if (arguments_ != nullptr) KeptPlans::Offer(comm_.context(), *arguments_, holdings_.plan);
   return {};
 }
 
-[[gnu::flatten]] bool RunAgain(const Arguments& arguments, Comm& comm) {
-  const KeptPlans::Loan loan(comm.context(), arguments);
-  if (!loan) return false;
+[[gnu::flatten]] RefPtr<Request> RunKept(Form form, KeptPlans::Loan& plan, Comm& comm) {
   auto& state = comm.state<CollectiveState>();
-  loan->Renumber(state.Sequence(Form::kBlocking));
-  state.Count(Form::kBlocking);
-  Run(*loan);
-  return true;
+  plan->Renumber(state.Sequence(form));
+  state.Count(form);
+  if (form != Form::kBlocking) {
+    return MakeRef<CollectiveRequest<KeptPlans::Loan>>(comm, std::move(plan), false);
+  }
+  Run(*plan);
+  return {};
 }
 
 int64_t TotalCount(int64_t count, int blocks) {

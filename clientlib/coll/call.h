@@ -9,8 +9,8 @@
 
 #include "clientlib/coll/form.h"
 #include "clientlib/coll/kept_plans.h"
+#include "clientlib/coll/state.h"
 #include "clientlib/comm/comm.h"
-#include "clientlib/comm/health.h"
 #include "clientlib/core/views.h"
 #include "clientlib/datatype/datatype.h"
 #include "clientlib/op/op.h"
@@ -21,30 +21,6 @@
 #include "ops/nearest.h"
 
 namespace mpid::lib {
-
-// What a communicator's collectives have in common.
-class CollectiveState final : public CommState {
- public:
-  static constexpr Place kPlace = Place::kCollectives;
-
-  explicit CollectiveState(Comm& comm);
-
-  // The place of the next call. MPI 5.0, 6.12 wants one order for all collectives, but programs
-  // that run on other MPIs, mpi4py's tests among them, keep it only among the blocking ones and
-  // among the rest. So those are numbered apart, the rest from 2^31.
-  uint32_t Sequence(Form form) const {
-    return form == Form::kBlocking ? blocking_calls_ % kOthers : other_calls_ | kOthers;
-  }
-  void Count(Form form) { ++(form == Form::kBlocking ? blocking_calls_ : other_calls_); }
-
-  ops::coll::Cohort cohort;
-
- private:
-  static constexpr uint32_t kOthers = uint32_t{1} << 31;
-
-  uint32_t blocking_calls_ = 0;
-  uint32_t other_calls_ = 0;
-};
 
 // Everything that a schedule refers to, apart from the program's buffers.
 struct Holdings {
@@ -72,7 +48,7 @@ class CollectiveCall {
         builder_(holdings_.plan, state_.cohort, comm.context(),
                  ops::coll::CollectiveTag(kind, root_ < 0 ? 0 : state_.cohort.Number(root_),
                                           state_.Sequence(form), form == Form::kPersistent)) {}
-  // Its plan may be kept for RunAgain.
+  // Its plan may be kept for RunKept.
   CollectiveCall(Form form, const Arguments& arguments, Comm& comm)
       : CollectiveCall(form, arguments.kind, comm, arguments.root) {
     arguments_ = &arguments;
@@ -136,24 +112,8 @@ class CollectiveCall {
   const Arguments* arguments_ = nullptr;
 };
 
-// Makes a blocking call with the plan of an earlier one. False if none was kept.
-bool RunAgain(const Arguments& arguments, Comm& comm);
-
-// Makes a blocking call that needs no new plan. One without elements only takes its place in the
-// sequence, as it would with the empty plan that other ranks may build for a type of size 0.
-inline bool RunUnplanned(Form form, const Arguments& arguments, Comm& comm) {
-  if (form != Form::kBlocking) return false;
-  // Beside MPI_IN_PLACE a count is always 0, also where the call must be refused for it.
-  const auto is_empty = [](const Arguments::Side& side) {
-    return side.count == 0 && !IsInPlace(side.address);
-  };
-  if (!is_empty(arguments.sent) || !is_empty(arguments.received) ||
-      arguments.kind == ops::coll::Kind::kBarrier || Troubled()) {
-    return RunAgain(arguments, comm);
-  }
-  comm.state<CollectiveState>().Count(form);
-  return true;
-}
+// As CollectiveCall::Finish, with a kept plan.
+RefPtr<Request> RunKept(Form form, KeptPlans::Loan& plan, Comm& comm);
 
 // The argument checks that several collectives share.
 

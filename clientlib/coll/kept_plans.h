@@ -1,11 +1,14 @@
-// Programs make the same blocking collective call over and over, and a short schedule takes as long
+// Programs make the same collective call over and over, and a short schedule takes as long
 // to check and build as to run. So a rank keeps some of its latest plans, by their arguments.
 #pragma once
 
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 
+#include "clientlib/coll/form.h"
+#include "clientlib/comm/comm.h"
 #include "clientlib/core/object.h"
 #include "ops/coll/plan.h"
 #include "ops/names.h"
@@ -33,21 +36,12 @@ class KeptPlans {
   struct Entry;
 
  public:
-  // Takes the plan if it is small, and names only predefined objects, which never change.
-  static void Offer(ops::Context context, const Arguments& arguments, ops::coll::Plan& plan);
-
-  // A kept plan, if there is one, which other threads leave alone meanwhile.
+  // A kept plan or none. Other calls leave it alone meanwhile.
   class Loan {
    public:
-    Loan(ops::Context context, const Arguments& arguments) : entry_(PlaceOf(context, arguments)) {
-      if (entry_ != nullptr && entry_->context == context && entry_->arguments == arguments) {
-        entry_->lent = true;
-      } else {
-        entry_ = nullptr;
-      }
-    }
-    Loan(const Loan&) = delete;
-    Loan& operator=(const Loan&) = delete;
+    Loan() = default;
+    Loan(Loan&& other) noexcept : entry_(std::exchange(other.entry_, nullptr)) {}
+    Loan& operator=(Loan&&) = delete;
     ~Loan() {
       if (entry_ != nullptr) entry_->lent = false;
     }
@@ -57,8 +51,21 @@ class KeptPlans {
     ops::coll::Plan* operator->() const { return &entry_->plan; }
 
    private:
-    Entry* entry_;
+    friend class KeptPlans;
+    explicit Loan(Entry& entry) : entry_(&entry) { entry.lent = true; }
+
+    Entry* entry_ = nullptr;
   };
+
+  static Loan Borrow(Form form, const Arguments& arguments, const Comm& comm) {
+    Entry* entry = PlaceOf(comm.context(), arguments);
+    const bool fits = form != Form::kPersistent && entry != nullptr && !entry->lent &&
+                      entry->context == comm.context() && entry->arguments == arguments;
+    return fits ? Loan(*entry) : Loan();
+  }
+  // Takes the plan, and lends it back, if it is small and names only predefined objects, which
+  // never change.
+  static Loan Offer(ops::Context context, const Arguments& arguments, ops::coll::Plan& plan);
 
  private:
   static constexpr int kPlaceBits = 6;

@@ -47,7 +47,7 @@ RefPtr<Request> FinishAlltoall(CollectiveCall& call, const void* send, const Blo
 
 RefPtr<Request> Barrier(Form form, Comm& comm) {
   const Arguments arguments{Kind::kBarrier, kProcNull, {}, {}};
-  if (RunUnplanned(form, arguments, comm)) return {};
+  if (auto kept = KeptPlans::Borrow(form, arguments, comm)) return RunKept(form, kept, comm);
   CollectiveCall call(form, arguments, comm);
   ops::coll::Barrier(call.builder());
   return call.Finish();
@@ -56,7 +56,7 @@ RefPtr<Request> Barrier(Form form, Comm& comm) {
 RefPtr<Request> Bcast(Form form, void* buffer, int64_t count, Datatype* type, int root,
                       Comm& comm) {
   const Arguments arguments{Kind::kBcast, root, {buffer, count, type}, {}};
-  if (RunUnplanned(form, arguments, comm)) return {};
+  if (auto kept = KeptPlans::Borrow(form, arguments, comm)) return RunKept(form, kept, comm);
   CollectiveCall call(form, arguments, comm);
   if (root != kProcNull)
     ops::coll::Bcast(call.builder(), call.One(buffer, count, type), call.root());
@@ -68,7 +68,7 @@ RefPtr<Request> Gather(Form form, const void* send, int64_t send_count, Datatype
                        Comm& comm) {
   const Arguments arguments{
       Kind::kGather, root, {send, send_count, send_type}, {receive, receive_count, receive_type}};
-  if (RunUnplanned(form, arguments, comm)) return {};
+  if (auto kept = KeptPlans::Borrow(form, arguments, comm)) return RunKept(form, kept, comm);
   CollectiveCall call(form, arguments, comm);
   const Blocks all = call.Regular(receive, receive_count, comm.peer_count(), receive_type);
   const ops::Buffer own = OwnBlock(call, send, "sendbuf", send_count, send_type, all, root, comm);
@@ -91,7 +91,7 @@ RefPtr<Request> Scatter(Form form, const void* send, int64_t send_count, Datatyp
                         Comm& comm) {
   const Arguments arguments{
       Kind::kScatter, root, {send, send_count, send_type}, {receive, receive_count, receive_type}};
-  if (RunUnplanned(form, arguments, comm)) return {};
+  if (auto kept = KeptPlans::Borrow(form, arguments, comm)) return RunKept(form, kept, comm);
   CollectiveCall call(form, arguments, comm);
   const Blocks all = call.Regular(send, send_count, comm.peer_count(), send_type);
   const ops::Buffer own =
@@ -118,7 +118,7 @@ RefPtr<Request> Allgather(Form form, const void* send, int64_t send_count, Datat
                             kProcNull,
                             {send, send_count, send_type},
                             {receive, receive_count, &receive_type}};
-  if (RunUnplanned(form, arguments, comm)) return {};
+  if (auto kept = KeptPlans::Borrow(form, arguments, comm)) return RunKept(form, kept, comm);
   CollectiveCall call(form, arguments, comm);
   const Blocks all = call.Regular(receive, receive_count, comm.peer_count(), &receive_type);
   return FinishAllgather(call, send, send_count, send_type, all, comm);
@@ -138,7 +138,7 @@ RefPtr<Request> Alltoall(Form form, const void* send, int64_t send_count, Dataty
                             kProcNull,
                             {send, send_count, send_type},
                             {receive, receive_count, &receive_type}};
-  if (RunUnplanned(form, arguments, comm)) return {};
+  if (auto kept = KeptPlans::Borrow(form, arguments, comm)) return RunKept(form, kept, comm);
   CollectiveCall call(form, arguments, comm);
   const Blocks sent = call.Regular(send, send_count, comm.peer_count(), send_type);
   const Blocks received = call.Regular(receive, receive_count, comm.peer_count(), &receive_type);

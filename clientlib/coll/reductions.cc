@@ -31,7 +31,7 @@ void CheckScanComm(const Comm& comm) {
 RefPtr<Request> Reduce(Form form, const void* send, void* receive, int64_t count, Datatype* type,
                        Op* op, int root, Comm& comm) {
   const Arguments arguments{Kind::kReduce, root, {send, count, type}, {receive, 0, op}};
-  if (RunUnplanned(form, arguments, comm)) return {};
+  if (auto kept = KeptPlans::Borrow(form, arguments, comm)) return RunKept(form, kept, comm);
   CollectiveCall call(form, arguments, comm);
   if (root == kProcNull) return call.Finish();
   const ops::coll::Operation operation = call.OperationFor(*op, *type);
@@ -56,7 +56,7 @@ RefPtr<Request> Reduce(Form form, const void* send, void* receive, int64_t count
 RefPtr<Request> Allreduce(Form form, const void* send, void* receive, int64_t count, Datatype& type,
                           Op& op, Comm& comm) {
   const Arguments arguments{Kind::kAllreduce, kProcNull, {send, count, &type}, {receive, 0, &op}};
-  if (RunUnplanned(form, arguments, comm)) return {};
+  if (auto kept = KeptPlans::Borrow(form, arguments, comm)) return RunKept(form, kept, comm);
   CollectiveCall call(form, arguments, comm);
   const Vectors vectors(call, send, count, receive, count, type, comm);
   ops::coll::Allreduce(call.builder(), call.OperationFor(op, type), vectors.input, vectors.output,
@@ -84,7 +84,7 @@ RefPtr<Request> ReduceScatterBlock(Form form, const void* send, void* receive, i
                                    Datatype& type, Op& op, Comm& comm) {
   const Arguments arguments{
       Kind::kReduceScatterBlock, kProcNull, {send, count, &type}, {receive, 0, &op}};
-  if (RunUnplanned(form, arguments, comm)) return {};
+  if (auto kept = KeptPlans::Borrow(form, arguments, comm)) return RunKept(form, kept, comm);
   CollectiveCall call(form, arguments, comm);
   const Vectors vectors(call, send, TotalCount(count, comm.size()), receive, count, type, comm);
   ops::coll::ReduceScatterBlock(call.builder(), call.OperationFor(op, type), vectors.input,
@@ -96,7 +96,7 @@ RefPtr<Request> Scan(Form form, const void* send, void* receive, int64_t count, 
                      Op& op, Comm& comm) {
   CheckScanComm(comm);
   const Arguments arguments{Kind::kScan, kProcNull, {send, count, &type}, {receive, 0, &op}};
-  if (RunUnplanned(form, arguments, comm)) return {};
+  if (auto kept = KeptPlans::Borrow(form, arguments, comm)) return RunKept(form, kept, comm);
   CollectiveCall call(form, arguments, comm);
   const Vectors vectors(call, send, count, receive, count, type, comm);
   ops::coll::Scan(call.builder(), call.OperationFor(op, type), vectors.input, vectors.output,
@@ -108,7 +108,7 @@ RefPtr<Request> Exscan(Form form, const void* send, void* receive, int64_t count
                        Op& op, Comm& comm) {
   CheckScanComm(comm);
   const Arguments arguments{Kind::kExscan, kProcNull, {send, count, &type}, {receive, 0, &op}};
-  if (RunUnplanned(form, arguments, comm)) return {};
+  if (auto kept = KeptPlans::Borrow(form, arguments, comm)) return RunKept(form, kept, comm);
   CollectiveCall call(form, arguments, comm);
   // Rank 0 gets no result, so it may pass null for it.
   const bool has_output = comm.rank() != 0 || receive != nullptr;

@@ -24,7 +24,7 @@ double Seconds(const timespec& time) {
 
 }  // namespace
 
-double Wtime() {
+[[gnu::hot]] double Wtime() {
   timespec now{};
   clock_gettime(CLOCK_MONOTONIC, &now);
   return Seconds(now);

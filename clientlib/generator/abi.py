@@ -8,8 +8,8 @@ ABIS = ("mpich", "standard")
 _SECTION = re.compile(r"==(?: (\w+) (\w+))?(?: (\(.+\)))?")
 _ITEM = re.compile(r"(\w+)(?:=([-\w]+|[-\w]*/[-\w]*))?(?::(\w+))?")
 
-# The one enumeration that is large and on the path of every message: it is decoded by a table.
-_HASHED = "NamedType"
+# The enumerations that are large and on the path of messages: they are decoded by a table.
+_HASHED = ("NamedType", "NamedOp")
 
 
 @dataclass
@@ -118,5 +118,5 @@ def conversions(abi: Abi) -> str:
         )
         # Null handles of different kinds may be equal, and are only ever encoded.
         if enumeration != "HandleKind":
-            lines += (_hashed_decoder if enumeration == _HASHED else _decoder)(enumeration, values)
+            lines += (_hashed_decoder if enumeration in _HASHED else _decoder)(enumeration, values)
     return "\n".join([*lines, "}", ""])

@@ -83,6 +83,15 @@ def _empty_buffers(function: Function) -> list[str]:
     ]
 
 
+def _way_past(function: Function) -> str:
+    if "empty" not in function.flags:
+        return ""
+    # Beside MPI_IN_PLACE a count is always 0, also where the call must be refused for it.
+    tests = {"count": "{} == 0", "buffer_or_in_place": "!IsInPlace({})"}
+    empty = [tests[p.kind_name].format(p.name) for p in function.parameters if p.kind_name in tests]
+    return f"if ({' && '.join(empty)} && PassEmptyCollective(comm)) return MPI_SUCCESS;"
+
+
 def _requirement(function: Function) -> str:
     if function.flags >= {"tool", "anytime"}:
         return "tools::RequireInitialized();"
@@ -113,6 +122,7 @@ def _entry(function: Function, number: str) -> list[str]:
             *(p.before for p in passages),
             *(p.last for p in passages),
             note(function),
+            _way_past(function),
             statement,
             *stores,
             "return MPI_SUCCESS;",
@@ -127,11 +137,12 @@ def _entry(function: Function, number: str) -> list[str]:
             f"return {_way_out(function)};",
         ]
     twin = "P" + function.name
+    hot = "[[gnu::hot]] " if "hot" in function.flags and not function.wide else ""
     return [
-        _signature(function, twin, "c_") + " {",
+        hot + _signature(function, twin, "c_") + " {",
         *(f"  {line}" for line in body),
         "}",
-        f'[[gnu::weak, gnu::alias("{twin}")]] {_signature(function, function.name)};',
+        f'{hot}[[gnu::weak, gnu::alias("{twin}")]] {_signature(function, function.name)};',
         "",
     ]
 

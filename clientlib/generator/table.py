@@ -6,7 +6,7 @@ from pathlib import Path
 
 from clientlib.generator.kinds import KINDS, Kind
 
-_FLAGS = {"large", "anytime", "starts", "pure", "variadic", "reports", "io", "tool"}
+_FLAGS = {"large", "anytime", "starts", "pure", "variadic", "reports", "io", "tool", "hot", "empty"}
 _FUNCTION = re.compile(r"(\w+)\((.*)\)(?: -> (\w+\*?))?(?: \[([\w ,]+)\])?")
 _PARAMETER = re.compile(
     r"(?:(\w+): )?(?:(out|inout|free|raw) )?(\w+)(\?)?(?:\[(.+?)\])?(?: if (.+))?"

@@ -1,7 +1,6 @@
 // Requests for one send or one receive.
 #pragma once
 
-#include <cstddef>
 #include <utility>
 
 #include "clientlib/datatype/datatype.h"
@@ -25,15 +24,7 @@ class OperationRequest : public Request {
   OperationRequest(RefPtr<ErrorSource> comm, RefPtr<const Datatype> type, bool persistent = false)
       : Request(std::move(comm), persistent), type_(std::move(type)) {}
 
-  // Programs make and free these by the million, in batches too large for malloc's quick lists.
-  static void* operator new(size_t size) {
-    if (size != sizeof(OperationRequest) || spare_ == nullptr) return ::operator new(size);
-    return std::exchange(spare_, spare_->next);
-  }
-  static void operator delete(void* memory, size_t size) {
-    if (size != sizeof(OperationRequest)) return ::operator delete(memory);
-    spare_ = new (memory) Spare{spare_};
-  }
+  [[gnu::hot]] ~OperationRequest() override = default;
 
   // Prepare the operation, then post it.
   ops::Operation& operation() const { return *operation_; }
@@ -42,7 +33,7 @@ class OperationRequest : public Request {
     Driver().Post(*operation_);
   }
 
-  void Describe(Status& status) override {
+  [[gnu::hot]] void Describe(Status& status) override {
     if (IsReceive()) return DescribeReceive(*operation_, status, source());
     CheckInterruption(*operation_, source());
     status.cancelled = operation_->cancelled;
@@ -61,21 +52,18 @@ class OperationRequest : public Request {
   const Datatype* type() const { return type_.get(); }
 
  private:
-  void OnConclude() override {
+  [[gnu::hot]] void OnConclude() override {
     if (CallScope::observer() != nullptr) [[unlikely]] {
       TellObserver();
     }
   }
   [[gnu::cold]] void TellObserver();
 
-  struct Spare {
-    Spare* next;
-  };
-  static inline Spare* spare_ = nullptr;
-
   OwnedOperation operation_;
   RefPtr<const Datatype> type_;
 };
+
+static_assert(sizeof(OperationRequest) == Request::kUsualSize);
 
 // For a send that is over before its call returns. All of them share one, until the program begins
 // to name requests.

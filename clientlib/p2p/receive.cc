@@ -52,8 +52,8 @@ bool DescribeProbe(const ops::Operation& probe, RefPtr<Message>* matched, Comm& 
 
 }  // namespace
 
-[[gnu::flatten]] void Receive(void* buffer, int64_t count, const Datatype& type, int source,
-                              int tag, Comm& comm, Status& status) {
+[[gnu::hot, gnu::flatten]] void Receive(void* buffer, int64_t count, const Datatype& type,
+                                        int source, int tag, Comm& comm, Status& status) {
   if (source < 0) [[unlikely]] {
     if (IsWatched(source)) return ReceiveWatched(buffer, count, type, tag, comm, status);
     if (source == kProcNull) {
@@ -72,8 +72,9 @@ bool DescribeProbe(const ops::Operation& probe, RefPtr<Message>* matched, Comm& 
   DescribeReceive(*receive, status, nullptr);
 }
 
-[[gnu::flatten]] RefPtr<Request> StartReceive(void* buffer, int64_t count, const Datatype& type,
-                                              int source, int tag, Comm& comm, WhenSuspended when) {
+[[gnu::hot, gnu::flatten]] RefPtr<Request> StartReceive(void* buffer, int64_t count,
+                                                        const Datatype& type, int source, int tag,
+                                                        Comm& comm, WhenSuspended when) {
   if (source == kProcNull) return NoProcessRequest(&comm, false);
   RefPtr<OperationRequest> request = MakeRef<OperationRequest>(&comm, &type);
   request->operation().PrepareReceive(PatternOf(comm, source, tag), type.BufferAt(buffer, count),

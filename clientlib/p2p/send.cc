@@ -60,8 +60,8 @@ class SendOfCopy final : public OperationRequest {
 
 }  // namespace
 
-[[gnu::flatten]] void Send(SendMode mode, const void* buffer, int64_t count, const Datatype& type,
-                           int dest, int tag, Comm& comm) {
+[[gnu::hot, gnu::flatten]] void Send(SendMode mode, const void* buffer, int64_t count,
+                                     const Datatype& type, int dest, int tag, Comm& comm) {
   if (dest == kProcNull) return RequireUnrevoked(comm);
   const ops::Buffer data = type.BufferAt(buffer, count);
   if (SendAtOnce(mode, data, dest, tag, comm)) return;
@@ -72,8 +72,9 @@ class SendOfCopy final : public OperationRequest {
   CheckInterruption(*send, nullptr);
 }
 
-[[gnu::flatten]] RefPtr<Request> StartSend(SendMode mode, const void* buffer, int64_t count,
-                                           const Datatype& type, int dest, int tag, Comm& comm) {
+[[gnu::hot, gnu::flatten]] RefPtr<Request> StartSend(SendMode mode, const void* buffer,
+                                                     int64_t count, const Datatype& type, int dest,
+                                                     int tag, Comm& comm) {
   if (dest == kProcNull) return NoProcessRequest(&comm, false);
   const ops::Buffer data = type.BufferAt(buffer, count);
   if (SendAtOnce(mode, data, dest, tag, comm)) return FinishedSend();

@@ -1,6 +1,7 @@
 #include "clientlib/request/completion.h"
 
 #include <optional>
+#include <utility>
 
 #include "clientlib/core/error.h"
 #include "clientlib/runtime/driver.h"
@@ -51,13 +52,15 @@ class Collector {
   Collector(Completion how, Requests requests, StatusArray statuses)
       : how_(how), requests_(requests), statuses_(statuses) {}
 
-  void Add(size_t index, size_t status_index) {
+  // `request` is the one at `index`, or null if that is not active.
+  void Add(Request* request, size_t index, size_t status_index) {
     Status status = Status::Empty();
-    if (Request* request = Active(requests_[index])) {
+    if (request != nullptr) {
       try {
         Collect(how_, *request, status, [&] { requests_.Clear(index, *request); });
       } catch (const Error& error) {
         status.error = error.code();
+        has_lost_peer_ |= error.code() == ErrorClass::kProcFailed;
         if (!first_error_) {
           first_error_ = error;
           first_failed_ = index;
@@ -68,6 +71,8 @@ class Collector {
   }
 
   void AddPending(size_t index) { statuses_.Set(index, {.error = ErrorClass::kPending}); }
+
+  bool has_lost_peer() const { return has_lost_peer_; }
 
   void Finish() const {
     if (first_error_) {
@@ -82,6 +87,7 @@ class Collector {
   StatusArray statuses_;
   std::optional<Error> first_error_;
   size_t first_failed_ = 0;
+  bool has_lost_peer_ = false;
 };
 
 bool AnyActive(Requests requests) {
@@ -93,13 +99,42 @@ bool AnyActive(Requests requests) {
 
 bool IsReady(Request* request) { return Active(request) != nullptr && request->IsComplete(); }
 
-// The others may be waiting for ranks that wait for this one to react to the failure.
-[[gnu::cold]] bool AnyHasLostPeer(Requests requests) {
-  for (size_t i = 0; i < requests.size(); ++i) {
-    if (Active(requests[i]) != nullptr && requests[i]->HasLostPeer()) return true;
-  }
-  return false;
+[[gnu::noinline]] bool TestAll(Requests requests) {
+  size_t next = 0;
+  return Driver().Test([&] {
+    while (next < requests.size() && (Active(requests[next]) == nullptr || IsReady(requests[next])))
+      ++next;
+    return next == requests.size();
+  });
 }
+
+// Once one request has lost its peer, a wait for all of them gives up: the others may be waiting
+// for ranks that wait for this one to react to the failure.
+class LossWatch {
+ public:
+  LossWatch(Requests requests, const Collector& collector)
+      : requests_(requests), collector_(collector) {}
+
+  bool GivesUp() {
+    const uint32_t now = Driver().endpoint().troubles.casualties();
+    if (std::exchange(casualties_, now) != now) [[unlikely]] {
+      Look();
+    }
+    return gave_up_ || collector_.has_lost_peer();
+  }
+
+ private:
+  [[gnu::cold]] void Look() {
+    for (size_t i = 0; i < requests_.size(); ++i) {
+      gave_up_ |= Active(requests_[i]) != nullptr && requests_[i]->HasLostPeer();
+    }
+  }
+
+  Requests requests_;
+  const Collector& collector_;
+  uint32_t casualties_ = 0;
+  bool gave_up_ = false;
+};
 
 std::optional<size_t> FindReady(Completion how, Requests requests) {
   std::optional<size_t> ready;
@@ -120,7 +155,8 @@ std::optional<size_t> FindReady(Completion how, Requests requests) {
 
 }  // namespace
 
-[[gnu::flatten]] bool CompleteOne(Completion how, HandleVariable<Request> request, Status& status) {
+[[gnu::hot, gnu::flatten]] bool CompleteOne(Completion how, HandleVariable<Request> request,
+                                            Status& status) {
   if (Active(request.get()) == nullptr) {
     status = Status::Empty();
     return true;
@@ -138,38 +174,23 @@ bool RequestGetStatus(Request* request, Status& status) {
   return CompleteOne(Completion::kLook, {request, nullptr, 0}, status);
 }
 
-[[gnu::flatten]] bool CompleteAll(Completion how, Requests requests, StatusArray statuses) {
-  size_t pending = 0;
-  uint32_t casualties = 0;
-  const auto gives_up = [&] {
-    const uint32_t now = Driver().endpoint().troubles.casualties();
-    if (now == casualties || how != Completion::kWait) [[likely]] {
-      return false;
-    }
-    if (AnyHasLostPeer(requests)) return true;
-    casualties = now;
-    return false;
-  };
-  if (!Drive(
-          how,
-          [&] {
-            for (; pending < requests.size(); ++pending) {
-              Request* request = Active(requests[pending]);
-              if (request != nullptr && !request->IsComplete()) return gives_up();
-            }
-            return true;
-          },
-          [&](ops::WaitRecord& record) { ShowIncomplete(requests, pending, record); })) {
-    return false;
-  }
+// A wait collects each request as soon as it can, while the later ones are still on their way.
+[[gnu::hot, gnu::flatten]] bool CompleteAll(Completion how, Requests requests,
+                                            StatusArray statuses) {
+  if (how != Completion::kWait && !TestAll(requests)) return false;
   Collector collector(how, requests, statuses);
-  for (size_t i = 0; i < pending; ++i) collector.Add(i, i);
-  for (size_t i = pending; i < requests.size(); ++i) {
-    if (Active(requests[i]) == nullptr || requests[i]->IsComplete()) {
-      collector.Add(i, i);
-    } else {
-      collector.AddPending(i);
+  LossWatch losses(requests, collector);
+  for (size_t i = 0; i < requests.size(); ++i) {
+    Request* request = Active(requests[i]);
+    if (request != nullptr && !request->IsComplete()) {
+      Driver().WaitUntil([&] { return request->IsComplete() || losses.GivesUp(); },
+                         [&](ops::WaitRecord& record) { ShowIncomplete(requests, i, record); });
+      if (!request->IsComplete()) {
+        collector.AddPending(i);
+        continue;
+      }
     }
+    collector.Add(request, i, i);
   }
   collector.Finish();
   return true;
@@ -203,7 +224,7 @@ void CompleteSome(Completion how, Requests requests, int& count, std::span<int> 
     if (!IsReady(requests[i])) continue;
     const auto place = static_cast<size_t>(count++);
     indices[place] = static_cast<int>(i);
-    collector.Add(i, place);
+    collector.Add(requests[i], i, place);
   }
   collector.Finish();
 }

@@ -1,6 +1,7 @@
 // The object behind an MPI_Request. Each chapter derives its own kinds.
 #pragma once
 
+#include <cstddef>
 #include <memory>
 #include <string_view>
 #include <utility>
@@ -16,6 +17,18 @@ namespace mpid::lib {
 class Request : public Object {
  public:
   static constexpr HandleKind kKind = HandleKind::kRequest;
+
+  // Programs make and free these by the million, in batches too large for malloc's quick lists.
+  static void* operator new(size_t size) {
+    if (size != kUsualSize || spare_ == nullptr) return ::operator new(size);
+    return std::exchange(spare_, spare_->next);
+  }
+  static void operator delete(void* memory, size_t size) {
+    if (size != kUsualSize) return ::operator delete(memory);
+    spare_ = new (memory) Spare{spare_};
+  }
+  // Of the kinds for a message and for a kept collective.
+  static constexpr size_t kUsualSize = 64;
 
   bool persistent() const { return persistent_; }
   // Only a persistent request is ever inactive.
@@ -63,9 +76,14 @@ class Request : public Object {
   virtual bool PollComplete() { return true; }
 
   virtual void OnStart() {}
-  virtual void OnConclude() {}
+  [[gnu::hot]] virtual void OnConclude() {}
 
  private:
+  struct Spare {
+    Spare* next;
+  };
+  static inline Spare* spare_ = nullptr;
+
   const ops::Operation* awaited_ = nullptr;
   RefPtr<ErrorSource> source_;
   std::unique_ptr<Label> label_;

@@ -1,8 +1,6 @@
 // This rank's way into the engine, once the runtime has started.
 #pragma once
 
-#include <new>
-
 #include "ops/endpoint/operation.h"
 #include "ops/engine/rank_driver.h"
 #include "shm/pool.h"
@@ -20,7 +18,7 @@ inline ops::RankDriver& Driver() { return *internal::driver; }
 class OwnedOperation {
  public:
   OwnedOperation()
-      : operation_(new(internal::rank_pool.Allocate(sizeof(ops::Operation))) ops::Operation) {}
+      : operation_(&ops::Operation::In(internal::rank_pool.Allocate(sizeof(ops::Operation)))) {}
   OwnedOperation(const OwnedOperation&) = delete;
   OwnedOperation& operator=(const OwnedOperation&) = delete;
   ~OwnedOperation() { internal::rank_pool.Delete(operation_); }

@@ -63,6 +63,19 @@ static void CallOne(MPI_Comm comm, int round) {
   for (int i = filled; i < size * kMostCount; ++i) CHECK_EQ(received[i], kUntouched);
 }
 
+// Two calls with the same arguments are under way at once, and a blocking one may follow them.
+static void OverlapTwo(MPI_Comm comm, int round) {
+  const int rank = RankIn(comm);
+  MPI_Request requests[3];
+  in[0][0] = Value(round, rank, 0);
+  CHECK_OK(MPI_Iscan(in[0], out[0], 1, MPI_INT, MPI_MIN, comm, &requests[0]));
+  CHECK_OK(MPI_Ibarrier(comm, &requests[1]));
+  CHECK_OK(MPI_Ibarrier(comm, &requests[2]));
+  if (Below(2)) CHECK_OK(MPI_Barrier(comm));
+  CHECK_OK(MPI_Waitall(3, requests, MPI_STATUSES_IGNORE));
+  CHECK_EQ(out[0][0], Value(round, 0, 0));
+}
+
 int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
   const int rank = RankIn(MPI_COMM_WORLD);
@@ -70,7 +83,7 @@ int main(int argc, char** argv) {
     MPI_Comm comm;
     CHECK_OK(MPI_Comm_split(MPI_COMM_WORLD, 0, order * rank, &comm));
     for (int round = 0; round < kRounds; ++round) {
-      // A call that has no kept plan numbers its messages as the others' do.
+      OverlapTwo(comm, round);
       MPI_Request barrier;
       CHECK_OK(MPI_Ibarrier(comm, &barrier));
       CallOne(Below(2) ? comm : MPI_COMM_WORLD, round);

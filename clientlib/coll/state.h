@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+
+#include "clientlib/coll/form.h"
+#include "clientlib/comm/comm.h"
+#include "clientlib/comm/health.h"
+#include "ops/coll/cohort.h"
+
+namespace mpid::lib {
+
+// What a communicator's collectives have in common.
+class CollectiveState final : public CommState {
+ public:
+  static constexpr Place kPlace = Place::kCollectives;
+
+  explicit CollectiveState(Comm& comm);
+
+  // The place of the next call. MPI 5.0, 6.12 wants one order for all collectives, but programs
+  // that run on other MPIs, mpi4py's tests among them, keep it only among the blocking ones and
+  // among the rest. So those are numbered apart, the rest from 2^31.
+  uint32_t Sequence(Form form) const {
+    return form == Form::kBlocking ? blocking_calls_ % kOthers : other_calls_ | kOthers;
+  }
+  void Count(Form form) { ++(form == Form::kBlocking ? blocking_calls_ : other_calls_); }
+
+  ops::coll::Cohort cohort;
+
+ private:
+  static constexpr uint32_t kOthers = uint32_t{1} << 31;
+
+  uint32_t blocking_calls_ = 0;
+  uint32_t other_calls_ = 0;
+};
+
+// A blocking call without elements only takes its place in the sequence, as it would with the empty
+// plan that other ranks may build for a type of size 0. False if it must be made after all.
+inline bool PassEmptyCollective(Comm& comm) {
+  if (comm.is_inter() || Troubled()) return false;
+  comm.state<CollectiveState>().Count(Form::kBlocking);
+  return true;
+}
+
+}  // namespace mpid::lib
