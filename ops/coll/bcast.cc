@@ -13,7 +13,10 @@ void BcastByTree(Builder& builder, const Team& team, const Tree& tree, Buffer bu
   const Tree::Branch own = tree.own();
   if (own.end - own.first == 1) return;
   if (!tree.is_root()) builder.WaitForReceives();
-  if (team.on_node && own.end - own.first > 2) buffer = builder.Share(buffer);
+  // For two readers, a third copy costs more than their system calls unless it is of a whole piece.
+  const int readers = own.end - own.first - 1;
+  const bool is_piece = buffer.bytes >= builder.tuning().piece_bytes;
+  if (team.on_node && readers >= (is_piece ? 2 : 3)) buffer = builder.Share(buffer);
   tree.ForEachChildDownward(
       [&](Tree::Branch child) { builder.Send(team.Rank(child.head), buffer); });
 }
