@@ -1,4 +1,4 @@
-// Turns mpiexec's options into a job, and starts its first processes.
+// Starts a job's first processes.
 #pragma once
 
 #include <sys/types.h>
@@ -6,12 +6,10 @@
 #include <optional>
 
 #include "absl/status/statusor.h"
-#include "launcher/options.h"
+#include "proto/v1/job.pb.h"
 #include "shm/unique_fd.h"
 
 namespace mpid::launcher {
-
-absl::StatusOr<v1::Assignment> PlanJob(const Options& options);
 
 // The node of the rank that reads standard input, if one does.
 std::optional<uint32_t> NodeOfInput(const v1::Assignment& job);

@@ -9,6 +9,7 @@
 
 #include "absl/strings/str_format.h"
 #include "launcher/input_forwarder.h"
+#include "launcher/job_plan.h"
 #include "launcher/job_start.h"
 #include "launcher/job_view.h"
 #include "launcher/options.h"

@@ -12,9 +12,7 @@
 namespace mpid::lib::abi {
 
 template <typename T>
-concept HasPredefined = requires {
-  typename T::Name;
-};
+concept HasPredefined = requires { typename T::Name; };
 
 inline uint32_t Bits(int handle) { return static_cast<uint32_t>(handle); }
 // For handles that are declared as pointers. One that is too large for any handle names nothing.

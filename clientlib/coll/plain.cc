@@ -24,10 +24,6 @@ void BcastBytes(void* data, uint64_t bytes, int root, Comm& comm) {
   Bcast(data, static_cast<int64_t>(bytes), Byte(), root, comm);
 }
 
-RefPtr<Request> StartBcastBytes(void* data, uint64_t bytes, int root, Comm& comm) {
-  return Bcast(Form::kNonblocking, data, static_cast<int64_t>(bytes), Byte(), root, comm);
-}
-
 void AllgatherBytes(const void* own, uint64_t bytes, void* all, Comm& comm) {
   const auto count = static_cast<int64_t>(bytes);
   Allgather(Form::kBlocking, own, count, Byte(), all, count, *Byte(), comm);

@@ -10,13 +10,9 @@
 
 namespace mpid::lib {
 
-class Request;
-
 void Barrier(Comm& comm);
 
 void BcastBytes(void* data, uint64_t bytes, int root, Comm& comm);
-// The request keeps `comm` alive; the caller keeps `data`.
-RefPtr<Request> StartBcastBytes(void* data, uint64_t bytes, int root, Comm& comm);
 
 // `all` has room for `bytes` from each peer.
 void AllgatherBytes(const void* own, uint64_t bytes, void* all, Comm& comm);

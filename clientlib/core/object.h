@@ -51,7 +51,7 @@ class Object {
   constexpr Object() = default;
   // A predefined object, which is never destroyed.
   template <typename Name>
-  requires std::is_enum_v<Name>
+    requires std::is_enum_v<Name>
   constexpr explicit Object(Name name) : references_(1), id_(static_cast<HandleId>(name) + 1) {}
   virtual ~Object() { GiveUpSlot(); }
 
@@ -77,8 +77,8 @@ class RefPtr {
   RefPtr(const RefPtr& other) : RefPtr(other.object_) {}
   RefPtr(RefPtr&& other) noexcept : object_(std::exchange(other.object_, nullptr)) {}
   template <typename U>
-  requires std::convertible_to<U*, T*> RefPtr(
-      RefPtr<U> other)  // NOLINT(google-explicit-constructor)
+    requires std::convertible_to<U*, T*>
+  RefPtr(RefPtr<U> other)  // NOLINT(google-explicit-constructor)
       : object_(std::exchange(other.object_, nullptr)) {}
   RefPtr& operator=(RefPtr other) noexcept {
     std::swap(object_, other.object_);

@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "daemon/worker/process_runs.h"
+#include "daemon/worker/reports.h"
 #include "proto/job_spec.h"
 
 namespace mpid::daemon {
@@ -79,10 +80,7 @@ void FaultJudge::LoseNode(uint32_t node, const std::string& detail) {
       absl::StrCat("lost the job's worker on ", NameOf(node), ", and the ranks there",
                    detail.empty() ? "" : ": ", detail);
   if (spec_.settings().survival() == v1::SURVIVAL_NONE || !coordinator_.HasStarted(node)) {
-    v1::Report report;
-    report.mutable_failure()->set_exit_status(1);
-    report.mutable_failure()->set_cause(cause);
-    return powers_.report(report);
+    return powers_.report(Failure(cause));
   }
   Announce(1, cause);
   v1::FaultOrder order;

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/strings/str_format.h"
+#include "daemon/worker/reports.h"
 #include "diagnosis/explanation.h"
 #include "diagnosis/verdict.h"
 #include "proto/job_spec.h"
@@ -109,10 +110,7 @@ void HangWatch::ReportDeadlock(const v1::Findings& waits) {
       absl::StrFormat("deadlock in job %s: every rank waits, and nothing is in flight", job), waits,
       aborts ? "" : Advice(job)));
   if (!aborts) return;
-  v1::Report report;
-  report.mutable_failure()->set_exit_status(1);
-  report.mutable_failure()->set_cause("the job was ended because of its deadlock");
-  scene_.report(report);
+  scene_.report(Failure("the job was ended because of its deadlock"));
 }
 
 void HangWatch::ReportSuspicion(const v1::Findings& waits) {

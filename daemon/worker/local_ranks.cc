@@ -12,6 +12,7 @@
 #include "absl/strings/str_join.h"
 #include "daemon/worker/dynamic/universe.h"
 #include "daemon/worker/rank_environment.h"
+#include "daemon/worker/reports.h"
 #include "os/process.h"
 #include "proto/job_spec.h"
 
@@ -117,11 +118,9 @@ absl::StatusOr<bool> LocalRanks::StartOne(int index, int launchers_folder) {
           host_.world_number != 0 ? std::optional(trap_.ranks_end()) : std::nullopt,
   };
   if (job_.context().report_bindings()) {
-    v1::Report report;
-    report.set_warning(absl::StrFormat("rank %d on %s is %s%s", number, host_.name,
-                                       command.cpus.empty() ? "not bound" : "bound to CPUs ",
-                                       absl::StrJoin(command.cpus, ",")));
-    host_.report(report);
+    host_.report(Warning(absl::StrFormat("rank %d on %s is %s%s", number, host_.name,
+                                         command.cpus.empty() ? "not bound" : "bound to CPUs ",
+                                         absl::StrJoin(command.cpus, ","))));
   }
   Rank& rank = ranks_.emplace_back(host_, number);
   const bool started = rank.Start(command, job_.context());
@@ -195,10 +194,7 @@ void LocalRanks::OnForeignMpi(pid_t process, const std::string& what) {
   const auto child = rank_of_child_.find(getpgid(process));
   const std::string who =
       child == rank_of_child_.end() ? "a rank" : absl::StrFormat("rank %s", child->second->name());
-  v1::Report report;
-  report.mutable_failure()->set_exit_status(1);
-  report.mutable_failure()->set_cause(absl::StrFormat("%s on %s %s", who, host_.name, what));
-  host_.report(report);
+  host_.report(Failure(absl::StrFormat("%s on %s %s", who, host_.name, what)));
 }
 
 void LocalRanks::OnChildEnded(const siginfo_t& how) {
@@ -244,14 +240,6 @@ void LocalRanks::AddStatus(v1::NodeStatus& status) const {
     v1::RankStatus& rank = *status.add_ranks() = ranks_[index].Status();
     for (const uint32_t cpu : placement_.cpus_of_rank[index]) rank.add_cpus(cpu);
   }
-}
-
-v1::Report WorkerFailure(const v1::Assignment& job, absl::string_view cause) {
-  v1::Report report;
-  report.mutable_failure()->set_exit_status(1);
-  report.mutable_failure()->set_cause(absl::StrFormat(
-      "on %s: %s", proto::Printable(job.spec().nodes(static_cast<int>(job.node())).name()), cause));
-  return report;
 }
 
 }  // namespace mpid::daemon

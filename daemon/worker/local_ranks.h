@@ -83,7 +83,4 @@ std::vector<uint32_t> NodeOfEachRank(const v1::JobSpec& spec,
 // Raises this process's limit on open files, or says that `ranks` do not fit under it.
 absl::Status MakeRoomForDescriptors(uint32_t ranks);
 
-// The report that the worker on `job`'s node cannot go on.
-v1::Report WorkerFailure(const v1::Assignment& job, absl::string_view cause);
-
 }  // namespace mpid::daemon

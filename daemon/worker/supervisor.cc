@@ -10,6 +10,7 @@
 #include <cstdlib>
 
 #include "absl/strings/str_format.h"
+#include "daemon/worker/reports.h"
 #include "proto/job_spec.h"
 
 namespace mpid::daemon {
@@ -31,19 +32,6 @@ void SilenceLibraries() {
   const shm::UniqueFd null(open("/dev/null", O_WRONLY | O_CLOEXEC));
   dup2(null.get(), STDOUT_FILENO);
   dup2(null.get(), STDERR_FILENO);
-}
-
-v1::Report Warning(const std::string& text) {
-  v1::Report report;
-  report.set_warning(text);
-  return report;
-}
-
-v1::Report Failure(const std::string& cause) {
-  v1::Report report;
-  report.mutable_failure()->set_exit_status(1);
-  report.mutable_failure()->set_cause(cause);
-  return report;
 }
 
 std::vector<uint32_t> DataNodes(const v1::JobSpec& spec) {

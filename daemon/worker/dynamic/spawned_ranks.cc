@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "daemon/worker/reports.h"
 #include "proto/job_spec.h"
 
 namespace mpid::daemon {
