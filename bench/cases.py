@@ -104,6 +104,10 @@ CASES = [
             ("fft", 8, 0.8, 0),
             ("uneven", 2, 0.8, MIB),
         ]
-        for suffix, meter in [("", Meter.PRINTED_TIME), ("-mpi", Meter.BEYOND_OWN_WORK), ("-cpu", Meter.CPU_TIME)]
+        for suffix, meter in [
+            ("", Meter.PRINTED_TIME),
+            ("-mpi", Meter.BEYOND_OWN_WORK),
+            ("-cpu", Meter.CPU_TIME),
+        ]
     ),
 ]

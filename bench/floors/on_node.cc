@@ -30,6 +30,18 @@ void CopyAcross(decltype(process_vm_readv) copy, pid_t other, Bytes own, Bytes t
   Require(copy(other, &local, 1, &remote, 1, 0) == std::ssize(own), "copying between processes");
 }
 
+// The time for each message of a window that `pass` moves, and that is then acknowledged.
+double TimeWindows(size_t bytes, void (*pass)(int side, Ring& ring, Bytes data)) {
+  const Rings rings(bytes);
+  const Rings answers;
+  std::vector<char> data(kWindow * bytes, 1);
+  const auto window = [&](int side, pid_t) {
+    pass(side, *rings.to[1], data);
+    answers.Meet(side);
+  };
+  return Time(window) / kWindow;
+}
+
 }  // namespace
 
 double TwoCopies(size_t bytes) {
@@ -39,15 +51,12 @@ double TwoCopies(size_t bytes) {
 }
 
 double Stream(size_t bytes) {
-  const Rings rings(bytes);
-  const Rings answers;
-  std::vector<char> data(kWindow * bytes, 1);
-  const auto window = [&](int side, pid_t) {
-    side == 0 ? rings.to[1]->Write(data) : rings.to[1]->Read(data);
-    answers.Meet(side);
-  };
-  return Time(window) / kWindow;
+  return TimeWindows(bytes, [](int side, Ring& ring, Bytes data) {
+    side == 0 ? ring.Write(data) : ring.Read(data);
+  });
 }
+
+double GuardedStream(size_t bytes) { return TimeWindows(bytes, PassWindow); }
 
 void PassWindow(int side, Ring& ring, Bytes data) {
   static std::atomic<bool> lock;
@@ -61,17 +70,6 @@ void PassWindow(int side, Ring& ring, Bytes data) {
     lock.store(false, std::memory_order_release);
   }
   if (side == 1) ring.Read(data);
-}
-
-double GuardedStream(size_t bytes) {
-  const Rings rings(bytes);
-  const Rings answers;
-  std::vector<char> data(kWindow * bytes, 1);
-  const auto window = [&](int side, pid_t) {
-    PassWindow(side, *rings.to[1], data);
-    answers.Meet(side);
-  };
-  return Time(window) / kWindow;
 }
 
 double HalfEach(size_t bytes) {
