@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import shutil
+import stat
 
 import pytest
 
@@ -188,6 +189,8 @@ def test_the_prolog_starts_the_service_and_the_last_epilog_stops_it():
         (etc / "default/mpid").write_text(f"PATH={PREFIX}/bin:$PATH\n")
         (etc / "mpid").mkdir()
         (etc / "mpid/mpid.toml").write_text("")
+        cluster.path("node2", "/run/mpid").mkdir()
+        os.mknod(cluster.path("node2", "/run/mpid/api.sock"), stat.S_IFSOCK)  # Of a dead service.
         alice, bob = cluster.shell("node1", "alice"), cluster.shell("node1", "bob")
         root = cluster.shell("node3")
         job = alice.start(*SRUN, "-N3", LAUNCHED, "sum", "pid", "0=read", "sum", "finalize")
