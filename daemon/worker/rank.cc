@@ -96,51 +96,56 @@ void Rank::ReadPackets() {
     const ssize_t size = os::ReceivePacket(
         socket_.get(), std::as_writable_bytes(std::span(&packet, 1)), files, MSG_DONTWAIT);
     if (size < 0 && errno == EAGAIN) return;
-    if (packet.kind == proto::RankPacket::Kind::kFile) {
-      AdoptFile(std::move(files));
-      continue;
-    }
-    if (packet.kind == proto::RankPacket::Kind::kErrand) {
-      has_had_errands_ = true;
-      host_.calls.on_errand(process(), std::move(files));
-      continue;
-    }
-    if (packet.kind == proto::RankPacket::Kind::kLetGo) {
-      host_.calls.on_let_go(process(), static_cast<uint32_t>(packet.value));
-      continue;
-    }
-    if (packet.kind == proto::RankPacket::Kind::kStalled) {
-      host_.data_plane->CheckSegment();
-      host_.calls.observer->OnRankStill();
-      continue;
-    }
-    if (packet.kind == proto::RankPacket::Kind::kReach) {
-      proto::Reach reach;
-      std::memcpy(static_cast<void*>(&reach), packet.text.data(), sizeof reach);
-      host_.calls.observer->Reach(process(), reach);
-      continue;
-    }
-    if (packet.kind == proto::RankPacket::Kind::kBallot) {
-      PassOnBallot(packet);
-      continue;
-    }
-    if (size > 0 && packet.kind == proto::RankPacket::Kind::kFinalized) {
-      finalized_ = packet.value != 0;
-      continue;
-    }
-    if (size > 0 && packet.kind == proto::RankPacket::Kind::kLeaving && member_switch_) {
+    // At the end the kind stays kAttach. A packet whose descriptors did not fit is still answered.
+    if (packet.kind == proto::RankPacket::Kind::kLeaving && member_switch_) {
       member_switch_->Disarm();
       socket_watch_.reset();
       return LetGoOfMember();
     }
-    if (size > 0 && packet.kind == proto::RankPacket::Kind::kAbort) {
+    if (Handle(packet, std::move(files))) continue;
+    socket_watch_.reset();
+    socket_.reset();
+  }
+}
+
+bool Rank::Handle(const proto::RankPacket& packet, std::vector<shm::UniqueFd> files) {
+  using Kind = proto::RankPacket::Kind;
+  switch (packet.kind) {
+    case Kind::kFile:
+      AdoptFile(std::move(files));
+      return true;
+    case Kind::kErrand:
+      has_had_errands_ = true;
+      host_.calls.on_errand(process(), std::move(files));
+      return true;
+    case Kind::kLetGo:
+      host_.calls.on_let_go(process(), static_cast<uint32_t>(packet.value));
+      return true;
+    case Kind::kStalled:
+      host_.data_plane->CheckSegment();
+      host_.calls.observer->OnRankStill();
+      return true;
+    case Kind::kReach: {
+      proto::Reach reach;
+      std::memcpy(static_cast<void*>(&reach), packet.text.data(), sizeof reach);
+      host_.calls.observer->Reach(process(), reach);
+      return true;
+    }
+    case Kind::kBallot:
+      PassOnBallot(packet);
+      return true;
+    case Kind::kFinalized:
+      finalized_ = packet.value != 0;
+      return true;
+    case Kind::kAbort: {
       const std::string reason(proto::TextOf(packet.text));
       Fail(proto::ExitStatusOfAbort(packet.value),
            absl::StrFormat("aborted the job with code %d%s%s", packet.value,
                            reason.empty() ? "" : ": ", proto::Printable(reason)));
+      return false;
     }
-    socket_watch_.reset();
-    socket_.reset();
+    default:
+      return false;
   }
 }
 

@@ -83,6 +83,8 @@ class Rank {
  private:
   absl::Status WatchMember(pid_t pid);
   void ReadPackets();
+  // False if the rank is to be heard no more.
+  bool Handle(const proto::RankPacket& packet, std::vector<shm::UniqueFd> files);
   void AdoptFile(std::vector<shm::UniqueFd> files) const;
   void OnMemberEnded();
   void LetGoOfMember();
