@@ -85,8 +85,8 @@ double HalfEach(size_t bytes) {
   return Time(trip) / 2;
 }
 
+// Only the copies: the sides do not wait for each other.
 double Exchange(size_t bytes) {
-  const Rings rings;
   const Pages in(2 * bytes);
   const Pages out(2 * bytes);
   bool filled = false;
@@ -95,9 +95,7 @@ double Exchange(size_t bytes) {
     // Each side writes its own, or the kernel would find them shared since the fork.
     if (!std::exchange(filled, true)) std::ranges::fill(in.bytes(), 1);
     std::ranges::copy(block(in.bytes(), side), block(out.bytes(), side).begin());
-    rings.Meet(side);
     CopyAcross(process_vm_readv, other, block(out.bytes(), 1 - side), block(in.bytes(), side));
-    rings.Meet(side);
   });
 }
 
