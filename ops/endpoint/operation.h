@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "ops/buffer.h"
+#include "ops/endpoint/path_chooser.h"
 #include "ops/names.h"
 #include "shm/ref.h"
 
@@ -88,7 +89,10 @@ struct Operation {
     key.context = pattern.context;
     key.tag = pattern.tag;
     key.source = pattern.source;
-    buffer = into;
+    buffer.address = into.address;
+    buffer.bytes = into.bytes;
+    buffer.layout = into.layout;
+    buffer.space = into.space;
   }
   void PrepareProbe(const MatchKey& pattern, ProbeOptions options, ProcessId from = {}) {
     Prepare(OperationKind::kProbe);
@@ -132,6 +136,7 @@ struct Operation {
   ProbeOptions probe;
   bool found;  // By a probe.
   Fault ban;
+  Path path;  // Of a large message that a rank of its node receives.
   // A receive or probe that has matched leaves the message's source and tag here.
   MatchKey key;
   ProcessId peer;

@@ -1,6 +1,7 @@
 // Streaming a large message through the segment is several times faster than a direct copy on some
-// machines, and as much slower on others; it even depends on which caches two cores share. So each
-// pair of ranks times both, for each order of size, and keeps to the faster.
+// machines, and as much slower on others; it even depends on which caches two cores share. A sender
+// that helps with a direct copy halves it, but may pull the target out of the receiver's cache. So
+// each pair of ranks times the paths, for each order of size, and keeps to the fastest.
 #pragma once
 
 #include <algorithm>
@@ -8,28 +9,33 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
+#include <span>
 #include <utility>
 
 namespace mpid::ops {
 
-enum class Path : uint8_t { kStream, kDirect };
+enum class Path : uint8_t { kStream, kDirect, kShared };
 
 class PathChooser {
  public:
-  Path Choose(uint64_t bytes) {
+  Path Choose(uint64_t bytes, bool may_share) {
     Class& sizes = classes_[ClassOf(bytes)];
+    const std::span paths(sizes.paths.data(), may_share ? kPaths : kPaths - 1);
     const uint32_t turn = sizes.turns++;
-    // Trials come in runs, because a path's first use after the other finds cold caches.
-    if (turn < 2 * kTrialRun) return turn < kTrialRun ? Path::kStream : Path::kDirect;
-    const auto [stream, direct] = sizes.cost;
-    const float loss = (std::max(stream, direct) - std::min(stream, direct)) * kTrialRun;
-    const float allowed =
-        std::min(stream, direct) * kTrialShare * static_cast<float>(turn - sizes.last_trial);
-    const bool due =
-        turn % kTrialPeriod == 0 && (loss <= allowed || turn - sizes.last_trial >= kLongestPeriod);
-    if (due) sizes.last_trial = turn;
-    const bool trial = turn - sizes.last_trial < kTrialRun;
-    return (stream <= direct) != trial ? Path::kStream : Path::kDirect;
+    const auto best = std::ranges::min_element(paths, {}, &Trials::cost);
+    for (Trials& path : paths) {
+      if (sizes.trials_left != 0 || !IsDue(path, best->cost, turn)) continue;
+      // Trials come in runs, because a path's first use after another finds cold caches.
+      sizes.trials_left = kTrialRun;
+      sizes.on_trial = static_cast<uint8_t>(&path - paths.data());
+      path.last_trial = turn;
+    }
+    if (sizes.trials_left != 0) {
+      --sizes.trials_left;
+      if (sizes.on_trial < paths.size()) return static_cast<Path>(sizes.on_trial);
+    }
+    return static_cast<Path>(best - paths.begin());
   }
 
   // A stream is not charged for the time in which earlier transfers ended: it stood behind them.
@@ -37,29 +43,44 @@ class PathChooser {
     const uint64_t earlier_end = std::exchange(latest_end_, ended);
     const uint64_t nanoseconds =
         ended - (path == Path::kStream ? std::max(began, earlier_end) : began);
-    std::array<float, 2>& costs = classes_[ClassOf(bytes)].cost;
-    float& cost = costs[static_cast<size_t>(path)];
+    std::array<Trials, kPaths>& paths = classes_[ClassOf(bytes)].paths;
+    float& cost = paths[static_cast<size_t>(path)].cost;
     const float sample = static_cast<float>(nanoseconds) / static_cast<float>(bytes);
     // Disturbances only ever add time, so good news is believed at once and bad news slowly,
     // unless it is about the path that is behind anyway.
-    const bool behind = cost > std::min(costs[0], costs[1]);
-    cost = cost == 0 ? sample : std::min(sample, cost * (behind ? 2 : 1.125F));
+    const bool behind = cost > std::ranges::min(paths, {}, &Trials::cost).cost;
+    cost = std::min(sample, cost * (behind ? 2 : 1.125F));
   }
 
  private:
-  static constexpr uint32_t kTrialRun = 2;
+  static constexpr size_t kPaths = 3;
+  static constexpr float kUnknown = std::numeric_limits<float>::infinity();
+  static constexpr uint8_t kTrialRun = 2;
   static constexpr uint32_t kTrialPeriod = 64;
   // A path that is far slower is tried less often, so that trials add only this share to the time.
-  static constexpr float kTrialShare = 0.02F;
+  static constexpr float kTrialShare = 0.01F;
   static constexpr uint32_t kLongestPeriod = 1024;
   static constexpr int kSmallestWidth = 14;
   static constexpr int kClasses = 13;
 
-  struct Class {
-    std::array<float, 2> cost{};  // Nanoseconds a byte, by Path.
-    uint32_t turns = 0;
+  struct Trials {
+    float cost = kUnknown;  // Nanoseconds a byte.
     uint32_t last_trial = 0;
   };
+  struct Class {
+    std::array<Trials, kPaths> paths{};  // By Path.
+    uint32_t turns = 0;
+    uint8_t on_trial = 0;
+    uint8_t trials_left = 0;
+  };
+
+  static bool IsDue(const Trials& path, float best, uint32_t turn) {
+    if (path.cost == kUnknown) return true;
+    const uint32_t since = turn - path.last_trial;
+    const float loss = (path.cost - best) * kTrialRun;
+    return path.cost != best && since >= kTrialPeriod &&
+           (loss <= best * kTrialShare * static_cast<float>(since) || since >= kLongestPeriod);
+  }
 
   static size_t ClassOf(uint64_t bytes) {
     const int width = static_cast<int>(std::bit_width(bytes));

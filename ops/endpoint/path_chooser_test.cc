@@ -9,12 +9,14 @@ constexpr uint64_t kBytes = 64 << 10;
 
 uint64_t now = 0;
 
-// The mean nanoseconds of so many transfers.
-double Transfer(PathChooser& chooser, int times, uint64_t stream, uint64_t direct) {
+// The mean nanoseconds of so many transfers. A time of 0 means that sharing is not possible.
+double Transfer(PathChooser& chooser, int times, uint64_t stream, uint64_t direct,
+                uint64_t shared = 0) {
   uint64_t total = 0;
   for (int i = 0; i < times; ++i) {
-    const Path path = chooser.Choose(kBytes);
-    const uint64_t nanoseconds = path == Path::kStream ? stream : direct;
+    const Path path = chooser.Choose(kBytes, shared != 0);
+    const uint64_t nanoseconds = std::array{stream, direct, shared}.at(static_cast<size_t>(path));
+    EXPECT_NE(nanoseconds, 0);
     chooser.Report(kBytes, path, now, now + nanoseconds);
     now += nanoseconds;
     total += nanoseconds;
@@ -29,6 +31,23 @@ TEST(PathChooser, TrialsCostLittleHoweverSlowTheOtherPathIs) {
     EXPECT_LT(Transfer(streaming, 5000, 1000, slower), 1030);
     EXPECT_LT(Transfer(copying, 5000, slower, 1000), 1030);
   }
+}
+
+TEST(PathChooser, KeepsToTheFastestOfThree) {
+  for (std::array<uint64_t, 3> times{1000, 1500, 4000};;) {
+    PathChooser chooser;
+    EXPECT_LT(Transfer(chooser, 5000, times[0], times[1], times[2]), 1030);
+    if (!std::ranges::next_permutation(times).found) break;
+  }
+}
+
+TEST(PathChooser, DoesWithoutSharingWhereThatIsNotPossible) {
+  PathChooser chooser;
+  for (int i = 0; i < 500; ++i) {
+    Transfer(chooser, 1 + i % 3, 3000, 1000, 500);
+    Transfer(chooser, 1, 3000, 1000);
+  }
+  EXPECT_LT(Transfer(chooser, 1000, 3000, 1000), 1030);
 }
 
 TEST(PathChooser, FindsThatTheOtherPathHasBecomeFaster) {
@@ -50,7 +69,7 @@ TEST(PathChooser, AStreamIsNotBlamedForWaitingBehindOthers) {
   std::array<Path, 64> window{};
   for (int round = 0; round < 10; ++round) {
     const uint64_t posted = now;
-    for (Path& path : window) path = chooser.Choose(kBytes);
+    for (Path& path : window) path = chooser.Choose(kBytes, false);
     // Copies are made on the spot, and streams arrive afterwards.
     for (auto left = std::count(window.begin(), window.end(), Path::kDirect); left > 0; --left) {
       chooser.Report(kBytes, Path::kDirect, now, now + 1000);

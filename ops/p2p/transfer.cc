@@ -45,8 +45,7 @@ void Finish(Actor& actor, Operation& receive) {
   }
   if (receive.started_at != 0) {
     ChooserFor(actor, receive)
-        .Report(receive.bytes, receive.phase == Phase::kCopying ? Path::kDirect : Path::kStream,
-                receive.started_at, shm::MonotonicNanoseconds());
+        .Report(receive.bytes, receive.path, receive.started_at, shm::MonotonicNanoseconds());
   }
   actor.Retire(receive);
 }
@@ -89,16 +88,17 @@ void FallBackToStream(Actor& actor, Operation& receive) {
   Pull(actor, receive);
 }
 
+bool CopyAlone(Operation& receive) {
+  receive.moved = receive.bytes;
+  return MemoryOfPeer(*receive.link)
+      .Read(OfferedBuffer(receive.offer), 0,
+            {receive.buffer.origin() + receive.skip, receive.bytes});
+}
+
 bool CopyTogether(Actor& actor, Operation& receive) {
   Link& link = *receive.link;
   std::byte* target = receive.buffer.origin() + receive.skip;
   const RankMemory sender = MemoryOfPeer(link);
-  // In an exchange the sender has a copy of its own to make, and sharing would only cut both in
-  // two. For a short copy it would come too late, all the more if it takes turns.
-  if (link.offers != 0 || receive.bytes <= (TakesTurns(actor) ? kLargestShare : kLargestUnshared)) {
-    receive.moved = receive.bytes;
-    return sender.Read(OfferedBuffer(receive.offer), 0, {target, receive.bytes});
-  }
   auto& share = actor.Compose<ShareRecord>(link);
   share.send = receive.offer.send;
   share.receive = shm::RefTo(&receive).offset();
@@ -129,22 +129,39 @@ bool CopyInSlices(Actor& actor, Operation& receive) {
   return true;
 }
 
+bool CopyDirectly(Actor& actor, Operation& receive) {
+  if (receive.path == Path::kShared) return CopyTogether(actor, receive);
+  return IsPlain(receive) ? CopyAlone(receive) : CopyInSlices(actor, receive);
+}
+
+// In an exchange the sender has a copy of its own to make, and sharing would only cut both in two.
+// For a short copy it would come too late, all the more if it takes turns.
+bool MayShare(const Actor& actor, const Operation& receive) {
+  return IsPlain(receive) && receive.link->offers == 0 &&
+         receive.bytes > (TakesTurns(actor) ? kLargestShare : kLargestUnshared);
+}
+
 Path ChoosePath(Actor& actor, Operation& receive) {
   const Link& link = *receive.link;
   if (!actor.knows_pids() || link.unreachable || receive.bytes <= kLargestNeverDirect) {
     return Path::kStream;
   }
+  const bool may_share = MayShare(actor, receive);
+  const Path direct = may_share ? Path::kShared : Path::kDirect;
   // A sender that has gone off to compute would need the worker to stream for it.
   const Endpoint& sender = *link.endpoint;
-  if (sender.mailbox.adopted.load(std::memory_order_relaxed)) return Path::kDirect;
+  if (sender.mailbox.adopted.load(std::memory_order_relaxed)) return direct;
   // One that waits can place the data with a plain copy, which is even worth waking it for.
   if (receive.buffer.space == Space::kSegment && !receive.step &&
       (sender.baton.held() || sender.sleepers.load(std::memory_order_relaxed) != 0)) {
     return Path::kStream;
   }
-  if (!sender.baton.held() || TakesTurns(actor)) return Path::kDirect;
+  if (TakesTurns(actor)) return direct;
+  const Path path = ChooserFor(actor, receive).Choose(receive.bytes, may_share);
+  // Only a path that needs the sender is worth the cache miss of looking whether it is there.
+  if (path != Path::kDirect && !sender.baton.held()) return direct;
   receive.started_at = shm::MonotonicNanoseconds();
-  return ChooserFor(actor, receive).Choose(receive.bytes);
+  return path;
 }
 
 }  // namespace
@@ -169,8 +186,9 @@ void StartTransfer(Actor& actor, Operation& receive) {
     Deliver(actor, receive, 0, {OfferedBuffer(offer).origin(), receive.bytes});
     return Finish(actor, receive);
   }
-  if (ChoosePath(actor, receive) == Path::kStream) return Pull(actor, receive);
-  if (IsPlain(receive) ? CopyTogether(actor, receive) : CopyInSlices(actor, receive)) {
+  receive.path = ChoosePath(actor, receive);
+  if (receive.path == Path::kStream) return Pull(actor, receive);
+  if (CopyDirectly(actor, receive)) {
     OnDelivered(actor, receive, 0);
   } else {
     link.unreachable = true;
