@@ -30,7 +30,7 @@ void AllgatherDirectly(Builder& builder, const Team& team, const Buffer& own, co
     const int from = team.After(team.self, -distance);
     builder.Receive(team.Rank(from), all[from]);
   }
-  builder.Copy(own, all[team.self]);
+  builder.CopyAroundReceives(own, all[team.self]);
 }
 
 // Each round doubles the run of blocks that a member has, from its own onward. The blocks stay in

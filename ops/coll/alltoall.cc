@@ -139,7 +139,7 @@ void AlltoallDirectly(Builder& builder, const Blocks& sent, const Blocks& receiv
       if (from < peers) builder.Receive(first_peer + from, received[from]);
     }
   }
-  if (!cohort.inter()) builder.Copy(sent[ring.self], received[ring.self]);
+  if (!cohort.inter()) builder.CopyAroundReceives(sent[ring.self], received[ring.self]);
 }
 
 }  // namespace

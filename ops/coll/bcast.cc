@@ -13,12 +13,17 @@ void BcastByTree(Builder& builder, const Team& team, const Tree& tree, Buffer bu
   const Tree::Branch own = tree.own();
   if (own.end - own.first == 1) return;
   if (!tree.is_root()) builder.WaitForReceives();
-  // For two readers, a third copy costs more than their system calls unless it is of a whole piece.
+  const Tuning& tuning = builder.tuning();
   const int readers = own.end - own.first - 1;
-  const bool is_piece = buffer.bytes >= builder.tuning().piece_bytes;
-  if (team.on_node && readers >= (is_piece ? 2 : 3)) buffer = builder.Share(buffer);
+  const bool fetched =
+      team.on_node && readers > 1 && buffer.bytes >= team.limits->fetched_bcast_bytes;
+  const bool shared = readers >= (buffer.bytes >= tuning.piece_bytes ? tuning.shared_piece_readers
+                                                                     : tuning.shared_bcast_readers);
+  if (fetched && (buffer.layout || (shared && buffer.space != Space::kSegment))) {
+    buffer = builder.Stage(buffer);
+  }
   tree.ForEachChildDownward(
-      [&](Tree::Branch child) { builder.Send(team.Rank(child.head), buffer); });
+      [&](Tree::Branch child) { builder.Send(team.Rank(child.head), buffer, fetched); });
 }
 
 // The root copies one piece into the segment while the others copy the one before out of it. They

@@ -27,6 +27,21 @@ void* Builder::Allocate(uint64_t bytes) {
   return block->memory;
 }
 
+void Builder::CopyAroundReceives(const Buffer& source, const Buffer& target) {
+  if (source.layout || target.layout || source.bytes != target.bytes ||
+      source.bytes < cohort_.node_limits().share_least_bytes || SameMemory(source, target)) {
+    return Copy(source, target);
+  }
+  const uint64_t half = source.bytes / 2 / shm::kCacheLine * shm::kCacheLine;
+  const auto copy = [&](uint64_t start, uint64_t bytes) {
+    Copy(Items::Of(source, 1).From(static_cast<int64_t>(start)).Take(bytes),
+         Items::Of(target, 1).From(static_cast<int64_t>(start)).Take(bytes));
+  };
+  copy(0, half);
+  WaitForReceives();
+  copy(half, source.bytes - half);
+}
+
 Buffer Builder::Strided(const Buffer& flat, uint64_t run, int64_t stride, uint64_t bytes) {
   if (bytes <= run || stride == static_cast<int64_t>(run)) {
     return {flat.address, bytes, {}, flat.space};

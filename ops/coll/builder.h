@@ -23,8 +23,11 @@ class Builder {
   const Tuning& tuning() const { return cohort_.tuning(); }
 
   // Both sides know when a message would be empty, and leave it out.
-  void Send(int peer, const Buffer& source) {
-    if (source.bytes != 0) AppendMessage(StepKind::kSend, peer).source = source;
+  void Send(int peer, const Buffer& source, bool fetched = false) {
+    if (source.bytes == 0) return;
+    Step& step = AppendMessage(StepKind::kSend, peer);
+    step.source = source;
+    step.fetched = fetched;
   }
   void Receive(int peer, const Buffer& target) {
     if (target.bytes != 0) AppendMessage(StepKind::kReceive, peer).target = target;
@@ -39,6 +42,10 @@ class Builder {
     step.source = source;
     step.target = target;
   }
+
+  // For the rank's own block in an exchange, after its sends and receives. A long one is copied in
+  // halves, one while the envelopes travel and one while the answers do.
+  void CopyAroundReceives(const Buffer& source, const Buffer& target);
 
   // Says that each message goes straight into the program's block for it.
   void AllowShortMessages() { plan_.allows_short_ = true; }

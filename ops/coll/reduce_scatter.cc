@@ -1,6 +1,8 @@
 // MPI_Reduce_scatter and MPI_Reduce_scatter_block. A small team exchanges its blocks directly; a
-// large one halves the blocks that each member answers for in every round.
+// large one halves the blocks that each member answers for in every round. Long blocks on a crowded
+// node go round a ring.
 #include <algorithm>
+#include <array>
 #include <bit>
 
 #include "ops/coll/collectives.h"
@@ -29,6 +31,31 @@ void ReduceScatterDirectly(Combiner& combiner, const Team& team, const Row& inpu
     partial = result;
   }
   builder.Copy(partial.Take(count), result.Take(count));
+}
+
+// Each block goes once round the team, and each member adds to it straight from its input. That
+// saves copying the input into the segment, for as many rounds as there are members. Needs a
+// commutative operation.
+void ReduceScatterByRing(Combiner& combiner, const Team& team, const Row& input,
+                         const Items& result) {
+  Builder& builder = combiner.builder();
+  const int to = team.Rank(team.After(team.self, 1));
+  const int from = team.Rank(team.After(team.self, -1));
+  uint64_t most = 0;
+  for (int member = 0; member < team.size; ++member)
+    most = std::max(most, input.cuts.Count(member));
+  // The same two throughout, which then stay in the cache.
+  const std::array sums{combiner.Scratch(most), combiner.Scratch(most)};
+  builder.Send(to, builder.Share(input[team.After(team.self, -1)]));
+  for (int hop = 2; hop < team.size; ++hop) {
+    const int block = team.After(team.self, -hop);
+    const uint64_t count = input.cuts.Count(block);
+    const Items& sum = sums[static_cast<size_t>(hop % 2)];
+    combiner.Receive(from, Side::kLeft, input.At(block), sum, count);
+    builder.Wait();  // The next round writes what the last one sent.
+    builder.Send(to, sum.Take(count));
+  }
+  combiner.Receive(from, Side::kLeft, input.At(team.self), result, input.cuts.Count(team.self));
 }
 
 // Bruck's allgather run backward, which suits any size of team. Needs a commutative operation.
@@ -111,7 +138,12 @@ void ReduceScatterCuts(Builder& builder, const Operation& operation, const Items
 }  // namespace
 
 void ReduceScatterIn(Combiner& combiner, const Team& team, const Row& input, const Items& result) {
-  if (team.size <= team.limits->direct_members) {
+  const uint64_t mean_bytes =
+      combiner.Bytes(input.cuts.Count(0, team.size)) / static_cast<uint64_t>(team.size);
+  if (team.size > 2 && team.size <= combiner.builder().tuning().ring_members &&
+      combiner.commutative() && mean_bytes >= team.limits->ring_reduce_bytes) {
+    ReduceScatterByRing(combiner, team, input, result);
+  } else if (team.size <= team.limits->direct_members) {
     ReduceScatterDirectly(combiner, team, input, result);
   } else if (combiner.commutative()) {
     ReduceScatterByHalving(combiner, team, input, result);

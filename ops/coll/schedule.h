@@ -34,6 +34,7 @@ struct Step {
   bool waits = false;               // Starts only when every earlier step has ended.
   bool waits_for_receives = false;  // Likewise, but earlier sends may still be in flight.
   bool swapped = false;             // kReceiveReduce: target = operand (op) message.
+  bool fetched = false;  // kSend: a rank of the node copies it from there, although it is short.
   int32_t source_rank = 0;
   ProcessId destination;  // On a receive, the process that has `source_rank`.
   uint64_t count = 0;

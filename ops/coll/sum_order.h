@@ -49,8 +49,8 @@ class SumOrder {
  private:
   // Of up to 2^shift players from `first` on. Returns `room`, or one member's own vector.
   template <typename Vector>
-  const void* SumGroup(Reduction reduction, Vector vector, int first, int shift, void* room,
-                       uint64_t count) const {
+  [[gnu::noinline]] const void* SumGroup(Reduction reduction, Vector vector, int first, int shift,
+                                         void* room, uint64_t count) const {
     if (shift == 0) {
       if (first >= pairs_) return vector(first + pairs_);
       ops::Reduce(reduction, vector(2 * first), vector(2 * first + 1), room, count);

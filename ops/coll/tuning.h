@@ -14,10 +14,14 @@ struct Limits {
   bool prefers_tree;
   // Up to this size, each member may exchange messages with every other one.
   int direct_members;
+  // From this many bytes, several ranks of a node fetch a broadcast instead of being sent copies.
+  uint64_t fetched_bcast_bytes;
   // From this many bytes, a broadcast goes in pieces.
   uint64_t split_bcast_bytes;
   // From this many bytes, each member reduces one part of the vector.
   uint64_t split_reduce_bytes;
+  // From parts of this size, they are summed on their way round a ring.
+  uint64_t ring_reduce_bytes;
   // From blocks of this size, an allgather is direct, or a ring between nodes.
   uint64_t large_allgather_bytes;
   // From this many bytes, data that several ranks of a node need is copied into the segment once,
@@ -33,8 +37,10 @@ struct Tuning {
   Limits node{.tree_bits = 3,
               .prefers_tree = false,
               .direct_members = 64,
+              .fetched_bcast_bytes = (4 << 10) + 1,
               .split_bcast_bytes = 32 << 10,
               .split_reduce_bytes = 16 << 10,
+              .ring_reduce_bytes = UINT64_MAX,
               .large_allgather_bytes = 4 << 10,
               .share_least_bytes = (4 << 10) + 1,
               .chain_scan_bytes = 16 << 10,
@@ -43,8 +49,10 @@ struct Tuning {
   Limits crowded_node{.tree_bits = 6,
                       .prefers_tree = true,
                       .direct_members = 64,
+                      .fetched_bcast_bytes = 8 << 10,
                       .split_bcast_bytes = 32 << 10,
                       .split_reduce_bytes = 128 << 10,
+                      .ring_reduce_bytes = 8 << 10,
                       .large_allgather_bytes = 16 << 10,
                       .share_least_bytes = (16 << 10) + 1,
                       .chain_scan_bytes = 0,
@@ -52,8 +60,10 @@ struct Tuning {
   Limits network{.tree_bits = 2,
                  .prefers_tree = false,
                  .direct_members = 8,
+                 .fetched_bcast_bytes = UINT64_MAX,
                  .split_bcast_bytes = 128 << 10,
                  .split_reduce_bytes = 128 << 10,
+                 .ring_reduce_bytes = UINT64_MAX,
                  .large_allgather_bytes = 128 << 10,
                  .share_least_bytes = UINT64_MAX,
                  .chain_scan_bytes = UINT64_MAX,
@@ -74,6 +84,10 @@ struct Tuning {
   int alltoall_window = 32;
   uint64_t alltoall_window_bytes = 4 << 20;
 
+  // For so many readers of a broadcast, a copy in the segment costs less than their system calls.
+  // For a whole piece it takes fewer, because they read it while the next is made.
+  int shared_bcast_readers = 4;
+  int shared_piece_readers = 2;
   // The most that a rank copies into the segment for its node to read.
   uint64_t share_most_bytes = 16 << 20;
 

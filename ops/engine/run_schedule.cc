@@ -57,14 +57,15 @@ Operation& NewChild(Actor& actor, Operation& run) {
 }
 
 // Waiting for the receiver's answer is cheap only while both ranks have a core.
-bool LetsReceiverChoose(const Actor& actor, const Link& link, const Buffer& data) {
+bool LetsReceiverChoose(const Actor& actor, const Link& link, const Step& step) {
+  const Buffer& data = step.source;
   return data.bytes > kLargestNeverDirect && !data.layout && link.endpoint && !link.unreachable &&
-         actor.is_rank() && !actor.site().node().options.crowded;
+         actor.is_rank() && (step.fetched || !actor.site().node().options.crowded);
 }
 
 void StartSendStep(Actor& actor, Operation& run, const Step& step) {
   Link& link = actor.LinkTo(step.destination);
-  if (!LetsReceiverChoose(actor, link, step.source) &&
+  if (!LetsReceiverChoose(actor, link, step) &&
       TrySendEager(actor, link, run.schedule->key, step.source)) {
     return;
   }
