@@ -162,6 +162,31 @@ TEST_F(RandomLayout, CursorResumesAndMergesRunsThatTouch) {
   });
 }
 
+TEST_F(RandomLayout, AFaceOfAnArrayIsMovedWhateverItsRuns) {
+  for (int round = 0; round < 300; ++round) {
+    const int64_t length = Between(0, 1) == 0 ? Between(1, 70) : Between(60, 1100);
+    const int64_t runs = Between(17, 24);
+    const int64_t rows = Between(1, 5);
+    const int64_t stride = length + Between(1, 40);
+    const int64_t row_stride = runs * stride + Between(0, 40);
+    const CompiledLayout compiled(
+        kByte.Contiguous(length).Repeated(runs, stride).Repeated(rows, row_stride));
+    const std::vector<std::byte> memory = Noise(rows * row_stride);
+    std::vector<std::byte> expected_packed;
+    std::vector<std::byte> expected_memory(memory.size());
+    for (int64_t i = 0; i < rows * runs * length; ++i) {
+      const int64_t place =
+          i / length / runs * row_stride + i / length % runs * stride + i % length;
+      expected_packed.push_back(expected_memory[place] = memory[place]);
+    }
+    std::vector<std::byte> packed(expected_packed.size());
+    std::vector<std::byte> unpacked(memory.size());
+    Pack(compiled.get(), memory.data(), 0, packed.size(), packed.data());
+    Unpack(compiled.get(), unpacked.data(), 0, packed.size(), packed.data());
+    ASSERT_TRUE(packed == expected_packed && unpacked == expected_memory) << round;
+  }
+}
+
 TEST(Layout, SizeDoesNotFollowTheCount) {
   const TypeMap huge = kDouble.Repeated(1'000'000, 16).Repeated(1'000'000, 32'000'000);
   const CompiledLayout compiled(huge);

@@ -15,6 +15,9 @@ constexpr uint64_t kTileItems = 64;
 constexpr uint64_t kFewestTileItems = 4;
 constexpr uint64_t kLargestTiledItem = 256;
 
+constexpr uint64_t kLineBytes = 64;
+constexpr uint64_t kLongestRow = 1024;
+
 // `base` is an address in typed memory, and `packed` the address of the first packed byte to move.
 template <Direction kDirection>
 class Mover {
@@ -66,11 +69,18 @@ class Mover {
   void MoveItems(const Loop& loop, uint64_t base, uint64_t count, uint64_t packed) const {
     const uint64_t item = loop.item_bytes;
     if (loop.table == 0) {
+      if (item > kLineBytes && item <= kLongestRow)
+        return MoveRows(base, {count, loop.stride}, item, packed);
       const uint64_t done = MoveByShuffles(kDirection, {base, loop.stride, item, count}, packed);
       return MoveStrided(base + done * loop.stride, loop.stride, packed + done * item, item, item,
                          count - done);
     }
     const Table& table = TableOf(layout_, loop);
+    if (const Loop* row = RowOfRuns(table)) {
+      const uint64_t runs = item / row->item_bytes;
+      return MoveGrid(base + row->displacement, {count, loop.stride}, {runs, row->stride},
+                      row->item_bytes, packed);
+    }
     const bool tiled = table.kind != Table::Kind::kLoops && item <= kLargestTiledItem;
     while (count > 0) {
       const uint64_t step = tiled && count >= kFewestTileItems ? std::min(count, kTileItems) : 1;
@@ -82,6 +92,45 @@ class Mover {
       base += step * loop.stride;
       packed += step * item;
       count -= step;
+    }
+  }
+
+  // The loop that an item consists of, if that is one of runs that lie too far apart for shuffles.
+  static const Loop* RowOfRuns(const Table& table) {
+    if (table.kind != Table::Kind::kLoops || table.count != 1) return nullptr;
+    const Loop& row = table.entries<LoopEntry>().front().loop;
+    return row.table == 0 && row.stride > shuffle::kWidestStride && row.stride != row.item_bytes
+               ? &row
+               : nullptr;
+  }
+
+  struct Axis {
+    uint64_t count;
+    uint64_t stride;
+  };
+  // Such as a face of a 3-D array. Its runs tend to miss the cache, so those of the next row are
+  // asked for meanwhile.
+  static void MoveGrid(uint64_t base, Axis rows, Axis runs, uint64_t bytes, uint64_t packed) {
+    WithBlockCopy(bytes, [=](auto copy) mutable {
+      for (uint64_t row = 0; row < rows.count; ++row, base += rows.stride) {
+        uint64_t typed = base;
+        for (uint64_t run = 0; run < runs.count; ++run, typed += runs.stride, packed += bytes) {
+          __builtin_prefetch(AtAddress(typed + rows.stride));
+          copy(AtAddress(kPacking ? packed : typed), AtAddress(kPacking ? typed : packed));
+        }
+      }
+    });
+  }
+
+  // Runs of a few lines are over before the processor's own prefetching has begun.
+  static void MoveRows(uint64_t base, Axis rows, uint64_t bytes, uint64_t packed) {
+    constexpr uint64_t kRowsAhead = 3;
+    for (uint64_t row = 0; row < rows.count; ++row, base += rows.stride, packed += bytes) {
+      for (uint64_t at = 0; at < bytes + kLineBytes && row + kRowsAhead < rows.count;
+           at += kLineBytes) {
+        __builtin_prefetch(AtAddress(base + kRowsAhead * rows.stride + std::min(at, bytes - 1)));
+      }
+      MoveRun(base, packed, bytes);
     }
   }
 
