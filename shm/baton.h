@@ -18,7 +18,12 @@ class Baton {
       while (!Try()) sched_yield();
       wanted_.store(false, std::memory_order_relaxed);
     }
-    visits_.store(visits() + 1, std::memory_order_relaxed);
+    CountVisit();
+  }
+  bool TryAsRank() {
+    if (!Try()) return false;
+    CountVisit();
+    return true;
   }
   bool TryAsWorker() { return !wanted() && !held() && Try(); }
   void Release() { held_.store(false, std::memory_order_release); }  // Pairs with Try.
@@ -29,6 +34,7 @@ class Baton {
   uint32_t visits() const { return visits_.load(std::memory_order_relaxed); }
 
  private:
+  void CountVisit() { visits_.store(visits() + 1, std::memory_order_relaxed); }
   bool Try() { return !held_.exchange(true, std::memory_order_acquire); }  // Pairs with Release.
 
   std::atomic<bool> held_{false};

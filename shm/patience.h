@@ -1,17 +1,25 @@
 // How a process waits: it spins, then yields unless a YieldBan forbids that, and then sleeps.
 #pragma once
 
-#include <cstdint>
-#include <ctime>
+#include <sched.h>
+#include <sys/syscall.h>
 
+#include <atomic>
+#include <cstdint>
+
+#include "shm/clock.h"
 #include "shm/fence.h"
+#include "shm/yield_ban.h"
 
 namespace mpid::shm {
 
-inline uint64_t MonotonicNanoseconds() {
-  timespec now{};
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return static_cast<uint64_t>(now.tv_sec) * 1'000'000'000 + static_cast<uint64_t>(now.tv_nsec);
+[[gnu::always_inline]] inline void YieldCpu() {
+#if defined(__x86_64__)
+  long call = SYS_sched_yield;
+  asm volatile("syscall" : "+a"(call) : : "rcx", "r11", "memory");
+#else
+  sched_yield();
+#endif
 }
 
 // For one wait, or a series of them.
@@ -21,6 +29,10 @@ class Patience {
 
   // `crowded`: other processes need this core, so spinning would only keep them from it.
   explicit Patience(bool crowded) : spins_allowed_(crowded ? 0 : kSpins) {}
+
+  // Says that so many others of this job take turns with this process on a CPU. A yield passes
+  // through all of them, and may take longer before it counts as slow.
+  static void ShareCpuWith(uint64_t others);
 
   // Something happened: start again.
   void Renew() {
@@ -37,22 +49,42 @@ class Patience {
   }
 
   // Pauses. Returns for how many nanoseconds it has been yielding, or kExhausted if it should not.
-  uint64_t Pause() { return Spin() ? 0 : Yield(); }
+  [[gnu::always_inline]] uint64_t Pause() { return Spin() ? 0 : Yield(); }
 
  private:
   static constexpr uint32_t kKeenSpins = 256;
   static constexpr uint32_t kSpins = 768;  // About 10 µs.
 
-  uint64_t Yield();
+  struct Yields {
+    static Yields& OfThisThread();
+
+    RoughClock clock;
+    YieldBan ban;
+  };
+
+  // Inline, down to the system call: after a context switch, every return is mispredicted.
+  [[gnu::always_inline]] uint64_t Yield() {
+    Yields& own = Yields::OfThisThread();
+    const uint64_t before = own.clock.Now();
+    if (own.ban.Forbids(before)) return kExhausted;
+    YieldCpu();
+    const uint64_t after = own.clock.Now();
+    if (after - before >= slow_yield_.load(std::memory_order_relaxed)) {
+      own.ban.NoteSlowYield(before, after);
+    } else {
+      own.ban.NoteQuickYield();
+    }
+    return yielded_ += after - before;
+  }
+
+  // A time slice is 2 to 4 ms.
+  static constexpr uint64_t kSlowYield = 1'000'000;
+  static inline std::atomic<uint64_t> slow_yield_{kSlowYield};  // Relaxed: it orders nothing.
 
   uint32_t spins_allowed_;
   uint32_t spins_ = 0;
   uint64_t yielded_ = 0;
 };
-
-// Says that so many others of this job take turns with this process on a CPU. A yield passes
-// through all of them, and may take longer before it counts as slow.
-void ShareCpuWith(uint64_t others);
 
 // Lets another process have the core, unless that has lately proved costly.
 inline void GiveWay() { Patience(true).Pause(); }

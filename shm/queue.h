@@ -114,7 +114,7 @@ class Queue {
 
  private:
   static constexpr uint32_t kJump = 255;
-  static constexpr uint64_t kReadAhead = 6 * kCacheLine;
+  static constexpr uint64_t kReadAhead = 10 * kCacheLine;
   static constexpr uint64_t kLargestPrepared = 4096 + kCacheLine;
 
   struct alignas(kCacheLine) Chunk {

@@ -48,6 +48,12 @@ C Null(HandleKind kind) {
 
 [[noreturn, gnu::cold]] void FailHandle(HandleKind kind, const char* name, uint32_t bits);
 
+template <typename T, typename C>
+[[gnu::always_inline]] inline bool IsPredefined(C handle) {
+  typename T::Name name{};
+  return Decode(Bits(handle), name);
+}
+
 // Null unless `bits` name a T.
 template <typename T>
 [[gnu::always_inline]] inline T* Find(uint32_t bits) {
@@ -61,6 +67,19 @@ template <typename T>
     return slot != nullptr ? static_cast<T*>(slot->object) : nullptr;
   }
   return FindObject<T>(bits);
+}
+
+// For a shortcut: also null for an object that has yet to be made or committed.
+template <typename T, typename C>
+[[gnu::always_inline]] inline T* Glance(C handle) {
+  if constexpr (T::kKind == HandleKind::kDatatype) {
+    if (typename T::Name name{}; Decode(Bits(handle), name)) [[likely]] {
+      return T::NamedIfMade(name);
+    }
+    T* type = FindObject<T>(Bits(handle));
+    return type != nullptr && type->committed() ? type : nullptr;
+  }
+  return Find<T>(Bits(handle));
 }
 
 template <typename T, typename C>

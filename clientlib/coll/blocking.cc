@@ -13,7 +13,8 @@ void Bcast(void* buffer, int64_t count, Datatype* type, int root, Comm& comm) {
   Bcast(Form::kBlocking, buffer, count, type, root, comm);
 }
 
-void Allreduce(const void* send, void* receive, int64_t count, Datatype& type, Op& op, Comm& comm) {
+[[gnu::flatten]] void Allreduce(const void* send, void* receive, int64_t count, Datatype& type,
+                                Op& op, Comm& comm) {
   // Whatever is wrong with the arguments throws before this rank counts as having called.
   if (count != 0 && op.predefined() && type.dense() && type.true_lower() == 0 && send != receive &&
       !IsInPlace(receive) && !(IsInPlace(send) && comm.is_inter())) {
@@ -22,7 +23,7 @@ void Allreduce(const void* send, void* receive, int64_t count, Datatype& type, O
     type.BufferAt(own, count);
     const uint64_t bytes = type.BufferAt(receive, count).bytes;
     if (Meeting* meeting = bytes != 0 ? Meeting::For(comm, bytes) : nullptr) {
-      return meeting->Allreduce(own, receive, bytes, reduction);
+      return meeting->Allreduce(own, receive, static_cast<uint64_t>(count), bytes, reduction);
     }
   }
   Allreduce(Form::kBlocking, send, receive, count, type, op, comm);

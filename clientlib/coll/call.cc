@@ -47,11 +47,13 @@ class CollectiveRequest final : public Request {
  public:
   CollectiveRequest(Comm& comm, Holder holder, bool persistent)
       : Request(&comm, persistent), holder_(std::move(holder)) {
-    if (!persistent) Post();
+    if (persistent) return;
+    MakePlain();
+    Post();
   }
   [[gnu::hot]] ~CollectiveRequest() override = default;
 
-  [[gnu::hot]] void Describe(Status& /*status*/) override {
+  void Describe(Status& /*status*/) override {
     if (run_->fault != ops::Fault::kNone) CheckFault(*run_, PlanIn(holder_), source());
   }
 

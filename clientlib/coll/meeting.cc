@@ -2,7 +2,6 @@
 
 #include "clientlib/coll/call.h"
 #include "clientlib/coll/plain.h"
-#include "clientlib/comm/health.h"
 #include "clientlib/runtime/driver.h"
 #include "clientlib/runtime/runtime.h"
 
@@ -60,46 +59,16 @@ bool Meeting::TryOpen(Comm& comm) {
   return true;
 }
 
-// A member that was lost cannot have finished a meeting that is not full, so there is no need to
-// wait until its loss is overdue. A rank that has left one early must never touch the board again.
-void Meeting::RequireIntact() const {
-  if (Troubled()) [[unlikely]] {
-    HealthOf(*comm_).RequireIntact();
-  }
-}
-
-void Meeting::Meet(ops::coll::Kind kind, uint64_t bytes) {
-  if (seat_->Arrive()) {
-    for (shm::Doorbell* bell : other_bells_) bell->Ring();
-  } else {
-    Driver().WaitUntil(
-        [this] { return seat_->IsFull() || (Troubled() && HealthOf(*comm_).IsDisrupted()); },
-        [&](ops::WaitRecord& record) {
-          const uint32_t sequence = comm_->state<CollectiveState>().Sequence(Form::kBlocking);
-          record.meets = true;
-          record.meeting = {comm_->context(), ops::coll::CollectiveTag(kind, 0, sequence, false),
-                            bytes};
-        });
-    if (!seat_->IsFull()) RequireIntact();
-  }
-}
-
-void Meeting::Barrier() {
-  RequireIntact();
-  seat_->Begin(0, 0);
-  Meet(ops::coll::Kind::kBarrier, 0);
-}
-
-void Meeting::Allreduce(const void* own, void* result, uint64_t bytes, ops::Reduction reduction) {
-  RequireIntact();
-  seat_->Begin(1 + static_cast<uint32_t>(reduction.op), bytes);
-  ops::CopyBytes(seat_->slot(rank_), static_cast<const std::byte*>(own), bytes);
-  Meet(ops::coll::Kind::kAllreduce, bytes);
-  const uint64_t count = bytes / ops::ElementExtent(reduction.element);
-  static_assert(ops::Board::SlotLimit(2) <= ops::coll::SumOrder::kMostBytes);
-  order_.Sum(
-      reduction, [this](int member) { return seat_->slot(static_cast<uint32_t>(member)); }, result,
-      count);
+[[gnu::flatten]] void Meeting::AwaitOthers(ops::coll::Kind kind, uint64_t bytes) {
+  Driver().WaitUntil(
+      [this] { return seat_->IsFull() || (Troubled() && HealthOf(*comm_).IsDisrupted()); },
+      [&](ops::WaitRecord& record) {
+        const uint32_t sequence = comm_->state<CollectiveState>().Sequence(Form::kBlocking);
+        record.meets = true;
+        record.meeting = {comm_->context(), ops::coll::CollectiveTag(kind, 0, sequence, false),
+                          bytes};
+      });
+  if (!seat_->IsFull()) RequireIntact();
 }
 
 }  // namespace mpid::lib

@@ -6,8 +6,10 @@
 #include <vector>
 
 #include "clientlib/comm/comm.h"
+#include "clientlib/comm/health.h"
 #include "ops/coll/plan.h"
 #include "ops/coll/sum_order.h"
+#include "ops/endpoint/rank_memory.h"
 #include "ops/engine/board.h"
 #include "ops/reduce/reduction.h"
 #include "shm/doorbell.h"
@@ -27,14 +29,39 @@ class Meeting final : public CommState {
     return meeting.seat_ || meeting.TryOpen(comm) ? &meeting : nullptr;
   }
 
-  void Barrier();
+  void Barrier() {
+    RequireIntact();
+    seat_->Begin(0, 0);
+    Meet(ops::coll::Kind::kBarrier, 0);
+  }
   // On elements without holes, with the same bits as the schedule would give.
-  void Allreduce(const void* own, void* result, uint64_t bytes, ops::Reduction reduction);
+  void Allreduce(const void* own, void* result, uint64_t count, uint64_t bytes,
+                 ops::Reduction reduction) {
+    RequireIntact();
+    seat_->Begin(1 + static_cast<uint32_t>(reduction.op), bytes);
+    ops::CopyBytes(seat_->slot(rank_), static_cast<const std::byte*>(own), bytes);
+    Meet(ops::coll::Kind::kAllreduce, bytes);
+    static_assert(ops::Board::SlotLimit(2) <= ops::coll::SumOrder::kMostBytes);
+    order_.Sum(
+        reduction, [this](int member) { return seat_->slot(static_cast<uint32_t>(member)); },
+        result, count);
+  }
 
  private:
   bool TryOpen(Comm& comm);
-  void RequireIntact() const;
-  void Meet(ops::coll::Kind kind, uint64_t bytes);
+  // A member that was lost cannot have finished a meeting that is not full, so there is no need to
+  // wait until its loss is overdue. A rank that has left one early must never touch the board
+  // again.
+  void RequireIntact() const {
+    if (Troubled()) [[unlikely]] {
+      HealthOf(*comm_).RequireIntact();
+    }
+  }
+  void Meet(ops::coll::Kind kind, uint64_t bytes) {
+    if (!seat_->Arrive()) return AwaitOthers(kind, bytes);
+    for (shm::Doorbell* bell : other_bells_) bell->Ring();
+  }
+  void AwaitOthers(ops::coll::Kind kind, uint64_t bytes);
 
   Comm* comm_ = nullptr;
   uint64_t calls_ = 0;

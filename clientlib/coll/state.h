@@ -36,8 +36,9 @@ class CollectiveState final : public CommState {
 // A blocking call without elements only takes its place in the sequence, as it would with the empty
 // plan that other ranks may build for a type of size 0. False if it must be made after all.
 inline bool PassEmptyCollective(Comm& comm) {
-  if (comm.is_inter() || Troubled()) return false;
-  comm.state<CollectiveState>().Count(Form::kBlocking);
+  auto* state = comm.state_if_any<CollectiveState>();
+  if (state == nullptr || comm.is_inter() || Troubled()) return false;
+  state->Count(Form::kBlocking);
   return true;
 }
 

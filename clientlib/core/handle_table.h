@@ -49,10 +49,11 @@ class HandleTable {
   // `id` must be in use.
   static Slot& At(HandleKind kind, HandleId id) { return Of(kind).slots_[id & IndexMask(kind)]; }
 
+  static bool HasVacancy(HandleKind kind) { return Of(kind).first_vacant_ != Of(kind).size_; }
   // Throws when the table is full.
   static Slot& Occupy(HandleKind kind, Object* object) {
     HandleTable& table = Of(kind);
-    if (table.first_vacant_ == table.size_) [[unlikely]] {
+    if (!HasVacancy(kind)) [[unlikely]] {
       table.Grow(kind);
     }
     Slot& slot = table.slots_[table.first_vacant_];
@@ -62,8 +63,7 @@ class HandleTable {
     return slot;
   }
 
-  static void Vacate(HandleId id) {
-    const HandleKind kind = KindOf(id);
+  static void Vacate(HandleKind kind, HandleId id) {
     Slot& slot = At(kind, id);
     slot.id = (id & ~kInUse & ~kBelowKind) | ((id + IndexMask(kind) + 1) & kBelowKind);
     slot.next_vacant = Of(kind).first_vacant_;

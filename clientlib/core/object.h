@@ -23,6 +23,9 @@ class Object {
     if (--references_ == 0) const_cast<Object*>(this)->Destroy();
   }
 
+  // Whether it would outlive one Release.
+  bool shared() const { return references_ > 1; }
+
   bool predefined() const { return id_ != 0 && id_ < HandleTable::kFirstId; }
   // Which one, for a predefined object.
   template <typename Name>
@@ -57,8 +60,10 @@ class Object {
 
   // Runs when the last reference goes. An override that keeps the object calls GiveUpSlot.
   [[gnu::hot]] virtual void Destroy() { delete this; }
-  void GiveUpSlot() {
-    if (id_ >= HandleTable::kFirstId) HandleTable::Vacate(std::exchange(id_, 0));
+  void GiveUpSlot() { GiveUpSlot(HandleTable::KindOf(id_)); }
+  // Quicker, for a caller that knows its kind.
+  void GiveUpSlot(HandleKind kind) {
+    if (id_ >= HandleTable::kFirstId) HandleTable::Vacate(kind, std::exchange(id_, 0));
   }
 
  private:

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -27,9 +28,10 @@ class Datatype final : public Object {
 
   // A predefined type is made on first use, so a rank pays for those that it uses.
   static Datatype* Named(Name name) {
-    Datatype* type = named_[static_cast<size_t>(name)];
+    Datatype* type = NamedIfMade(name);
     return type != nullptr ? type : MakeNamed(name);
   }
+  static Datatype* NamedIfMade(Name name) { return named_[static_cast<size_t>(name)]; }
   // Such as "MPI_INT", whatever the program has renamed it to.
   static const char* StandardName(Name name);
 
@@ -51,6 +53,18 @@ class Datatype final : public Object {
       return {start, static_cast<uint64_t>(bytes)};
     }
     return ops::Buffer::InRank(address, bytes, layout_);
+  }
+
+  // False if BufferAt would throw, or give a layout.
+  bool FindRun(const void* address, int64_t count, std::span<const std::byte>& run) const {
+    const uint64_t start = reinterpret_cast<uintptr_t>(address) + true_lower_;
+    int64_t bytes = 0;
+    if (count > most_in_one_run_ || __builtin_mul_overflow(count, size_, &bytes) ||
+        (start == 0 && bytes != 0)) [[unlikely]] {
+      return false;
+    }
+    run = {reinterpret_cast<const std::byte*>(start), static_cast<size_t>(bytes)};
+    return true;
   }
 
   int64_t size() const { return size_; }

@@ -6,6 +6,7 @@ from itertools import pairwise
 from clientlib.generator.kinds import ERROR_SOURCES, Form
 from clientlib.generator.notes import note
 from clientlib.generator.parameters import declaration, passage
+from clientlib.generator.shortcuts import shortcut
 from clientlib.generator.table import Chapter, Function, Parameter
 
 
@@ -25,17 +26,9 @@ def prototypes(chapters: list[Chapter]) -> str:
     )
 
 
-def _first_number(chapter: Chapter) -> str:
-    """Defined with the names, so that a new function recompiles no other chapter."""
-    return f"k{chapter.name.title().replace('_', '')}First"
-
-
 def names(chapters: list[Chapter]) -> str:
     lines = ['#include "clientlib/runtime/call_scope.h"', "namespace mpid::lib {"]
-    quoted: list[str] = []
-    for chapter in chapters:
-        lines.append(f"extern const uint16_t {_first_number(chapter)} = {len(quoted) + 1};")
-        quoted += [f'    "{function.name}\\0"' for function in chapter.functions]
+    quoted = [f'    "{function.name}\\0"' for chapter in chapters for function in chapter.functions]
     return "\n".join([*lines, "const char kFunctionNames[] =", *quoted, "    ;", "}", ""])
 
 
@@ -64,7 +57,7 @@ def _error_source(function: Function) -> str:
     return ""
 
 
-def _scope(function: Function, number: str) -> list[str]:
+def _scope(function: Function, number: int) -> list[str]:
     if "pure" in function.flags:
         return []
     if function.flags & {"anytime", "starts"}:
@@ -83,15 +76,6 @@ def _empty_buffers(function: Function) -> list[str]:
     ]
 
 
-def _way_past(function: Function) -> str:
-    if "empty" not in function.flags:
-        return ""
-    # Beside MPI_IN_PLACE a count is always 0, also where the call must be refused for it.
-    tests = {"count": "{} == 0", "buffer_or_in_place": "!IsInPlace({})"}
-    empty = [tests[p.kind_name].format(p.name) for p in function.parameters if p.kind_name in tests]
-    return f"if ({' && '.join(empty)} && PassEmptyCollective(comm)) return MPI_SUCCESS;"
-
-
 def _requirement(function: Function) -> str:
     if function.flags >= {"tool", "anytime"}:
         return "tools::RequireInitialized();"
@@ -104,7 +88,11 @@ def _way_out(function: Function) -> str:
     return f'abi::Raise(failure, "{function.name}"{_error_source(function)})'
 
 
-def _entry(function: Function, number: str) -> list[str]:
+def _definition(head: str, body: list[str]) -> list[str]:
+    return [head + " {", *(f"  {line}" for line in body), "}"]
+
+
+def _entry(function: Function, number: int) -> list[str]:
     passages = [passage(p, function.wide) for p in sorted(function.parameters, key=_stage)]
     body = _scope(function, number)
     if "kLarge" in function.statement:
@@ -122,7 +110,6 @@ def _entry(function: Function, number: str) -> list[str]:
             *(p.before for p in passages),
             *(p.last for p in passages),
             note(function),
-            _way_past(function),
             statement,
             *stores,
             "return MPI_SUCCESS;",
@@ -138,26 +125,34 @@ def _entry(function: Function, number: str) -> list[str]:
         ]
     twin = "P" + function.name
     hot = "[[gnu::hot]] " if "hot" in function.flags and not function.wide else ""
+    head = hot + _signature(function, twin, "c_")
+    lines = []
+    if attempt := shortcut(function, number):
+        checked = "Checked" + function.name
+        lines = _definition(f"[[gnu::noinline]] static {_signature(function, checked, 'c_')}", body)
+        arguments = ", ".join(f"c_{p.name}" for p in function.parameters)
+        head, body = f"[[gnu::flatten]] {head}", [*attempt, f"return {checked}({arguments});"]
     return [
-        hot + _signature(function, twin, "c_") + " {",
-        *(f"  {line}" for line in body),
-        "}",
+        *lines,
+        *_definition(head, body),
         f'{hot}[[gnu::weak, gnu::alias("{twin}")]] {_signature(function, function.name)};',
         "",
     ]
 
 
-def source(chapter: Chapter) -> str:
+def source(chapters: list[Chapter]) -> str:
+    """For the last chapter. Its functions are numbered on from those of the others."""
+    *earlier, chapter = chapters
+    first = 1 + sum(len(other.functions) for other in earlier)
     parameters = [p for function in chapter.functions for p in function.parameters]
     headers = {p.kind.header for p in parameters if p.direction != "raw"}
     headers |= {"clientlib/abi/entry.h", *chapter.includes}
     lines = [f'#include "{header}"' for header in sorted(headers) if header]
     lines += [
         "namespace mpid::lib {",
-        f'[[gnu::visibility("hidden")]] extern const uint16_t {_first_number(chapter)};',
         "#pragma GCC visibility push(default)",
         'extern "C" {',
     ]
-    for place, function in enumerate(chapter.functions):
-        lines += _entry(function, f"{_first_number(chapter)} + {place}")
+    for number, function in enumerate(chapter.functions, first):
+        lines += _entry(function, number)
     return "\n".join([*lines, "}", "#pragma GCC visibility pop", "}", ""])

@@ -1,10 +1,10 @@
-"""Prints one generated file. Inputs are told apart by their suffixes, and may come in any order.
+"""Prints one generated file. Inputs are told apart by their suffixes; chapters keep their order.
 
 mpich X.abi X.in X.mpi...      mpi.h, with the prototypes of those chapters
 standard X.abi X.in X.mpi...   mpi_abi.h, likewise
 types X.abi X.in               either of them without prototypes, chosen by the macro MPI_ABI
 conversions X.abi              either ABI's values to and from the typed layer's, chosen likewise
-entries X.mpi                  that chapter's entry points
+entries X.mpi...               the last chapter's entry points
 names X.mpi...                 kFunctionNames
 """
 
@@ -33,7 +33,7 @@ def generate(what: str, paths: list[Path]) -> str:
         constants = paths[0].read_text()
         return _either(*(abi.conversions(abi.parse(constants, name)) for name in abi.ABIS))
     if what == "entries":
-        return entries.source(table.parse(paths[0]))
+        return entries.source([table.parse(path) for path in paths])
     if what == "names":
         return entries.names([table.parse(path) for path in paths])
     raise SystemExit(__doc__)

@@ -6,7 +6,19 @@ from pathlib import Path
 
 from clientlib.generator.kinds import KINDS, Kind
 
-_FLAGS = {"large", "anytime", "starts", "pure", "variadic", "reports", "io", "tool", "hot", "empty"}
+_FLAGS = {
+    "large",
+    "anytime",
+    "starts",
+    "pure",
+    "variadic",
+    "reports",
+    "io",
+    "tool",
+    "hot",
+    "empty",
+    "shortcut",
+}
 _FUNCTION = re.compile(r"(\w+)\((.*)\)(?: -> (\w+\*?))?(?: \[([\w ,]+)\])?")
 _PARAMETER = re.compile(
     r"(?:(\w+): )?(?:(out|inout|free|raw) )?(\w+)(\?)?(?:\[(.+?)\])?(?: if (.+))?"

@@ -7,17 +7,19 @@ namespace {
 
 class IdleRequest final : public Request {
  public:
-  IdleRequest(RefPtr<ErrorSource> comm, bool persistent, int source)
-      : Request(std::move(comm), persistent), status_source_(source) {}
+  IdleRequest(RefPtr<ErrorSource> comm, bool persistent) : Request(std::move(comm), persistent) {}
 
-  void Describe(Status& status) override { status.source = status_source_; }
+  void Describe(Status& status) override { DescribeNoProcess(status); }
   void Cancel() override {}
-
- private:
-  int status_source_;
 };
 
-Request* finished_send = nullptr;
+class FinishedSendRequest final : public Request {
+ public:
+  FinishedSendRequest() : Request({}) { MakePlain(); }
+
+  void Cancel() override {}
+};
+
 bool shares_finished_send = true;
 
 }  // namespace
@@ -35,22 +37,30 @@ void OperationRequest::TellObserver() {
   CallScope::observer()->OnConcluded(*operation_, type_.get());
 }
 
+[[gnu::hot, gnu::flatten]] void MessageRequest::Destroy() {
+  GiveUpSlot(kKind);
+  delete this;
+}
+
 void StopSharingFinishedSends() {
   shares_finished_send = false;
-  if (finished_send != nullptr) std::exchange(finished_send, nullptr)->Release();
+  if (Request* shared = std::exchange(internal::finished_send, nullptr)) shared->Release();
 }
 
 RefPtr<Request> FinishedSend() {
-  if (finished_send == nullptr) [[unlikely]] {
-    if (!shares_finished_send) return MakeRef<IdleRequest>(nullptr, false, kAnySource);
-    finished_send = new IdleRequest({}, false, kAnySource);
-    finished_send->Retain();
+  if (internal::finished_send != nullptr) return internal::finished_send;
+  RefPtr<Request> request = MakeRef<FinishedSendRequest>();
+  if (shares_finished_send) {
+    request->AddHandle(Request::kKind);
+    request->DropHandle(Request::kKind);
+    request->Retain();
+    internal::finished_send = request.get();
   }
-  return finished_send;
+  return request;
 }
 
 RefPtr<Request> NoProcessRequest(RefPtr<ErrorSource> comm, bool persistent) {
-  return MakeRef<IdleRequest>(std::move(comm), persistent, kProcNull);
+  return MakeRef<IdleRequest>(std::move(comm), persistent);
 }
 
 }  // namespace mpid::lib

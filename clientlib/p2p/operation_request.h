@@ -24,16 +24,16 @@ class OperationRequest : public Request {
   OperationRequest(RefPtr<ErrorSource> comm, RefPtr<const Datatype> type, bool persistent = false)
       : Request(std::move(comm), persistent), type_(std::move(type)) {}
 
-  [[gnu::hot]] ~OperationRequest() override = default;
-
   // Prepare the operation, then post it.
   ops::Operation& operation() const { return *operation_; }
-  void Post() {
+  void Post() { Driver().Post(Awaited()); }
+  // For whoever posts it in another way.
+  ops::Operation& Awaited() {
     CompleteWith(&*operation_);
-    Driver().Post(*operation_);
+    return *operation_;
   }
 
-  [[gnu::hot]] void Describe(Status& status) override {
+  void Describe(Status& status) override {
     if (IsReceive()) return DescribeReceive(*operation_, status, source());
     CheckInterruption(*operation_, source());
     status.cancelled = operation_->cancelled;
@@ -52,7 +52,7 @@ class OperationRequest : public Request {
   const Datatype* type() const { return type_.get(); }
 
  private:
-  [[gnu::hot]] void OnConclude() override {
+  void OnConclude() override {
     if (CallScope::observer() != nullptr) [[unlikely]] {
       TellObserver();
     }
@@ -63,7 +63,20 @@ class OperationRequest : public Request {
   RefPtr<const Datatype> type_;
 };
 
-static_assert(sizeof(OperationRequest) == Request::kUsualSize);
+// For an ordinary nonblocking send or receive.
+class MessageRequest final : public OperationRequest {
+ public:
+  MessageRequest(Comm& comm, const Datatype& type) : OperationRequest(&comm, &type) { MakePlain(); }
+
+ private:
+  void Destroy() override;
+};
+static_assert(sizeof(MessageRequest) == Request::kUsualSize);
+
+namespace internal {
+// Null, or the one that FinishedSend gives. It has its place among the handles.
+inline Request* finished_send = nullptr;
+}  // namespace internal
 
 // For a send that is over before its call returns. All of them share one, until the program begins
 // to name requests.

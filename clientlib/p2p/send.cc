@@ -60,8 +60,8 @@ class SendOfCopy final : public OperationRequest {
 
 }  // namespace
 
-[[gnu::hot, gnu::flatten]] void Send(SendMode mode, const void* buffer, int64_t count,
-                                     const Datatype& type, int dest, int tag, Comm& comm) {
+[[gnu::flatten]] void Send(SendMode mode, const void* buffer, int64_t count, const Datatype& type,
+                           int dest, int tag, Comm& comm) {
   if (dest == kProcNull) return RequireUnrevoked(comm);
   const ops::Buffer data = type.BufferAt(buffer, count);
   if (SendAtOnce(mode, data, dest, tag, comm)) return;
@@ -72,13 +72,12 @@ class SendOfCopy final : public OperationRequest {
   CheckInterruption(*send, nullptr);
 }
 
-[[gnu::hot, gnu::flatten]] RefPtr<Request> StartSend(SendMode mode, const void* buffer,
-                                                     int64_t count, const Datatype& type, int dest,
-                                                     int tag, Comm& comm) {
+[[gnu::flatten]] RefPtr<Request> StartSend(SendMode mode, const void* buffer, int64_t count,
+                                           const Datatype& type, int dest, int tag, Comm& comm) {
   if (dest == kProcNull) return NoProcessRequest(&comm, false);
   const ops::Buffer data = type.BufferAt(buffer, count);
   if (SendAtOnce(mode, data, dest, tag, comm)) return FinishedSend();
-  RefPtr<OperationRequest> request = MakeRef<OperationRequest>(&comm, &type);
+  RefPtr<MessageRequest> request = MakeRef<MessageRequest>(comm, type);
   Prepare(request->operation(), mode, data, dest, tag, comm);
   request->Post();
   return request;

@@ -6,6 +6,7 @@
 #include "clientlib/comm/comm.h"
 #include "clientlib/comm/health.h"
 #include "clientlib/core/status.h"
+#include "clientlib/request/request.h"
 #include "ops/buffer.h"
 #include "ops/endpoint/operation.h"
 #include "ops/engine/valgrind.h"
@@ -39,9 +40,7 @@ inline void DescribeReceive(const ops::Operation& receive, Status& status, Error
     status.cancelled = true;
     return;
   }
-  status.source = receive.key.source;
-  status.tag = static_cast<int>(receive.key.tag);
-  status.bytes = static_cast<int64_t>(receive.bytes);
+  DescribeMessage(receive, status);
   if (ops::valgrind::running) [[unlikely]] {
     ops::valgrind::NoteWritten(receive.buffer, 0, receive.bytes);
   }

@@ -46,25 +46,27 @@ void Collect(Completion how, Request& request, Status& status, Clear clear) {
   conclude();
 }
 
+[[gnu::noinline]] void Collect(Completion how, HandleVariable<Request> request, Status& status) {
+  Collect(how, *request, status, [&request] { request.Clear(); });
+}
+
 // Collects several requests, and reports their errors in their statuses.
 class Collector {
  public:
   Collector(Completion how, Requests requests, StatusArray statuses)
       : how_(how), requests_(requests), statuses_(statuses) {}
 
-  // `request` is the one at `index`, or null if that is not active.
-  void Add(Request* request, size_t index, size_t status_index) {
+  // `request` is the one at `index`.
+  [[gnu::noinline]] void Add(Request& request, size_t index, size_t status_index) {
     Status status = Status::Empty();
-    if (request != nullptr) {
-      try {
-        Collect(how_, *request, status, [&] { requests_.Clear(index, *request); });
-      } catch (const Error& error) {
-        status.error = error.code();
-        has_lost_peer_ |= error.code() == ErrorClass::kProcFailed;
-        if (!first_error_) {
-          first_error_ = error;
-          first_failed_ = index;
-        }
+    try {
+      Collect(how_, request, status, [&] { requests_.Clear(index, request); });
+    } catch (const Error& error) {
+      status.error = error.code();
+      has_lost_peer_ |= error.code() == ErrorClass::kProcFailed;
+      if (!first_error_) {
+        first_error_ = error;
+        first_failed_ = index;
       }
     }
     statuses_.Set(status_index, status);
@@ -153,20 +155,49 @@ std::optional<size_t> FindReady(Completion how, Requests requests) {
   return ready;
 }
 
+// Collects the requests from `next` on for as long as that is plain. Returns the one that it has
+// stopped at, or null after the last.
+[[gnu::hot, gnu::noinline, gnu::flatten]] Request* CollectPlain(Completion how,
+                                                                const Requests requests,
+                                                                const StatusArray statuses,
+                                                                size_t& next) {
+  for (size_t i = next; i < requests.size(); ++i) {
+    Request* request = Active(requests[i]);
+    if (request != nullptr && (how == Completion::kLook || !request->IsOverPlainly())) {
+      next = i;
+      return request;
+    }
+    if (!statuses.ignored()) {
+      Status status = Status::Empty();
+      if (request != nullptr) request->DescribePlainly(status);
+      statuses.Set(i, status);
+    }
+    if (request != nullptr) requests.Clear(i, *request);
+  }
+  next = requests.size();
+  return nullptr;
+}
+
+[[gnu::hot, gnu::noinline, gnu::flatten]] bool Advance(Completion how, Request& request) {
+  return Drive(
+      how, [&request] { return request.IsComplete(); },
+      [&request](ops::WaitRecord& record) { request.Show(record); });
+}
+
 }  // namespace
 
-[[gnu::hot, gnu::flatten]] bool CompleteOne(Completion how, HandleVariable<Request> request,
-                                            Status& status) {
+[[gnu::hot]] bool CompleteOne(Completion how, HandleVariable<Request> request, Status& status) {
   if (Active(request.get()) == nullptr) {
     status = Status::Empty();
     return true;
   }
-  if (!Drive(
-          how, [&request] { return request->IsComplete(); },
-          [&request](ops::WaitRecord& record) { request->Show(record); })) {
-    return false;
+  if (!request->IsOverPlainly() && !Advance(how, *request)) return false;
+  if (how != Completion::kLook && request->IsOverPlainly()) [[likely]] {
+    request->DescribePlainly(status);
+    request.Clear();
+  } else {
+    Collect(how, request, status);
   }
-  Collect(how, *request, status, [&request] { request.Clear(); });
   return true;
 }
 
@@ -180,17 +211,21 @@ bool RequestGetStatus(Request* request, Status& status) {
   if (how != Completion::kWait && !TestAll(requests)) return false;
   Collector collector(how, requests, statuses);
   LossWatch losses(requests, collector);
-  for (size_t i = 0; i < requests.size(); ++i) {
-    Request* request = Active(requests[i]);
-    if (request != nullptr && !request->IsComplete()) {
-      Driver().WaitUntil([&] { return request->IsComplete() || losses.GivesUp(); },
-                         [&](ops::WaitRecord& record) { ShowIncomplete(requests, i, record); });
-      if (!request->IsComplete()) {
-        collector.AddPending(i);
-        continue;
-      }
+  for (size_t i = 0; Request* request = CollectPlain(how, requests, statuses, i); ++i) {
+    Driver().WaitUntil(
+        [&] {
+          if (how != Completion::kLook && request->IsOverPlainly()) {
+            request = CollectPlain(how, requests, statuses, i);
+          }
+          return request == nullptr || request->IsComplete() || losses.GivesUp();
+        },
+        [&](ops::WaitRecord& record) { ShowIncomplete(requests, i, record); });
+    if (request == nullptr) break;
+    if (request->IsComplete()) {
+      collector.Add(*request, i, i);
+    } else {
+      collector.AddPending(i);
     }
-    collector.Add(request, i, i);
   }
   collector.Finish();
   return true;
@@ -224,7 +259,7 @@ void CompleteSome(Completion how, Requests requests, int& count, std::span<int> 
     if (!IsReady(requests[i])) continue;
     const auto place = static_cast<size_t>(count++);
     indices[place] = static_cast<int>(i);
-    collector.Add(requests[i], i, place);
+    collector.Add(*requests[i], i, place);
   }
   collector.Finish();
 }

@@ -9,10 +9,19 @@
 #include "clientlib/core/errhandler.h"
 #include "clientlib/core/object.h"
 #include "clientlib/core/status.h"
+#include "clientlib/runtime/call_scope.h"
 #include "clientlib/runtime/label.h"
 #include "ops/endpoint/operation.h"
+#include "ops/engine/valgrind.h"
 
 namespace mpid::lib {
+
+// What a complete receive has got.
+inline void DescribeMessage(const ops::Operation& receive, Status& status) {
+  status.source = receive.key.source;
+  status.tag = static_cast<int>(receive.key.tag);
+  status.bytes = static_cast<int64_t>(receive.bytes);
+}
 
 class Request : public Object {
  public:
@@ -27,6 +36,8 @@ class Request : public Object {
     if (size != kUsualSize) return ::operator delete(memory);
     spare_ = new (memory) Spare{spare_};
   }
+  // Whether one of the usual size can be made without fail.
+  static bool HasSpare() { return spare_ != nullptr; }
   // Of the kinds for a message and for a kept collective.
   static constexpr size_t kUsualSize = 64;
 
@@ -38,6 +49,19 @@ class Request : public Object {
 
   // Of an active request. It drives nothing: waiting does.
   bool IsComplete() { return awaited_ != nullptr ? awaited_->IsDone() : PollComplete(); }
+
+  // Whether it is complete, and collecting it takes no more than DescribePlainly and freeing its
+  // handle. Those fail nothing, and call nothing that needs the baton free.
+  bool IsOverPlainly() const {
+    if (!plain_ || CallScope::observer() != nullptr) return false;
+    return awaited_ == nullptr || (awaited_->IsDone() && awaited_->fault == ops::Fault::kNone &&
+                                   !awaited_->cancelled && source_->shared());
+  }
+  void DescribePlainly(Status& status) const {
+    if (awaited_ != nullptr && awaited_->kind == ops::OperationKind::kReceive) {
+      DescribeMessage(*awaited_, status);
+    }
+  }
 
   bool HasLostPeer() const {
     return awaited_ != nullptr && awaited_->IsDone() && awaited_->fault == ops::Fault::kLost;
@@ -75,8 +99,12 @@ class Request : public Object {
   void CompleteWith(const ops::Operation* operation) { awaited_ = operation; }
   virtual bool PollComplete() { return true; }
 
+  // For one that is not persistent, and has nothing of its own to describe or conclude unless its
+  // operation fails. With an operation it needs a source.
+  void MakePlain() { plain_ = !ops::valgrind::running; }
+
   virtual void OnStart() {}
-  [[gnu::hot]] virtual void OnConclude() {}
+  virtual void OnConclude() {}
 
  private:
   struct Spare {
@@ -89,6 +117,7 @@ class Request : public Object {
   std::unique_ptr<Label> label_;
   const bool persistent_;
   bool active_;
+  bool plain_ = false;
 };
 
 // Waits, and concludes it. For the library's own requests.

@@ -44,6 +44,22 @@ class CallScope {
     unsigned depth_;
   };
 
+  // Whether calls need no lock and have no observer.
+  static bool plain() { return !special_; }
+  // The scope of a call for which that holds, and which runs none of the program's code.
+  class Plain {
+   public:
+    explicit Plain(uint16_t function) : outer_(shown_->load(std::memory_order_relaxed)) {
+      shown_->store(function, std::memory_order_relaxed);
+    }
+    Plain(const Plain&) = delete;
+    Plain& operator=(const Plain&) = delete;
+    ~Plain() { shown_->store(outer_, std::memory_order_relaxed); }
+
+   private:
+    uint16_t outer_;
+  };
+
   static bool concurrent() { return concurrent_; }
   // Call it inside a scope.
   static void BecomeConcurrent();

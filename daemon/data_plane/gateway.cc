@@ -3,6 +3,7 @@
 #include <bit>
 #include <cstring>
 #include <tuple>
+#include <utility>
 
 #include "daemon/data_plane/frame.h"
 #include "daemon/data_plane/load_transport.h"
@@ -74,9 +75,7 @@ bool Gateway::TakeAddresses() {
 }
 
 bool Gateway::Progress() {
-  std::atomic<bool>& summoned = site_.node().network.summoned;
-  // The exchange pairs with the store in Site::Summon.
-  if (summoned.load(std::memory_order_relaxed)) summoned.exchange(false, std::memory_order_acquire);
+  site_.node().network.AnswerSummons();
   bool advanced = (has_addresses_ || TakeAddresses()) && Forward();
   if (transport_ && has_addresses_) advanced |= transport_->Progress();
   if (watch_.has_signals() && has_addresses_) [[unlikely]] {
@@ -219,18 +218,30 @@ bool Gateway::IsStray(ops::ProcessId from, ops::ProcessId to, ops::RecordKind ki
 
 void Gateway::Distribute(std::span<const std::byte> batch) {
   bytes_received_.Add(batch.size());
+  // Frames come in runs for one channel, and each run is announced once.
+  ops::Channel* channel = nullptr;
+  bool needs_answer = false;
+  const auto announce = [&] {
+    if (channel == nullptr) return;
+    ops::Mailbox& mailbox = site_.node().EndpointOf(channel->to)->mailbox;
+    site_.Announce(mailbox, *channel);
+    if (std::exchange(needs_answer, false)) site_.Summon(mailbox);
+  };
   while (!batch.empty()) {
     const auto [from, to, kind, body] = TakeFrame(batch);
-    if (IsStray(from, to, kind)) continue;
+    const bool runs_on = channel != nullptr && channel->from == from && channel->to == to;
+    if (!runs_on || kind == ops::RecordKind::kCredit) {
+      if (IsStray(from, to, kind)) continue;
+      announce();
+      channel = &ChannelFor(from, to);
+    }
     const uint64_t size = sizeof(shm::Record) + body.size();
-    ops::Channel& channel = ChannelFor(from, to);
-    std::byte* record = channel.queue.Reserve(pool_, size, ops::ChunkLimit(channels_.size()));
+    std::byte* record = channel->queue.Reserve(pool_, size, ops::ChunkLimit(channels_.size()));
     std::memcpy(record + sizeof(shm::Record), body.data(), body.size());
-    channel.queue.Publish(static_cast<uint8_t>(kind), size);
-    ops::Mailbox& mailbox = site_.node().EndpointOf(to)->mailbox;
-    site_.Announce(mailbox, channel);
-    if (ops::NeedsAnswer(kind)) site_.Summon(mailbox);
+    channel->queue.Publish(static_cast<uint8_t>(kind), size);
+    needs_answer |= ops::NeedsAnswer(kind);
   }
+  announce();
 }
 
 ops::Channel& Gateway::ChannelFor(ops::ProcessId from, ops::ProcessId to) {

@@ -72,9 +72,7 @@ void FileService::Run() {
 }
 
 bool FileService::Work() {
-  std::atomic<bool>& summoned = endpoint_.mailbox.summoned;
-  // The exchange pairs with the store in Site::Summon.
-  if (summoned.load(std::memory_order_relaxed)) summoned.exchange(false, std::memory_order_acquire);
+  endpoint_.mailbox.AnswerSummons();
   const bool stored = disk_->Progress();
   const std::lock_guard lock(working_);
   return server_.Advance() || stored;

@@ -6,6 +6,7 @@
 
 #include "ops/names.h"
 #include "shm/doorbell.h"
+#include "shm/fence.h"
 #include "shm/inbox.h"
 #include "shm/ref.h"
 
@@ -28,6 +29,17 @@ constexpr uint64_t ChunkLimit(uint64_t channels) {
 }
 
 struct Mailbox {
+  // For the worker, before it serves the mailbox. False if there was none.
+  bool AnswerSummons() {
+    // The exchange pairs with the store in Site::Summon.
+    if (!summoned.load(std::memory_order_relaxed) ||
+        !summoned.exchange(false, std::memory_order_acquire)) {
+      return false;
+    }
+    shm::FullFence();  // Pairs with the one in Inbox::Announce, whose caller saw the summons stand.
+    return true;
+  }
+
   shm::Inbox inbox;
 
   // Every writer reads this line, so it holds only what rarely changes.

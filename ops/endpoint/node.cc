@@ -79,6 +79,16 @@ void Site::Summon(Mailbox& mailbox) const {
   // Pairs with the exchange by which the worker answers a summons.
   mailbox.summoned.store(true, std::memory_order_release);
   shm::FullFence();  // Pairs with the one in Doorbell::Arm.
+  RingThreadOf(mailbox);
+}
+
+// A summons that stands serves for this record too. Its author may have stopped before ringing.
+void Site::SummonAfterFence(Mailbox& mailbox) const {
+  if (!mailbox.summoned.load(std::memory_order_relaxed)) return Summon(mailbox);
+  RingThreadOf(mailbox);
+}
+
+void Site::RingThreadOf(const Mailbox& mailbox) const {
   ThreadBells& bells = node_.bells.get()[mailbox.progress_thread];
   bells.parked.Ring(wake_fds_[mailbox.progress_thread]);
   bells.dozing.Ring(wake_fds_[mailbox.progress_thread]);

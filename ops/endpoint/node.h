@@ -106,7 +106,7 @@ class Site {
     mailbox.inbox.Announce(channel);
     // Relaxed: the fence in Announce pairs with those that follow adoption and precede sleep.
     if (mailbox.adopted.load(std::memory_order_relaxed)) [[unlikely]] {
-      Summon(mailbox);
+      SummonAfterFence(mailbox);
     } else {
       mailbox.rank_bell.Ring();
     }
@@ -120,6 +120,9 @@ class Site {
   void Hurry() const;
 
  private:
+  void SummonAfterFence(Mailbox& mailbox) const;
+  void RingThreadOf(const Mailbox& mailbox) const;
+
   Node& node_;
   std::vector<int> wake_fds_;
 };

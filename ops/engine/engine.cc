@@ -61,7 +61,7 @@ inline void Handle(Actor& actor, Channel& channel, const shm::Record& record) {
 }
 
 bool PollInbox(Actor& actor) {
-  constexpr int kMostInARow = 4;
+  constexpr int kMostInARow = 8;
   Endpoint& endpoint = actor.endpoint();
   int in_a_row = 0;
   return endpoint.mailbox.inbox.Poll(

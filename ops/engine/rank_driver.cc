@@ -39,8 +39,9 @@ RankDriver::RankDriver(const Site& site, Endpoint& endpoint, shm::Pool& rank_poo
       daemon_(site.node().options.daemon_progress),
       crowded_(site.node().options.crowded),
       examined_from_(valgrind::running ? 0 : kNearLimits.eager + 1),
+      usual_below_(daemon_ ? 0 : examined_from_),
       home_(HomeOf(site.node(), endpoint.self)) {
-  shm::ShareCpuWith(home_.neighbours());
+  shm::Patience::ShareCpuWith(home_.neighbours());
 }
 
 void RankDriver::Cancel(Operation& operation) {

@@ -2,8 +2,10 @@
 // daemon mode it sends commands to the worker. For one thread at a time.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <exception>
+#include <span>
 
 #include "ops/endpoint/actor.h"
 #include "ops/engine/command.h"
@@ -48,6 +50,33 @@ class RankDriver {
     if (daemon_) return false;
     const Visit visit(*this);
     return !endpoint_.troubles.any() && TrySendEager(actor_, actor_.LinkTo(to), key, buffer);
+  }
+
+  // Whether a run of so many bytes may take the next two, which throw nothing. Not in a Visit.
+  bool IsUsual(uint64_t bytes) const { return bytes < usual_below_; }
+  template <typename Key>
+  bool TrySendUsual(ProcessId to, std::span<const std::byte> data, Key key) {
+    if (!endpoint_.baton.TryAsRank()) [[unlikely]] {
+      return false;
+    }
+    Link* link = endpoint_.links.Find(to);
+    if (link == nullptr || endpoint_.troubles.any() || !IsReadyForEager(*link, data.size()))
+        [[unlikely]] {
+      endpoint_.baton.Release();
+      return false;
+    }
+    EndAdoption();
+    auto& record = actor_.Compose<EagerRecord>(*link, data.size());
+    CopyBytes(PayloadRoom(record), data.data(), data.size());
+    SendEager(actor_, *link, record, key(), data.size());
+    PutBatonDown();
+    return true;
+  }
+  void PostUsualReceive(Operation& receive) {
+    endpoint_.baton.TakeAsRank();
+    EndAdoption();
+    RunEngine([&] { StartInline(actor_, receive); });
+    PutBatonDown();
   }
 
   void Post(Operation& operation) {
@@ -159,13 +188,18 @@ class RankDriver {
   void Enter() {
     if (daemon_) return;
     endpoint_.baton.TakeAsRank();
+    EndAdoption();
+  }
+  void EndAdoption() {
     // Relaxed: it changes under the baton. A writer that sees it late summons for nothing.
     if (endpoint_.mailbox.adopted.load(std::memory_order_relaxed)) [[unlikely]] {
       endpoint_.mailbox.adopted.store(false, std::memory_order_relaxed);
     }
   }
   void Leave() {
-    if (daemon_) return;
+    if (!daemon_) PutBatonDown();
+  }
+  void PutBatonDown() {
     if (endpoint_.HasWork() && !endpoint_.mailbox.marked.load(std::memory_order_relaxed))
         [[unlikely]] {
       MarkUnfinished();
@@ -215,6 +249,7 @@ class RankDriver {
   const bool daemon_;
   const bool crowded_;
   const uint32_t examined_from_;  // In bytes.
+  const uint32_t usual_below_;    // In bytes.
   bool unsettled_ = false;
   unsigned depth_ = 0;
   ThreadLock lock_;

@@ -76,9 +76,7 @@ bool WorkerDriver::Serve() {
   bool served = false;
   for (Charge& charge : charges_) {
     Mailbox& mailbox = charge.endpoint->mailbox;
-    // The exchange pairs with the store in Site::Summon.
-    const bool summoned = mailbox.summoned.load(std::memory_order_relaxed) &&
-                          mailbox.summoned.exchange(false, std::memory_order_acquire);
+    const bool summoned = mailbox.AnswerSummons();
     const bool has_more = std::exchange(charge.has_more, false);
     if (summoned || (has_more && mailbox.adopted.load(std::memory_order_relaxed))) {
       Serve(charge);

@@ -1,33 +1,7 @@
 #include "ops/p2p/receive.h"
 
-#include "ops/p2p/credit.h"
-#include "ops/p2p/deliver.h"
-
 namespace mpid::ops {
 namespace {
-
-inline void Match(Actor& actor, Operation& receive, const MatchKey& key, uint64_t message_bytes) {
-  actor.Count(Work::kMatches);
-  receive.phase = Phase::kMatched;
-  receive.key.source = key.source;
-  receive.key.tag = key.tag;
-  receive.message_bytes = message_bytes;
-  receive.bytes = message_bytes;
-  receive.moved = 0;
-  if (message_bytes > receive.buffer.bytes) [[unlikely]] {
-    receive.bytes = receive.buffer.bytes;
-    receive.fault = Fault::kTruncated;
-  } else if (receive.parent && message_bytes < receive.buffer.bytes) {
-    receive.fault = Fault::kShort;
-  }
-}
-
-inline void MatchEager(Actor& actor, Operation& receive, Link& link, const MatchKey& key,
-                       std::span<const std::byte> data) {
-  Match(actor, receive, key, data.size());
-  if (Deliver(actor, receive, 0, data.first(receive.bytes))) actor.Complete(receive);
-  RefundEager(actor, link, data.size());
-}
 
 void MatchEnvelope(Actor& actor, Operation& receive, Link& link, const MatchKey& key,
                    const Offer& offer) {
@@ -66,18 +40,6 @@ void AnswerProbe(Actor& actor, Operation& probe, Message& message) {
     AnswerProbe(actor, *probe, message);
     if (takes) return;
   }
-}
-
-[[gnu::noinline]] void OnEagerOutOfTurn(Actor& actor, Link& link, const EagerRecord& record) {
-  const MatchKey key = record.key();
-  const std::span<const std::byte> data = Payload(record);
-  if (Operation* receive = actor.endpoint().posted.Take(actor.pool(), key)) {
-    return MatchEager(actor, *receive, link, key, data);
-  }
-  auto* message = new (actor.pool().Allocate(sizeof(Message) + data.size())) Message{
-      .key = key, .link = shm::RefTo(&link), .offer = {.bytes = data.size()}, .eager = true};
-  CopyBytes(message->data(), data.data(), data.size());
-  Keep(actor, *message);
 }
 
 }  // namespace
@@ -126,10 +88,16 @@ void Discard(Actor& actor, Message& message) {
   actor.pool().Free(&message, message.block_size());
 }
 
-[[gnu::hot, gnu::flatten]] void OnEager(Actor& actor, Link& link, const EagerRecord& record) {
-  Operation* receive = actor.endpoint().posted.TakeIfEarliest(record.key());
-  if (receive == nullptr) return OnEagerOutOfTurn(actor, link, record);
-  MatchEager(actor, *receive, link, record.key(), Payload(record));
+void OnEagerOutOfTurn(Actor& actor, Link& link, const EagerRecord& record) {
+  const MatchKey key = record.key();
+  const std::span<const std::byte> data = Payload(record);
+  if (Operation* receive = actor.endpoint().posted.Take(actor.pool(), key)) {
+    return MatchEager(actor, *receive, link, key, data);
+  }
+  auto* message = new (actor.pool().Allocate(sizeof(Message) + data.size())) Message{
+      .key = key, .link = shm::RefTo(&link), .offer = {.bytes = data.size()}, .eager = true};
+  CopyBytes(message->data(), data.data(), data.size());
+  Keep(actor, *message);
 }
 
 void OnEnvelope(Actor& actor, Link& link, const EnvelopeRecord& record) {

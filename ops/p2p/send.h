@@ -8,6 +8,15 @@
 
 namespace mpid::ops {
 
+// Sends a record whose payload is in place.
+inline void SendEager(Actor& actor, Link& link, EagerRecord& record, const MatchKey& key,
+                      uint64_t bytes) {
+  // Last, since the receiver polls this line and would take it back between two stores.
+  record.set_key(key);
+  link.credit -= EagerCost(bytes);
+  actor.Send(link, record, bytes);
+}
+
 // Sends the whole message now, if it is small, there is credit and the data is within reach.
 inline bool TrySendEager(Actor& actor, Link& link, const MatchKey& key, const Buffer& buffer,
                          uint64_t skip = 0) {
@@ -15,11 +24,14 @@ inline bool TrySendEager(Actor& actor, Link& link, const MatchKey& key, const Bu
   if (bytes > link.limits().eager || !HasEagerCredit(actor.endpoint(), link, bytes)) return false;
   auto& record = actor.Compose<EagerRecord>(link, bytes);
   if (!actor.Read(buffer, skip, {PayloadRoom(record), bytes})) return false;
-  // Last, since the receiver polls this line and would take it back between two stores.
-  record.set_key(key);
-  link.credit -= EagerCost(bytes);
-  actor.Send(link, record, bytes);
+  SendEager(actor, link, record, key, bytes);
   return true;
+}
+
+// Whether a small message can go with no loan and no new memory.
+inline bool IsReadyForEager(const Link& link, uint64_t bytes) {
+  return link.credit >= EagerCost(bytes) && link.channel &&
+         link.channel->queue.HasRoom(sizeof(EagerRecord) + bytes);
 }
 
 // Sends the envelope of a message that is not eager. The data moves when it has been matched.

@@ -49,6 +49,28 @@ static void SendsRefuseWildcards(void) {
   CHECK_CLASS(MPI_Send(&value, 1, MPI_INT, 0, MPI_ANY_TAG, MPI_COMM_WORLD), MPI_ERR_TAG);
 }
 
+static void TransfersRefuseBadPointers(void) {
+  int value = 0;
+  MPI_Request request;
+  CHECK_CLASS(MPI_Send(NULL, 1, MPI_INT, 0, 0, MPI_COMM_WORLD), MPI_ERR_BUFFER);
+  CHECK_CLASS(MPI_Send(MPI_IN_PLACE, 1, MPI_INT, 0, 0, MPI_COMM_WORLD), MPI_ERR_BUFFER);
+  CHECK_CLASS(MPI_Irecv(NULL, 1, MPI_INT, 0, 0, MPI_COMM_WORLD, &request), MPI_ERR_BUFFER);
+  CHECK_CLASS(MPI_Isend(&value, 1, MPI_INT, 0, 0, MPI_COMM_WORLD, NULL), MPI_ERR_ARG);
+  CHECK_CLASS(MPI_Irecv(&value, 1, MPI_INT, 0, 0, MPI_COMM_WORLD, NULL), MPI_ERR_ARG);
+  CHECK_CLASS(MPI_Isend_c(&value, INT64_MAX / 2 + 2, MPI_INT, 0, 0, MPI_COMM_WORLD, &request),
+              MPI_ERR_COUNT);
+}
+
+static void EmptyCollectivesRefuseBadArguments(void) {
+  int in = 0;
+  int out = 0;
+  CHECK_CLASS(MPI_Bcast(&in, 0, MPI_INT, 0, MPI_COMM_NULL), MPI_ERR_COMM);
+  CHECK_CLASS(MPI_Bcast(&in, 0, (MPI_Datatype)0x12345678, 0, MPI_COMM_WORLD), MPI_ERR_TYPE);
+  CHECK_CLASS(MPI_Bcast(&in, 0, MPI_INT, 2, MPI_COMM_WORLD), MPI_ERR_ROOT);
+  CHECK_CLASS(MPI_Bcast(MPI_IN_PLACE, 0, MPI_INT, 0, MPI_COMM_WORLD), MPI_ERR_BUFFER);
+  CHECK_CLASS(MPI_Allreduce(&in, &out, 0, MPI_INT, MPI_OP_NULL, MPI_COMM_WORLD), MPI_ERR_OP);
+}
+
 static void CollectivesRefuseBadArguments(void) {
   int in = 0;
   int out = 0;
@@ -74,15 +96,33 @@ static void TheNextMessageIsTheFirstToArrive(void) {
   CHECK_EQ(received, 1235 - rank);
 }
 
+// After this, the usual calls take their shortcuts.
+static void GetUnderWay(void) {
+  const int sent = 0;
+  int received = 0;
+  MPI_Request requests[2];
+  for (int peer = 0; peer < 2; ++peer) {
+    const int other = peer ^ RankIn(MPI_COMM_WORLD);
+    CHECK_OK(MPI_Irecv(&received, 1, MPI_INT, other, 0, MPI_COMM_WORLD, &requests[0]));
+    CHECK_OK(MPI_Isend(&sent, 1, MPI_INT, other, 0, MPI_COMM_WORLD, &requests[1]));
+    CHECK_OK(MPI_Waitall(2, requests, MPI_STATUSES_IGNORE));
+  }
+}
+
 int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
   MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
   MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
-  TransfersRefuseBadArguments();
-  SendsRefuseWildcards();
-  CollectivesRefuseBadArguments();
-  WaitRefusesAGarbageRequest();
-  TheNextMessageIsTheFirstToArrive();
+  for (int round = 0; round < 2; ++round) {
+    TransfersRefuseBadArguments();
+    TransfersRefuseBadPointers();
+    SendsRefuseWildcards();
+    CollectivesRefuseBadArguments();
+    EmptyCollectivesRefuseBadArguments();
+    WaitRefusesAGarbageRequest();
+    TheNextMessageIsTheFirstToArrive();
+    GetUnderWay();
+  }
   MPI_Finalize();
   return 0;
 }

@@ -1,0 +1,64 @@
+"""Writes the shortcut that an entry point tries before it checks its arguments in full.
+
+A shortcut takes only arguments that are plainly in order, and a call that needs nothing unusual. So
+it reports no error and prepares for none, which is most of what a short call costs.
+"""
+
+from clientlib.generator.table import Function, Parameter
+
+_TESTS = {
+    "buffer": "{} != MPI_IN_PLACE",
+    "buffer_or_in_place": "{} != MPI_IN_PLACE",
+    "count": "{} >= 0",
+    "tag": "{} >= 0",
+    "recv_tag": "{} >= 0",
+    "dest": "abi::IsBelow({}, comm->peer_count())",
+    "source": "abi::IsBelow({}, comm->peer_count())",
+    "root": "abi::IsBelow({}, comm->peer_count())",
+    "request": "{} != nullptr",
+}
+_TESTS_OF_EMPTY = _TESTS | {
+    "count": "{} == 0",
+    "datatype": "abi::IsPredefined<Datatype>({})",
+    "op": "abi::IsPredefined<Op>({})",
+}
+
+
+def _require(test: str) -> str:
+    return f"if (!({test})) [[unlikely]] break;"
+
+
+def _glance(parameter: Parameter, tests: dict[str, str]) -> str:
+    name = parameter.name
+    if test := tests.get(parameter.kind_name):
+        return _require(test.format(f"c_{name}"))
+    return f"auto* {name} = abi::Glance<{parameter.kind.typed}>(c_{name}); " + _require(name)
+
+
+def _attempt(function: Function, number: int) -> list[str]:
+    if "empty" in function.flags:
+        return [_require("PassEmptyCollective(*comm)")]
+    forms = {"comm": "*{}", "datatype": "*{}", "request": "{}"}
+    arguments = [forms.get(p.kind_name, "c_{}").format(p.name) for p in function.parameters]
+    call = f"shortcut::{function.name.split('_')[1]}({', '.join(arguments)})"
+    lines = [f"const CallScope::Plain scope({number});", _require(call)]
+    if "request" not in arguments:
+        return lines
+    return ["HandleId request = 0;", *lines, "*c_request = abi::FromBits<MPI_Request>(request);"]
+
+
+def shortcut(function: Function, number: int) -> list[str]:
+    """Statements that return if they have done the call; none if the function has no shortcut."""
+    if not function.flags & {"empty", "shortcut"}:
+        return []
+    tests = _TESTS_OF_EMPTY if "empty" in function.flags else _TESTS
+    # Counts end most attempts at an empty call, and ranks need the communicator.
+    order = {"count": 0, "comm": 1}
+    parameters = sorted(function.parameters, key=lambda p: order.get(p.kind_name, 2))
+    lines = [
+        _require("CallScope::plain() && active_models != 0"),
+        *(_glance(p, tests) for p in parameters),
+        *_attempt(function, number),
+        "return MPI_SUCCESS;",
+    ]
+    return ["do {", *(f"  {line}" for line in lines), "} while (false);"]

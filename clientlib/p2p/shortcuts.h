@@ -1,0 +1,50 @@
+// The usual sends and receives: of one short run of bytes, with a rank that is named, and with
+// nothing to allocate. Entry points try these first (clientlib/generator/shortcuts.py). They throw
+// nothing, and have had no effect if they return false.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "clientlib/comm/comm.h"
+#include "clientlib/datatype/datatype.h"
+#include "clientlib/p2p/operation_request.h"
+#include "clientlib/p2p/transfer.h"
+#include "clientlib/runtime/driver.h"
+
+namespace mpid::lib::shortcut {
+
+inline bool Send(const void* buffer, int64_t count, const Datatype& type, int dest, int tag,
+                 const Comm& comm) {
+  std::span<const std::byte> data;
+  return type.FindRun(buffer, count, data) && Driver().IsUsual(data.size()) &&
+         Driver().TrySendUsual(comm.peer(dest), data, [&] { return KeyOfSend(comm, tag); });
+}
+
+inline bool Isend(const void* buffer, int64_t count, const Datatype& type, int dest, int tag,
+                  const Comm& comm, HandleId& request) {
+  if (internal::finished_send == nullptr || !Send(buffer, count, type, dest, tag, comm))
+    return false;
+  request = internal::finished_send->AddHandle(Request::kKind);
+  return true;
+}
+
+inline bool Irecv(void* buffer, int64_t count, const Datatype& type, int source, int tag,
+                  Comm& comm, HandleId& request) {
+  std::span<const std::byte> room;
+  if (!type.FindRun(buffer, count, room) || !Driver().IsUsual(room.size()) ||
+      !HandleTable::HasVacancy(Request::kKind) || !Request::HasSpare() ||
+      !OwnedOperation::HasSpare()) [[unlikely]] {
+    return false;
+  }
+  MessageRequest& made = *new MessageRequest(comm, type);
+  ops::Operation& receive = made.Awaited();
+  receive.PrepareReceive(PatternOf(comm, source, tag),
+                         ops::Buffer::InRank(room.data(), room.size()), comm.peer(source));
+  request = made.AddHandle(Request::kKind);
+  Driver().PostUsualReceive(receive);
+  return true;
+}
+
+}  // namespace mpid::lib::shortcut
