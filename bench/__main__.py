@@ -29,7 +29,7 @@ def make_parser() -> argparse.ArgumentParser:
         "-o",
         "--only",
         metavar="COLUMN,...",
-        help="some of mpid, mpid-daemon, openmpi, mpich5 and mpich4",
+        help="some of mpid, mpid-daemon, openmpi, mpich5, mpich4 and bare",
     )
     add("--sizes", type=int, nargs=2, metavar=("LEAST", "MOST"), help="bounds of a sweep, in bytes")
     add("--times", action="store_true", help="show a sweep's microseconds under its ratios")

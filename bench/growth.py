@@ -22,7 +22,7 @@ NAMES = [f"growth-{series}" for series in SERIES]
 
 def run(names: list[str], columns: list[Implementation], repeats: int) -> bool:
     """False if a job failed."""
-    columns = [column for column in columns if isinstance(column, Mpid)]
+    columns = [column for column in columns if type(column) is Mpid]
     table.print_heading(columns, "growth")
     sound = True
     for name in names:

@@ -14,7 +14,9 @@ from pathlib import Path
 
 from bench.cases import Case
 
-SOURCES = sorted(Path(__file__).with_name("program").glob("*.c"))
+
+def sources_in(folder: str) -> list[Path]:
+    return sorted(Path(__file__).with_name(folder).glob("*.c"))
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,9 @@ class Implementation(ABC):
     def resident(self) -> Iterator[None]:
         """Keeps its daemon running, if it has one. Otherwise each job starts a new one."""
         yield
+
+    def sources(self) -> list[Path]:
+        return sources_in("program")
 
     def command(self, name: str) -> Path:
         return self.prefix / "bin" / (name + self.suffix)
@@ -73,7 +78,7 @@ class Implementation(ABC):
                 # Or each library's import table and constants would shift the kernels' own loops.
                 "-falign-functions=64",
                 "-falign-loops=64",
-                *SOURCES,
+                *self.sources(),
                 *rpath,
                 "-lm",
                 "-pthread",
@@ -109,6 +114,22 @@ class Mpid(Implementation):
         flags = f"--virtual-nodes {case.nodes}" if case.nodes > 1 else ""
         instance = self.instance or uuid.uuid4().hex
         return [Setting(flags, {"MPID_PROGRESS": self.progress, "MPID_INSTANCE": instance})]
+
+
+class Bare(Mpid):
+    """A floor, and no peer: bare/ moves the data, and mpid only starts the job."""
+
+    def sources(self) -> list[Path]:
+        return sources_in("program") + sources_in("bare")
+
+    def settings(self, case: Case) -> list[Setting]:
+        copies = {"stencil": ["shared"], "cg": ["shared"]}
+        copies |= dict.fromkeys(("fft", "alltoall"), ["shared", "kernel"])
+        [start] = super().settings(case)
+        return [
+            Setting(start.flags, start.env | {"BARE_COPY": copy})
+            for copy in copies.get(case.kernel, [])
+        ]
 
 
 class OpenMpi(Implementation):
@@ -150,4 +171,5 @@ def all_implementations(prefix: Path, cache: Path) -> list[Implementation]:
         OpenMpi("openmpi", cache / "openmpi-5.0.11", "openmpi=5.0.11"),
         Mpich("mpich5", cache / "mpich-5.0.2", "mpich=5.0.2"),
         Mpich("mpich4", Path("/usr"), suffix=".mpich"),
+        Bare("bare", prefix),
     ]

@@ -111,7 +111,7 @@ def run(
     show_times: bool,
 ) -> list[Curves] | None:
     """None if a job failed."""
-    columns = [c for c in columns if not isinstance(c, Mpid) or c.progress == "assisted"]
+    columns = [c for c in columns if not isinstance(c, Mpid) or c.name == "mpid"]
     print(f"Ratios to the best peer. * is over {GOAL}, and ! a cliff.")
     print_row("operation-ranks", [format_size(size) + " " for size in sizes])
     results = []

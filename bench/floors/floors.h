@@ -10,11 +10,11 @@ namespace floors {
 inline constexpr size_t kWindow = 64;  // Of messages in a stream.
 
 // On one node.
+double Copy(size_t bytes);
 double TwoCopies(size_t bytes);
 double HalfEach(size_t bytes);
 double Stream(size_t bytes);
 double GuardedStream(size_t bytes);
-double Exchange(size_t bytes);
 double StoreAndFence(size_t bytes);
 double AddAndFence(size_t bytes);
 double ColdLook(size_t bytes);

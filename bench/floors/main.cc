@@ -17,6 +17,11 @@ struct Floor {
 };
 
 constexpr std::array kFloors{
+    Floor{"copy-512k", Copy, 512 * kKib},
+    Floor{"copy-1m", Copy, kMib},
+    Floor{"copy-4m", Copy, 4 * kMib},
+    Floor{"copy-16m", Copy, 16 * kMib},
+    Floor{"copy-64m", Copy, 64 * kMib},
     Floor{"two-copies-8", TwoCopies, 8},
     Floor{"two-copies-1k", TwoCopies, kKib},
     Floor{"two-copies-64k", TwoCopies, 64 * kKib},
@@ -28,7 +33,6 @@ constexpr std::array kFloors{
     Floor{"half-each-64m", HalfEach, 64 * kMib},
     Floor{"stream-8", Stream, 8},
     Floor{"guarded-stream-8", GuardedStream, 8},
-    Floor{"exchange-64k", Exchange, 64 * kKib},
     Floor{"store-and-fence", StoreAndFence, 8},
     Floor{"add-and-fence", AddAndFence, 8},
     Floor{"cold-look", ColdLook, 8},

@@ -44,6 +44,18 @@ double TimeWindows(size_t bytes, void (*pass)(int side, Ring& ring, Bytes data))
 
 }  // namespace
 
+// Each side for itself. The time for each byte shows where the caches end.
+double Copy(size_t bytes) {
+  const Pages in(bytes);
+  const Pages out(bytes);
+  bool filled = false;
+  return Time([&](int, pid_t) {
+    // Each side writes its own, or the kernel would find them shared since the fork.
+    if (!std::exchange(filled, true)) std::ranges::fill(in.bytes(), 1);
+    std::ranges::copy(in.bytes(), out.bytes().begin());
+  });
+}
+
 double TwoCopies(size_t bytes) {
   const Rings rings(std::min(bytes, 8 * kKib), 32);
   std::vector<char> data(bytes, 1);
@@ -83,20 +95,6 @@ double HalfEach(size_t bytes) {
     }
   };
   return Time(trip) / 2;
-}
-
-// Only the copies: the sides do not wait for each other.
-double Exchange(size_t bytes) {
-  const Pages in(2 * bytes);
-  const Pages out(2 * bytes);
-  bool filled = false;
-  return Time([&](int side, pid_t other) {
-    const auto block = [&](Bytes all, int i) { return all.subspan(i == 0 ? 0 : bytes, bytes); };
-    // Each side writes its own, or the kernel would find them shared since the fork.
-    if (!std::exchange(filled, true)) std::ranges::fill(in.bytes(), 1);
-    std::ranges::copy(block(in.bytes(), side), block(out.bytes(), side).begin());
-    CopyAcross(process_vm_readv, other, block(out.bytes(), 1 - side), block(in.bytes(), side));
-  });
 }
 
 double StoreAndFence(size_t /*bytes*/) {

@@ -29,17 +29,25 @@ double Median(double* values, int count) {
   return values[count / 2];
 }
 
-static double LongestSince(double start) {
-  double seconds = MPI_Wtime() - start;
-  MPI_Allreduce(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
-  return seconds;
+static double Now(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
+static double Largest(double own) {
+  MPI_Allreduce(MPI_IN_PLACE, &own, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
+  return own;
+}
+
+// From the first rank's start to the last one's end, by the clock of the machine that they share.
+// A rank's own time would leave out its wait for a core, if it never has to wait for another rank.
 static double TimeBatch(void (*step)(void*), void* state, long steps) {
   MPI_Barrier(MPI_COMM_WORLD);
-  const double start = MPI_Wtime();
+  const double start = Now();
   for (long i = 0; i < steps; ++i) step(state);
-  return LongestSince(start);
+  const double end = Largest(Now());
+  return end + Largest(-start);
 }
 
 double TimePerStep(void (*step)(void*), void* state) {
@@ -67,12 +75,6 @@ double TimePerStep(void (*step)(void*), void* state) {
     batches[count] = TimeBatch(step, state, steps);
   }
   return 1e6 * Median(batches, count) / (double)steps;
-}
-
-static double Now(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
 static double own_seconds;
@@ -113,7 +115,7 @@ double TimeLeftAfterSleep(MPI_Request (*start)(void*), void (*check)(void*), voi
     SleepMilliseconds(50);
     const double woke = MPI_Wtime();
     MPI_Wait(&request, MPI_STATUS_IGNORE);
-    rounds[round] = LongestSince(woke);
+    rounds[round] = Largest(MPI_Wtime() - woke);
     check(state);
   }
   return 1e6 * Median(rounds, kSleepRounds);

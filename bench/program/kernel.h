@@ -24,8 +24,8 @@ extern int world_size;
 // Whether to spend a tenth as long on each figure.
 extern int brief;
 
-// The microseconds that a call of `step` takes on the slowest rank: the median over batches of
-// calls. Every rank makes the same number of calls.
+// The microseconds that a call of `step` takes for all ranks: the median over batches of calls.
+// Every rank makes the same number of calls.
 double TimePerStep(void (*step)(void* state), void* state);
 
 // The same from so many batches of so many calls, between two calls of LetStarterLook.

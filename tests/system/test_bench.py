@@ -10,9 +10,9 @@ MODEL = ROOT / "bazel-bin/ops/coll/cost_model"
 FLOORS = ROOT / "bazel-bin/bench/floors/floors"
 
 
-def bench(mpid, *arguments):
+def bench(mpid, *arguments, column="mpid"):
     places = ["--prefix", mpid.prefix, "--cache", mpid.folder, "--model", MODEL]
-    options = ["--floors", FLOORS, "-r", 1, "--only", "mpid"]
+    options = ["--floors", FLOORS, "-r", 1, "--only", column]
     result = mpid.run(sys.executable, "-m", "bench", *places, *options, *arguments, cwd=ROOT)
     return [line.split() for line in result.stdout.splitlines()[1:]]
 
@@ -31,6 +31,15 @@ def test_every_floor_gives_a_figure(mpid):
 
     assert figures.keys() >= {"two-copies-8", "relayed-tcp-1m"}
     assert all(figure > 0 for figure in figures.values())
+
+
+def test_the_bare_column_gets_the_data_right_where_it_takes_part(mpid):
+    cases = ["alltoall-64k", "app-stencil-8", "app-cg-2", "app-fft-8"]
+
+    figures = {row[0]: row[2] for row in bench(mpid, "barrier", *cases, column="bare")}
+
+    assert figures["barrier"] == "-"
+    assert all(float(figures[case].replace(",", "")) > 0 for case in cases)
 
 
 def test_every_operation_of_the_sweep_gives_a_time_for_each_size(mpid):
