@@ -15,16 +15,23 @@
 
 namespace mpid::lib::shortcut {
 
-inline bool Send(const void* buffer, int64_t count, const Datatype& type, int dest, int tag,
-                 const Comm& comm) {
+inline bool SendRun(const void* buffer, int64_t count, const Datatype& type, int dest, int tag,
+                    const Comm& comm) {
   std::span<const std::byte> data;
   return type.FindRun(buffer, count, data) && Driver().IsUsual(data.size()) &&
          Driver().TrySendUsual(comm.peer(dest), data, [&] { return KeyOfSend(comm, tag); });
 }
 
+inline bool Send(const void* buffer, int64_t count, const Datatype& type, int dest, int tag,
+                 const Comm& comm) {
+  if (!SendRun(buffer, count, type, dest, tag, comm)) return false;
+  Driver().LetAnswerLeave();
+  return true;
+}
+
 inline bool Isend(const void* buffer, int64_t count, const Datatype& type, int dest, int tag,
                   const Comm& comm, HandleId& request) {
-  if (internal::finished_send == nullptr || !Send(buffer, count, type, dest, tag, comm))
+  if (internal::finished_send == nullptr || !SendRun(buffer, count, type, dest, tag, comm))
     return false;
   request = internal::finished_send->AddHandle(Request::kKind);
   return true;

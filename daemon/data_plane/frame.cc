@@ -30,7 +30,7 @@ bool MayCross(const Head& head) {
 
 }  // namespace
 
-void AppendFrame(const Frame& frame, Batch& batch) {
+[[gnu::flatten]] void AppendFrame(const Frame& frame, Batch& batch) {
   const Head head{frame.from, frame.to, static_cast<uint32_t>(frame.kind),
                   static_cast<uint32_t>(sizeof(shm::Record) + frame.body.size())};
   const std::span<const std::byte> bytes = std::as_bytes(std::span(&head, 1));

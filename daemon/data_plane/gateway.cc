@@ -164,7 +164,7 @@ void Gateway::Forget(std::span<const uint32_t> worlds) {
   });
 }
 
-bool Gateway::Forward() {
+[[gnu::flatten]] bool Gateway::Forward() {
   constexpr int kMostRounds = 1024;
   shm::Inbox& inbox = site_.node().network.inbox;
   int rounds = 0;
@@ -193,7 +193,7 @@ void Gateway::Append(const ops::Channel& channel, const shm::Record& record) {
   if (batch.size() >= kFullBatch) Flush(node);
 }
 
-void Gateway::Flush(uint32_t node) {
+[[gnu::noinline]] void Gateway::Flush(uint32_t node) {
   Batch& batch = BatchFor(node);
   if (batch.empty()) return;
   bytes_sent_.Add(batch.size());

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <utility>
 
 #include "ops/endpoint/chore.h"
 #include "ops/endpoint/counters.h"
@@ -49,6 +50,14 @@ class Actor {
     channel.queue.Publish(static_cast<uint8_t>(T::kKind), sizeof(T) + payload);
     site_.Announce(*link.mailbox, channel);
     channel.queue.PrepareNext(sizeof(T) + payload);
+    link.unanswered = sizeof(T) + payload;
+  }
+  // The peer's processor read ahead of the last record, and so took back some of the lines that
+  // were prepared for the next. A message from it shows that it has finished.
+  static void PrepareReply(Link& link) {
+    if (link.unanswered > shm::kCacheLine) {
+      link.channel->queue.PrepareNext(std::exchange(link.unanswered, 0));
+    }
   }
 
   // As RankMemory's. After one refusal the worker stops asking.

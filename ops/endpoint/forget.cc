@@ -28,6 +28,7 @@ void Unlink(Node& node, Endpoint& endpoint, Link& link) {
     // It stays, and leads nowhere.
     link.borrowed = 0;
     link.channel = {};
+    link.unanswered = 0;
     link.endpoint = {};
     link.mailbox = shm::RefTo(&node.network);
     return;

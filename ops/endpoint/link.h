@@ -73,6 +73,7 @@ struct Link {
   // Sending.
   int64_t credit = kBaseCredit;
   int64_t borrowed = 0;
+  uint64_t unanswered = 0;       // The size of the last record, until a message comes back.
   uint64_t offers = 0;           // Sends whose envelope has had no answer.
   uint64_t streamed = 0;         // Bytes of Data not yet credited back.
   shm::List<Operation> streams;  // Sends that were pulled, the first being under way.

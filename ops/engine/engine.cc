@@ -55,6 +55,7 @@ inline void Handle(Actor& actor, Channel& channel, const shm::Record& record) {
   }
   if (record.kind() == static_cast<uint8_t>(RecordKind::kEager)) [[likely]] {
     OnEager(actor, *channel.back, As<EagerRecord>(record));
+    Actor::PrepareReply(*channel.back);
   } else {
     HandleControl(actor, *channel.back, record);
   }

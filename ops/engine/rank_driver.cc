@@ -40,6 +40,7 @@ RankDriver::RankDriver(const Site& site, Endpoint& endpoint, shm::Pool& rank_poo
       crowded_(site.node().options.crowded),
       examined_from_(valgrind::running ? 0 : kNearLimits.eager + 1),
       usual_below_(daemon_ ? 0 : examined_from_),
+      beside_worker_(crowded_ && !site.node().options.oversubscribed),
       home_(HomeOf(site.node(), endpoint.self)) {
   shm::Patience::ShareCpuWith(home_.neighbours());
 }
@@ -118,7 +119,14 @@ void RankDriver::YieldIfCrowded() {
   if (quick_polls >= kPollsPerYield) WhileOthersRun(sched_yield);
 }
 
+void RankDriver::GiveWayToNetwork() {
+  has_waited_beside_worker_ = false;
+  // Relaxed: a hint.
+  if (site().node().network.summoned.load(std::memory_order_relaxed)) shm::GiveWay();
+}
+
 bool RankDriver::Pause(Wait& wait) {
+  has_waited_beside_worker_ = beside_worker_;
   uint64_t waited = 0;
   if (lock_.release == nullptr) {
     waited = wait.patience.Pause();

@@ -79,6 +79,14 @@ class RankDriver {
     PutBatonDown();
   }
 
+  // After a blocking send. The first since a wait is probably an answer that another node waits
+  // for, so a worker that has no core of its own may have this one. Later ones go in batches.
+  void LetAnswerLeave() {
+    if (has_waited_beside_worker_) [[unlikely]] {
+      GiveWayToNetwork();
+    }
+  }
+
   void Post(Operation& operation) {
     if (operation.buffer.bytes >= examined_from_) [[unlikely]] {
       Examine(operation);
@@ -234,6 +242,7 @@ class RankDriver {
   void WhileOthersRun(Function function);
 
   void YieldIfCrowded();
+  void GiveWayToNetwork();
   template <typename Prepare>
   void RunAtOnce(Prepare prepare);
   [[gnu::cold]] void MarkUnfinished();
@@ -250,6 +259,8 @@ class RankDriver {
   const bool crowded_;
   const uint32_t examined_from_;  // In bytes.
   const uint32_t usual_below_;    // In bytes.
+  const bool beside_worker_;      // It may share its core with the worker, but with no rank.
+  bool has_waited_beside_worker_ = false;
   bool unsettled_ = false;
   unsigned depth_ = 0;
   ThreadLock lock_;
