@@ -21,10 +21,9 @@ bool AllgathersDirectly(const Team& team, uint64_t total_bytes) {
 // `all` is a Row or Blocks.
 template <typename All>
 void AllgatherDirectly(Builder& builder, const Team& team, const Buffer& own, const All& all) {
-  const bool shares = team.size > 2 && own.bytes <= builder.tuning().share_most_bytes;
-  const Buffer source = shares ? builder.Share(own) : own;
+  const Handout handout = HandOut(builder, team, own, team.size - 1);
   for (int distance = 1; distance < team.size; ++distance) {
-    builder.Send(team.Rank(team.After(team.self, distance)), source);
+    builder.Send(team.Rank(team.After(team.self, distance)), handout.source, handout.handover);
   }
   for (int distance = 1; distance < team.size; ++distance) {
     const int from = team.After(team.self, -distance);

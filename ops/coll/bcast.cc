@@ -8,22 +8,15 @@
 namespace mpid::ops::coll {
 namespace {
 
-void BcastByTree(Builder& builder, const Team& team, const Tree& tree, Buffer buffer) {
+void BcastByTree(Builder& builder, const Team& team, const Tree& tree, const Buffer& buffer) {
   if (!tree.is_root()) builder.Receive(team.Rank(tree.parent()), buffer);
   const Tree::Branch own = tree.own();
   if (own.end - own.first == 1) return;
   if (!tree.is_root()) builder.WaitForReceives();
-  const Tuning& tuning = builder.tuning();
-  const int readers = own.end - own.first - 1;
-  const bool fetched =
-      team.on_node && readers > 1 && buffer.bytes >= team.limits->fetched_bcast_bytes;
-  const bool shared = readers >= (buffer.bytes >= tuning.piece_bytes ? tuning.shared_piece_readers
-                                                                     : tuning.shared_bcast_readers);
-  if (fetched && (buffer.layout || (shared && buffer.space != Space::kSegment))) {
-    buffer = builder.Stage(buffer);
-  }
-  tree.ForEachChildDownward(
-      [&](Tree::Branch child) { builder.Send(team.Rank(child.head), buffer, fetched); });
+  const Handout handout = HandOut(builder, team, buffer, own.end - own.first - 1);
+  tree.ForEachChildDownward([&](Tree::Branch child) {
+    builder.Send(team.Rank(child.head), handout.source, handout.handover);
+  });
 }
 
 // The root copies one piece into the segment while the others copy the one before out of it. They
@@ -50,6 +43,16 @@ void BcastByScatter(Builder& builder, const Team& team, int root, const Buffer& 
 }
 
 }  // namespace
+
+Handout HandOut(Builder& builder, const Team& team, const Buffer& buffer, int readers) {
+  const Tuning& tuning = builder.tuning();
+  if (!team.on_node || readers < 2 || buffer.bytes < team.limits->fetched_bytes) return {buffer};
+  const int many =
+      buffer.bytes >= tuning.piece_bytes ? tuning.shared_piece_readers : tuning.shared_readers;
+  const bool stages = buffer.layout || (readers >= many && buffer.space != Space::kSegment);
+  return {stages && buffer.bytes <= tuning.share_most_bytes ? builder.Stage(buffer) : buffer,
+          Handover::kFetched};
+}
 
 void BcastIn(Builder& builder, const Team& team, int root, const Buffer& buffer) {
   if (team.size <= 2 || buffer.bytes < team.limits->split_bcast_bytes) {

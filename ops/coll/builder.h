@@ -23,11 +23,11 @@ class Builder {
   const Tuning& tuning() const { return cohort_.tuning(); }
 
   // Both sides know when a message would be empty, and leave it out.
-  void Send(int peer, const Buffer& source, bool fetched = false) {
+  void Send(int peer, const Buffer& source, Handover handover = Handover::kEither) {
     if (source.bytes == 0) return;
     Step& step = AppendMessage(StepKind::kSend, peer);
     step.source = source;
-    step.fetched = fetched;
+    step.handover = handover;
   }
   void Receive(int peer, const Buffer& target) {
     if (target.bytes != 0) AppendMessage(StepKind::kReceive, peer).target = target;

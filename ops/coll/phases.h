@@ -14,6 +14,13 @@
 
 namespace mpid::ops::coll {
 
+// How to send one buffer to so many members.
+struct Handout {
+  Buffer source;
+  Handover handover = Handover::kEither;
+};
+Handout HandOut(Builder& builder, const Team& team, const Buffer& buffer, int readers);
+
 void BcastIn(Builder& builder, const Team& team, int root, const Buffer& buffer);
 // To the whole local group, in two levels. `root` is a rank.
 void BcastLocally(Builder& builder, int root, const Buffer& buffer);

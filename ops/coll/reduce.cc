@@ -22,8 +22,10 @@ void ReduceByParts(Combiner& combiner, const Team& team, int root, const Items& 
 }  // namespace
 
 bool SplitsReduction(const Combiner& combiner, const Team& team, uint64_t count) {
-  return combiner.Bytes(count) >= team.limits->split_reduce_bytes &&
-         count >= static_cast<uint64_t>(team.size) &&
+  const uint64_t least = team.size == 2 && team.on_node
+                             ? combiner.builder().tuning().split_pair_bytes
+                             : team.limits->split_reduce_bytes;
+  return combiner.Bytes(count) >= least && count >= static_cast<uint64_t>(team.size) &&
          (combiner.commutative() || team.size <= team.limits->direct_members);
 }
 

@@ -21,7 +21,9 @@ void ScanFrom(Combiner& combiner, const Team& team, int first, const Items& inpu
   if (chain) {
     if (before > 0) combiner.Receive(team.Rank(team.self - 1), Side::kLeft, input, result, count);
     const Buffer sum = (before > 0 ? result : input).Take(count);
-    if (team.self + 1 < team.size) combiner.builder().Send(team.Rank(team.self + 1), sum);
+    if (team.self + 1 < team.size) {
+      combiner.builder().Send(team.Rank(team.self + 1), sum, Handover::kBuffered);
+    }
     combiner.builder().Copy(sum, result.Take(count));
     return;
   }
@@ -29,7 +31,8 @@ void ScanFrom(Combiner& combiner, const Team& team, int first, const Items& inpu
                     static_cast<int>(std::bit_width(static_cast<unsigned>(before))));
   for (int distance = 1; distance < team.size - first; distance *= 2) {
     if (distance < team.size - team.self) {
-      combiner.builder().Send(team.Rank(team.self + distance), partials.current());
+      combiner.builder().Send(team.Rank(team.self + distance), partials.current(),
+                              Handover::kBuffered);
     }
     if (distance <= before) partials.Receive(team.Rank(team.self - distance), Side::kLeft);
   }

@@ -107,7 +107,7 @@ void Scenario::ChooseTuning() {
   for (Limits* limits : {&tuning_.node, &tuning_.crowded_node, &tuning_.network}) {
     vary(limits->tree_bits, 1, 3);
     vary(limits->direct_members, 1, 8);
-    vary(limits->fetched_bcast_bytes, 1, 64);
+    vary(limits->fetched_bytes, 1, 64);
     vary(limits->split_bcast_bytes, 1, 64);
     vary(limits->split_reduce_bytes, 1, 64);
     vary(limits->ring_reduce_bytes, 1, 32);
@@ -117,6 +117,7 @@ void Scenario::ChooseTuning() {
     vary(limits->leader_alltoall_ranks, 1, 16);
   }
   vary(tuning_.ring_members, 1, 8);
+  vary(tuning_.split_pair_bytes, 1, 64);
   vary(tuning_.direct_gather_bytes, 32, 512);
   vary(tuning_.small_alltoall_bytes, 8, 64);
   vary(tuning_.bruck_alltoall_ranks, 1, 8);
@@ -124,7 +125,7 @@ void Scenario::ChooseTuning() {
   vary(tuning_.leader_alltoall_nodes, 2, 8);
   vary(tuning_.alltoall_window, 1, 4);
   vary(tuning_.alltoall_window_bytes, 1, 64);
-  vary(tuning_.shared_bcast_readers, 1, 4);
+  vary(tuning_.shared_readers, 1, 4);
   vary(tuning_.share_most_bytes, 64, 1024);
   vary(tuning_.piece_bytes, 5, 64);
   vary(tuning_.slab_bytes, 100, 300);

@@ -14,8 +14,9 @@ struct Limits {
   bool prefers_tree;
   // Up to this size, each member may exchange messages with every other one.
   int direct_members;
-  // From this many bytes, several ranks of a node fetch a broadcast instead of being sent copies.
-  uint64_t fetched_bcast_bytes;
+  // From this many bytes, several ranks of a node fetch what they all need instead of being sent
+  // copies.
+  uint64_t fetched_bytes;
   // From this many bytes, a broadcast goes in pieces.
   uint64_t split_bcast_bytes;
   // From this many bytes, each member reduces one part of the vector.
@@ -37,7 +38,7 @@ struct Tuning {
   Limits node{.tree_bits = 3,
               .prefers_tree = false,
               .direct_members = 64,
-              .fetched_bcast_bytes = (4 << 10) + 1,
+              .fetched_bytes = (4 << 10) + 1,
               .split_bcast_bytes = 32 << 10,
               .split_reduce_bytes = 16 << 10,
               .ring_reduce_bytes = UINT64_MAX,
@@ -49,7 +50,7 @@ struct Tuning {
   Limits crowded_node{.tree_bits = 6,
                       .prefers_tree = true,
                       .direct_members = 64,
-                      .fetched_bcast_bytes = 8 << 10,
+                      .fetched_bytes = 8 << 10,
                       .split_bcast_bytes = 32 << 10,
                       .split_reduce_bytes = 128 << 10,
                       .ring_reduce_bytes = 8 << 10,
@@ -60,7 +61,7 @@ struct Tuning {
   Limits network{.tree_bits = 2,
                  .prefers_tree = false,
                  .direct_members = 8,
-                 .fetched_bcast_bytes = UINT64_MAX,
+                 .fetched_bytes = UINT64_MAX,
                  .split_bcast_bytes = 128 << 10,
                  .split_reduce_bytes = 128 << 10,
                  .ring_reduce_bytes = UINT64_MAX,
@@ -71,6 +72,8 @@ struct Tuning {
 
   // The longest ring. Above it Bruck's allgather moves as many bytes in fewer steps.
   int ring_members = 64;
+  // Two ranks of a node split a sum only from this many bytes, because that saves them no copy.
+  uint64_t split_pair_bytes = 128 << 10;
   // From blocks of this size, a gather or scatter goes straight between the root and each rank.
   uint64_t direct_gather_bytes = 4 << 10;
 
@@ -84,9 +87,9 @@ struct Tuning {
   int alltoall_window = 32;
   uint64_t alltoall_window_bytes = 4 << 20;
 
-  // For so many readers of a broadcast, a copy in the segment costs less than their system calls.
+  // For so many readers of one buffer, a copy in the segment costs less than their system calls.
   // For a whole piece it takes fewer, because they read it while the next is made.
-  int shared_bcast_readers = 4;
+  int shared_readers = 4;
   int shared_piece_readers = 2;
   // The most that a rank copies into the segment for its node to read.
   uint64_t share_most_bytes = 16 << 20;

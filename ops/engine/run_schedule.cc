@@ -59,8 +59,10 @@ Operation& NewChild(Actor& actor, Operation& run) {
 // Waiting for the receiver's answer is cheap only while both ranks have a core.
 bool LetsReceiverChoose(const Actor& actor, const Link& link, const Step& step) {
   const Buffer& data = step.source;
-  return data.bytes > kLargestNeverDirect && !data.layout && link.endpoint && !link.unreachable &&
-         actor.is_rank() && (step.fetched || !actor.site().node().options.crowded);
+  const bool wanted = step.handover == Handover::kEither ? !actor.site().node().options.crowded
+                                                         : step.handover == Handover::kFetched;
+  return wanted && data.bytes > kLargestNeverDirect && !data.layout && link.endpoint &&
+         !link.unreachable && actor.is_rank();
 }
 
 void StartSendStep(Actor& actor, Operation& run, const Step& step) {
