@@ -49,14 +49,19 @@ class Curves:
     def misses(self) -> list[int]:
         return [size for size, ratio in self.ratios().items() if ratio > GOAL]
 
-    def cliffs(self) -> list[int]:
+    def cliffs(self, column: str = "mpid") -> list[int]:
         """The sizes at their tops. Moving nothing may be any amount quicker than moving a byte."""
-        points = [point for point in self.times.get("mpid", {}).items() if point[0] != 0]
+        points = [point for point in self.times.get(column, {}).items() if point[0] != 0]
         return [
             size
             for (less, was), (size, time) in pairwise(points)
             if time / size > CLIFF * was / less
         ]
+
+    def own_cliffs(self) -> list[int]:
+        """Those that no peer has at the same size."""
+        shared = {size for name in self.times if name != "mpid" for size in self.cliffs(name)}
+        return [size for size in self.cliffs() if size not in shared]
 
 
 def format_size(size: int) -> str:
@@ -79,7 +84,7 @@ def measure(case: Case, columns: list[Implementation], sizes: list[int], repeats
         for column in columns if sizes else []:
             for setting in column.settings(case):
                 curves.add(column, sizes, job.run(case, column, setting, sizes).printed)
-        sizes = sorted({*curves.misses(), *curves.cliffs()})
+        sizes = sorted({*curves.misses(), *curves.own_cliffs()})
     return curves
 
 
@@ -131,6 +136,7 @@ def run(
         print(
             f"{len(ratios)} points, geometric mean {mean:.2f}, worst {max(ratios):.2f}; "
             f"{sum(len(curves.misses()) for curves in results)} over {GOAL}, "
-            f"{sum(len(curves.cliffs()) for curves in results)} cliffs"
+            f"{sum(len(curves.cliffs()) for curves in results)} cliffs, "
+            f"{sum(len(curves.own_cliffs()) for curves in results)} of them in no peer"
         )
     return results if len(results) == len(cases) else None

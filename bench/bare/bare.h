@@ -9,7 +9,7 @@
 #include <stdatomic.h>
 #include <stddef.h>
 
-enum { kMostRanks = 16, kLine = 64 };
+enum { kMostRanks = 8, kLine = 64 };
 
 typedef struct {
   _Alignas(kLine) atomic_long value;

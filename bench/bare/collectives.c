@@ -71,28 +71,27 @@ static void AwaitReads(void) {
   AwaitCount(&offers[own_rank][call_count % 2].reads.value, reads_due[call_count % 2]);
 }
 
-// Of so many blocks, all but the one at `kept`.
-static void OfferBlocks(const char* blocks, size_t bytes, int count, int kept) {
+static void OfferBlocks(const char* blocks, size_t bytes) {
   Offer* offer = &offers[own_rank][call_count % 2];
   AwaitReads();
-  if (!by_kernel && count * bytes > kMostShared) PMPI_Abort(MPI_COMM_WORLD, 1);
-  for (int block = 0; !by_kernel && block < count; ++block) {
-    if (block != kept) memcpy(offer->copy + block * bytes, blocks + block * bytes, bytes);
+  if (!by_kernel && rank_count * bytes > kMostShared) PMPI_Abort(MPI_COMM_WORLD, 1);
+  for (int block = 0; !by_kernel && block < rank_count; ++block) {
+    if (block != own_rank) memcpy(offer->copy + block * bytes, blocks + block * bytes, bytes);
   }
   offer->address = blocks;
   reads_due[call_count % 2] += rank_count - 1;
   Publish(&offer->call, call_count);
 }
 
-static void TakeBlock(int from, int block, void* into, size_t bytes) {
+static void TakeBlock(int from, void* into, size_t bytes) {
   Offer* offer = &offers[from][call_count % 2];
   AwaitCount(&offer->call, call_count);
   if (by_kernel) {
     const struct iovec own = {into, bytes};
-    const struct iovec theirs = {(char*)offer->address + block * bytes, bytes};
+    const struct iovec theirs = {(char*)offer->address + own_rank * bytes, bytes};
     process_vm_readv(offer->pid, &own, 1, &theirs, 1, 0);
   } else {
-    memcpy(into, offer->copy + block * bytes, bytes);
+    memcpy(into, offer->copy + own_rank * bytes, bytes);
   }
   atomic_fetch_add_explicit(&offer->reads.value, 1,
                             memory_order_release);  // Pairs with AwaitCount.
@@ -106,25 +105,13 @@ int MPI_Alltoall(const void* sendbuf, int sendcount, MPI_Datatype sendtype, void
   const char* own_in = (const char*)sendbuf + own_rank * bytes;
   char* own_out = (char*)recvbuf + own_rank * bytes;
   ++call_count;
-  OfferBlocks(sendbuf, bytes, rank_count, own_rank);
+  OfferBlocks(sendbuf, bytes);
   memcpy(own_out, own_in, bytes / 2);
   for (int back = 1; back < rank_count; ++back) {
     const int from = (own_rank + rank_count - back) % rank_count;
-    TakeBlock(from, own_rank, (char*)recvbuf + from * bytes, bytes);
+    TakeBlock(from, (char*)recvbuf + from * bytes, bytes);
   }
   memcpy(own_out + bytes / 2, own_in + bytes / 2, bytes / 2);
-  if (by_kernel) AwaitReads();
-  return MPI_SUCCESS;
-}
-
-int MPI_Bcast(void* buffer, int count, MPI_Datatype datatype, int root, MPI_Comm comm) {
-  (void)datatype, (void)comm;
-  ++call_count;
-  if (root != own_rank) {
-    TakeBlock(root, 0, buffer, count * sizeof(double));
-    return MPI_SUCCESS;
-  }
-  OfferBlocks(buffer, count * sizeof(double), 1, -1);
   if (by_kernel) AwaitReads();
   return MPI_SUCCESS;
 }

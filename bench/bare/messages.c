@@ -4,7 +4,7 @@
 
 #include "bare.h"
 
-enum { kTags = 6, kMostRanksWithBoxes = 8, kMostDoubles = 4096, kMostTypes = 4 };
+enum { kTags = 6, kMostDoubles = 4096, kMostTypes = 4 };
 
 typedef struct {
   Counter number;
@@ -24,17 +24,15 @@ typedef struct {
   long number;
 } Receive;
 
-static Box (*boxes)[kMostRanksWithBoxes][kTags][2];
-static long sent[kMostRanksWithBoxes][kTags];
-static long posted[kMostRanksWithBoxes][kTags];
+static Box (*boxes)[kMostRanks][kTags][2];
+static long sent[kMostRanks][kTags];
+static long posted[kMostRanks][kTags];
 static Shape shapes[kMostTypes];
 static int shape_count;
 static Receive receives[kTags];
 static int receive_count;
 
-void StartMessages(void) {
-  if (rank_count <= kMostRanksWithBoxes) boxes = NewShared(rank_count * sizeof *boxes);
-}
+void StartMessages(void) { boxes = NewShared(rank_count * sizeof *boxes); }
 
 int MPI_Type_create_subarray(int ndims, const int sizes[], const int subsizes[], const int starts[],
                              int order, MPI_Datatype oldtype, MPI_Datatype* newtype) {

@@ -17,7 +17,7 @@ struct Floor {
 };
 
 constexpr std::array kFloors{
-    Floor{"copy-512k", Copy, 512 * kKib},
+    Floor{"copy-256k", Copy, 256 * kKib},
     Floor{"copy-1m", Copy, kMib},
     Floor{"copy-4m", Copy, 4 * kMib},
     Floor{"copy-16m", Copy, 16 * kMib},

@@ -59,6 +59,9 @@ def test_a_sweep_marks_points_over_the_goal_and_cliffs():
 
     assert curves.misses() == [16]
     assert curves.cliffs() == [32]
+    assert curves.own_cliffs() == []
+    curves.times["other"][32] = 2.0
+    assert curves.own_cliffs() == [32]
 
 
 def test_a_node_s_modelled_rounds_and_messages_grow_as_the_logarithm_of_the_job(mpid):
