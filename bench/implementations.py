@@ -123,8 +123,8 @@ class Bare(Mpid):
         return sources_in("program") + sources_in("bare")
 
     def settings(self, case: Case) -> list[Setting]:
-        copies = {"stencil": ["shared"], "cg": ["shared"]}
-        copies |= dict.fromkeys(("fft", "alltoall"), ["shared", "kernel"])
+        both = ["shared", "kernel"]
+        copies = {"stencil": ["shared"], "cg": ["shared"], "fft": both, "alltoall": both}
         [start] = super().settings(case)
         return [
             Setting(start.flags, start.env | {"BARE_COPY": copy})

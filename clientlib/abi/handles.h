@@ -54,6 +54,13 @@ template <typename T, typename C>
   return Decode(Bits(handle), name);
 }
 
+// Of an operation, and a datatype that may be null.
+template <typename Op, typename C, typename Datatype>
+[[gnu::always_inline]] inline bool IsPredefinedFor(C handle, const Datatype* type) {
+  typename Op::Name name{};
+  return type != nullptr && Decode(Bits(handle), name) && Op::Suits(name, *type);
+}
+
 // Null unless `bits` name a T.
 template <typename T>
 [[gnu::always_inline]] inline T* Find(uint32_t bits) {

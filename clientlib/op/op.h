@@ -24,6 +24,10 @@ class Op final : public Object {
     return op != nullptr ? op : MakeNamed(name);
   }
 
+  static bool Suits(Name name, const Datatype& type) {
+    return type.Takes(static_cast<ops::ReduceOp>(name));
+  }
+
   Op(UserFunction function, bool commutative) : commutative_(commutative), function_(function) {}
 
   bool commutative() const { return commutative_; }

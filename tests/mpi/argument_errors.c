@@ -69,6 +69,7 @@ static void EmptyCollectivesRefuseBadArguments(void) {
   CHECK_CLASS(MPI_Bcast(&in, 0, MPI_INT, 2, MPI_COMM_WORLD), MPI_ERR_ROOT);
   CHECK_CLASS(MPI_Bcast(MPI_IN_PLACE, 0, MPI_INT, 0, MPI_COMM_WORLD), MPI_ERR_BUFFER);
   CHECK_CLASS(MPI_Allreduce(&in, &out, 0, MPI_INT, MPI_OP_NULL, MPI_COMM_WORLD), MPI_ERR_OP);
+  CHECK_CLASS(MPI_Allreduce(&in, &out, 0, MPI_FLOAT, MPI_BXOR, MPI_COMM_WORLD), MPI_ERR_OP);
 }
 
 static void CollectivesRefuseBadArguments(void) {
@@ -107,6 +108,7 @@ static void GetUnderWay(void) {
     CHECK_OK(MPI_Isend(&sent, 1, MPI_INT, other, 0, MPI_COMM_WORLD, &requests[1]));
     CHECK_OK(MPI_Waitall(2, requests, MPI_STATUSES_IGNORE));
   }
+  CHECK_OK(MPI_Bcast(&received, 1, MPI_INT, 0, MPI_COMM_WORLD));
 }
 
 int main(int argc, char** argv) {
