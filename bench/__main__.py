@@ -31,6 +31,7 @@ def make_parser() -> argparse.ArgumentParser:
         metavar="COLUMN,...",
         help="some of mpid, mpid-daemon, openmpi, mpich5, mpich4 and bare",
     )
+    add("--rest", type=float, default=0.4, metavar="SECONDS", help="before a table's jobs (0.4)")
     add("--sizes", type=int, nargs=2, metavar=("LEAST", "MOST"), help="bounds of a sweep, in bytes")
     add("--times", action="store_true", help="show a sweep's microseconds under its ratios")
     add("--plots", type=Path, metavar="FOLDER", help=f"draw {PLOTTED} into this folder")
@@ -67,7 +68,7 @@ def run(names: set[str], columns: list[Implementation], options: argparse.Namesp
     """False if a job failed."""
     sound = True
     if cases := [case for case in CASES if case.name in names]:
-        sound &= table.run(cases, columns, options.repeats)
+        sound &= table.run(cases, columns, options.repeats, options.rest)
     if "floors" in names:
         sound &= subprocess.run([options.floors, str(options.repeats)], check=False).returncode == 0
     if series := [name for name in growth.NAMES if name in names]:
@@ -91,6 +92,8 @@ def main() -> int:
     options = parser.parse_intermixed_args()
     if options.repeats < 1:
         parser.error("--repeats must be at least 1")
+    if not 0 <= options.rest <= 60:
+        parser.error("--rest must be from 0 to 60 seconds")
     names, columns = choose_names(parser, options), choose_columns(parser, options)
     with tempfile.TemporaryDirectory(prefix="mpid-bench-") as folder:
         for column in columns:

@@ -2,6 +2,7 @@
 
 import math
 import sys
+import time
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby
@@ -14,7 +15,9 @@ from bench.implementations import Implementation, Mpid
 Figures = dict[str, float | None]
 
 
-def measure(cases: Sequence[Case], columns: list[Implementation], repeats: int) -> list[Figures]:
+def measure(
+    cases: Sequence[Case], columns: list[Implementation], repeats: int, rest: float = 0
+) -> list[Figures]:
     """The cases differ only in their meters, so the same jobs serve them all."""
     rows: list[Figures] = [{} for _ in cases]
     last = cases[-1]
@@ -25,6 +28,9 @@ def measure(cases: Sequence[Case], columns: list[Implementation], repeats: int) 
         for setting in column.settings(last):
             if rows[0].get(column.name, 0) is None:
                 continue
+            # A virtual machine that has been busy is slower for a while, which would favour the
+            # MPIs that idle as they start.
+            time.sleep(rest)
             try:
                 outcome = job.run(last, column, setting)
             except job.JobError as error:
@@ -67,7 +73,7 @@ def print_case(
     print_row(case.name, case.meter.unit, cells, shown, goal, verdict)
 
 
-def run(cases: list[Case], columns: list[Implementation], repeats: int) -> bool:
+def run(cases: list[Case], columns: list[Implementation], repeats: int, rest: float) -> bool:
     """False if a job failed."""
     print_heading(columns)
     sound = True
@@ -75,7 +81,7 @@ def run(cases: list[Case], columns: list[Implementation], repeats: int) -> bool:
         cases, lambda case: replace(case, name="", goal=0, meter=Meter.CPU_TIME)
     ):
         group = list(alike)
-        for case, figures in zip(group, measure(group, columns, repeats), strict=True):
+        for case, figures in zip(group, measure(group, columns, repeats, rest), strict=True):
             peers = [figures.get(column.name) for column in columns if not isinstance(column, Mpid)]
             print_case(case, columns, figures, min(filter(None, peers), default=None))
             sound &= None not in figures.values()

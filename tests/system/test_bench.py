@@ -12,7 +12,7 @@ FLOORS = ROOT / "bazel-bin/bench/floors/floors"
 
 def bench(mpid, *arguments, column="mpid"):
     places = ["--prefix", mpid.prefix, "--cache", mpid.folder, "--model", MODEL]
-    options = ["--floors", FLOORS, "-r", 1, "--only", column]
+    options = ["--floors", FLOORS, "-r", 1, "--rest", 0, "--only", column]
     result = mpid.run(sys.executable, "-m", "bench", *places, *options, *arguments, cwd=ROOT)
     return [line.split() for line in result.stdout.splitlines()[1:]]
 
