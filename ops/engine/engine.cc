@@ -1,5 +1,6 @@
 #include "ops/engine/engine.h"
 
+#include <algorithm>
 #include <stdexcept>
 #include <string>
 #include <tuple>
@@ -61,12 +62,23 @@ inline void Handle(Actor& actor, Channel& channel, const shm::Record& record) {
   }
 }
 
+// A second record in a row is probably part of a backlog, whose first lines the queue's own
+// reading ahead has skipped. They would be fetched one by one. GCC drops a call that only
+// prefetches.
+[[gnu::always_inline]] inline void ReadAhead(const shm::Record& record, uint64_t expected) {
+  constexpr uint64_t kMostLines = 10;
+  for (uint64_t line = 1; line < std::min(expected, kMostLines); ++line) {
+    __builtin_prefetch(reinterpret_cast<const std::byte*>(&record) + line * shm::kCacheLine);
+  }
+}
+
 bool PollInbox(Actor& actor) {
   constexpr int kMostInARow = 8;
   Endpoint& endpoint = actor.endpoint();
   int in_a_row = 0;
   return endpoint.mailbox.inbox.Poll(
-      [&actor](shm::Lane& lane, const shm::Record& record) {
+      [&](shm::Lane& lane, const shm::Record& record) {
+        if (in_a_row == 1) ReadAhead(record, endpoint.posted.size());
         Handle(actor, static_cast<Channel&>(lane), record);
       },
       [&] { return endpoint.posted.size() > 1 && ++in_a_row < kMostInARow; });
