@@ -129,16 +129,21 @@ bool CopyInSlices(Actor& actor, Operation& receive) {
   return true;
 }
 
-bool CopyDirectly(Actor& actor, Operation& receive) {
-  if (receive.path == Path::kShared) return CopyTogether(actor, receive);
-  return IsPlain(receive) ? CopyAlone(receive) : CopyInSlices(actor, receive);
-}
-
 // In an exchange the sender has a copy of its own to make, and sharing would only cut both in two.
 // For a short copy it would come too late, all the more if it takes turns.
 bool MayShare(const Actor& actor, const Operation& receive) {
   return IsPlain(receive) && receive.link->offers == 0 &&
          receive.bytes > (TakesTurns(actor) ? kLargestShare : kLargestUnshared);
+}
+
+// Its target does not stay in a cache, so help always pays, and a trial without it would cost much.
+bool IsHuge(const Operation& receive) { return receive.bytes > kLargestShare; }
+
+bool CopyDirectly(Actor& actor, Operation& receive) {
+  if (receive.path == Path::kShared || (IsHuge(receive) && MayShare(actor, receive))) {
+    return CopyTogether(actor, receive);
+  }
+  return IsPlain(receive) ? CopyAlone(receive) : CopyInSlices(actor, receive);
 }
 
 Path ChoosePath(Actor& actor, Operation& receive) {
@@ -157,7 +162,7 @@ Path ChoosePath(Actor& actor, Operation& receive) {
     return Path::kStream;
   }
   if (TakesTurns(actor)) return direct;
-  const Path path = ChooserFor(actor, receive).Choose(receive.bytes, may_share);
+  const Path path = ChooserFor(actor, receive).Choose(receive.bytes, may_share && !IsHuge(receive));
   // Only a path that needs the sender is worth the cache miss of looking whether it is there.
   if (path != Path::kDirect && !sender.baton.held()) return direct;
   receive.started_at = shm::MonotonicNanoseconds();
