@@ -1,21 +1,26 @@
 // Processes that yield to each other are always runnable and their caches always warm, so the
 // kernel leaves them spread over the CPUs as it happened to start them, even seven to one. So each
-// has a home CPU, and goes back there while it waits. It is not bound: the kernel may move it while
-// it computes, and its threads and children get the CPUs that it was given.
+// has a home CPU, and goes back there while it waits, except from a CPU whose own processes all
+// sleep. It is not bound: the kernel may move it while it computes, and its threads and children
+// get the CPUs that it was given.
 #pragma once
 
 #include <sched.h>
 
 #include <cstdint>
+#include <functional>
 
 namespace mpid::shm {
 
 class Home {
  public:
+  // Whether any process is awake, from place `first` to before `end`.
+  using AnyAwake = std::function<bool(uint32_t first, uint32_t end)>;
+
   Home() = default;
   // For the process at `place` among so many that share this one's CPUs. Neighbours get the same
   // CPU, and with it one cache. There is no home if each can have a CPU to itself.
-  Home(uint32_t place, uint32_t processes);
+  Home(uint32_t place, uint32_t processes, AnyAwake any_awake);
 
   uint64_t neighbours() const { return neighbours_; }
 
@@ -28,9 +33,14 @@ class Home {
   static constexpr int kNone = -1;
 
   void Move();
+  bool IsVacant(int cpu) const;
 
   int cpu_ = kNone;
+  uint32_t processes_ = 0;
+  cpu_set_t cpus_{};
+  AnyAwake any_awake_;
   uint64_t neighbours_ = 0;
+  uint64_t looked_at_ = 0;
   uint64_t moved_at_ = 0;
   uint64_t rest_ = 0;  // Nanoseconds until the next move.
 };

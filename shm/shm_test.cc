@@ -146,29 +146,53 @@ TEST_F(ShmTest, ASleepingReaderGetsEveryWritersRecordsInOrder) {
   EXPECT_TRUE(inbox.Empty());
 }
 
-TEST(HomeTest, TakesNeighboursToOneCpuAndLeavesThemUnbound) {
+std::vector<int> UsableCpus() {
   cpu_set_t given;
-  ASSERT_EQ(sched_getaffinity(0, sizeof given, &given), 0);
+  EXPECT_EQ(sched_getaffinity(0, sizeof given, &given), 0);
   std::vector<int> cpus;
   for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
     if (CPU_ISSET(cpu, &given)) cpus.push_back(cpu);
   }
+  return cpus;
+}
+
+// The kernel may move a process again at any time, though hardly ever at once.
+constexpr int kTries = 20;
+
+bool Always(uint32_t /*first*/, uint32_t /*end*/) { return true; }
+
+TEST(HomeTest, TakesNeighboursToOneCpuAndLeavesThemUnbound) {
+  const std::vector<int> cpus = UsableCpus();
   if (cpus.size() < 2) GTEST_SKIP() << "it needs two CPUs";
   const auto processes = static_cast<uint32_t>(3 * cpus.size());
-  constexpr int kTries = 20;
   for (uint32_t place = 0; place < processes; ++place) {
-    // The kernel may move it again at any time, though hardly ever at once.
     int arrivals = 0;
     for (int i = 0; i < kTries; ++i) {
-      Home((place + 3) % processes, processes).Return();
-      Home(place, processes).Return();
+      Home((place + 3) % processes, processes, Always).Return();
+      Home(place, processes, Always).Return();
       arrivals += sched_getcpu() == cpus[place / 3] ? 1 : 0;
     }
     EXPECT_GT(arrivals, kTries / 2) << "place " << place;
   }
-  cpu_set_t left;
-  ASSERT_EQ(sched_getaffinity(0, sizeof left, &left), 0);
-  EXPECT_TRUE(CPU_EQUAL(&given, &left));
+  EXPECT_EQ(UsableCpus(), cpus);
+}
+
+TEST(HomeTest, LeavesAProcessOnACpuWhoseOwnAllSleep) {
+  const std::vector<int> cpus = UsableCpus();
+  if (cpus.size() < 2) GTEST_SKIP() << "it needs two CPUs";
+  const auto processes = static_cast<uint32_t>(3 * cpus.size());
+  for (uint32_t awake = 0; awake < 6; ++awake) {
+    const auto any_awake = [awake](uint32_t first, uint32_t end) {
+      return first <= awake && awake < end;
+    };
+    int as_expected = 0;
+    for (int i = 0; i < kTries; ++i) {
+      Home(3, processes, Always).Return();
+      Home(0, processes, any_awake).Return();
+      as_expected += sched_getcpu() == cpus[awake < 3 ? 1 : 0] ? 1 : 0;
+    }
+    EXPECT_GT(as_expected, kTries / 2) << "place " << awake;
+  }
 }
 
 }  // namespace
