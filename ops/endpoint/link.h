@@ -30,6 +30,8 @@ inline constexpr LinkLimits kFarLimits{64 << 10, 128 << 10, 4 << 20};
 // Above this, a direct copy may be the faster way to a rank of the node. A program's own messages
 // stay eager for longer, because programs rely on their being buffered; a collective's need not.
 inline constexpr uint64_t kLargestNeverDirect = 4 << 10;
+// Where the receiver finds that it is not, so many of those are eager before it is asked again.
+inline constexpr uint32_t kUnaskedSends = 64;
 
 // Every link may have this much eager data undelivered. For more it borrows from its endpoint, so
 // that a few links can buffer a great deal but all together cannot.
@@ -75,6 +77,7 @@ struct Link {
   int64_t borrowed = 0;
   uint64_t unanswered = 0;       // The size of the last record, until a message comes back.
   uint64_t offers = 0;           // Sends whose envelope has had no answer.
+  uint32_t unasked_left = 0;     // Of kUnaskedSends.
   uint64_t streamed = 0;         // Bytes of Data not yet credited back.
   shm::List<Operation> streams;  // Sends that were pulled, the first being under way.
   uint64_t accessed = 0;         // The same for one-sided accesses and their answers.

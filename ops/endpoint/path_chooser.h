@@ -38,6 +38,12 @@ class PathChooser {
     return static_cast<Path>(best - paths.begin());
   }
 
+  bool FavoursStream(uint64_t bytes) const {
+    const std::array<Trials, kPaths>& paths = classes_[ClassOf(bytes)].paths;
+    const float direct = paths[static_cast<size_t>(Path::kDirect)].cost;
+    return direct != kUnknown && paths[static_cast<size_t>(Path::kStream)].cost < direct;
+  }
+
   // A stream is not charged for the time in which earlier transfers ended: it stood behind them.
   void Report(uint64_t bytes, Path path, uint64_t began, uint64_t ended) {
     const uint64_t earlier_end = std::exchange(latest_end_, ended);

@@ -64,6 +64,17 @@ TEST(PathChooser, SoonLeavesAPathThatHasBecomeSlower) {
   EXPECT_LT(Transfer(chooser, 1000, 4000, 1000), 1030);
 }
 
+TEST(PathChooser, FavoursAStreamOnlyOnceItHasBeatenACopyOfThatSize) {
+  PathChooser chooser;
+  Transfer(chooser, 1, 500, 1000);
+  EXPECT_FALSE(chooser.FavoursStream(kBytes));
+  Transfer(chooser, 10, 500, 1000);
+  EXPECT_TRUE(chooser.FavoursStream(kBytes));
+  EXPECT_FALSE(chooser.FavoursStream(kBytes / 4));
+  Transfer(chooser, 20, 4000, 1000);
+  EXPECT_FALSE(chooser.FavoursStream(kBytes));
+}
+
 TEST(PathChooser, AStreamIsNotBlamedForWaitingBehindOthers) {
   PathChooser chooser;
   std::array<Path, 64> window{};

@@ -66,6 +66,7 @@ struct EnvelopeRecord : KeyedRecord {
 struct PullRecord {
   static constexpr RecordKind kKind = RecordKind::kPull;
   shm::Record record;
+  bool is_fastest;  // The receiver has found a direct copy of this size slower.
   uint64_t send;
   uint64_t receive;
   uint64_t offset;

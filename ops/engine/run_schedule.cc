@@ -57,12 +57,18 @@ Operation& NewChild(Actor& actor, Operation& run) {
 }
 
 // Waiting for the receiver's answer is cheap only while both ranks have a core.
-bool LetsReceiverChoose(const Actor& actor, const Link& link, const Step& step) {
+bool LetsReceiverChoose(const Actor& actor, Link& link, const Step& step) {
   const Buffer& data = step.source;
   const bool wanted = step.handover == Handover::kEither ? !actor.site().node().options.crowded
                                                          : step.handover == Handover::kFetched;
-  return wanted && data.bytes > kLargestNeverDirect && !data.layout && link.endpoint &&
-         !link.unreachable && actor.is_rank();
+  if (!wanted || data.bytes <= kLargestNeverDirect || data.layout || !link.endpoint ||
+      link.unreachable || !actor.is_rank()) {
+    return false;
+  }
+  // What lies in the segment is fetched with no help from the kernel.
+  if (link.unasked_left == 0 || data.space == Space::kSegment) return true;
+  --link.unasked_left;
+  return false;
 }
 
 void StartSendStep(Actor& actor, Operation& run, const Step& step) {

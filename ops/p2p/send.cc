@@ -85,6 +85,7 @@ void CancelSend(Actor& actor, Operation& send) {
 void OnPull(Actor& actor, Link& link, const PullRecord& record) {
   Operation& send = *shm::Ref<Operation>(record.send);
   --link.offers;
+  if (record.is_fastest && record.end <= link.limits().eager) link.unasked_left = kUnaskedSends;
   send.phase = Phase::kStreaming;
   send.receive = record.receive;
   send.moved = record.offset;

@@ -51,9 +51,10 @@ void Finish(Actor& actor, Operation& receive) {
 }
 
 // Asks for everything from `receive.moved` on.
-void Pull(Actor& actor, Operation& receive) {
+void Pull(Actor& actor, Operation& receive, bool is_fastest = false) {
   receive.phase = Phase::kStreaming;
   auto& record = actor.Compose<PullRecord>(*receive.link);
+  record.is_fastest = is_fastest;
   record.send = receive.offer.send;
   record.receive = shm::RefTo(&receive).offset();
   record.offset = receive.moved;
@@ -161,7 +162,6 @@ Path ChoosePath(Actor& actor, Operation& receive) {
       (sender.baton.held() || sender.sleepers.load(std::memory_order_relaxed) != 0)) {
     return Path::kStream;
   }
-  if (TakesTurns(actor)) return direct;
   const Path path = ChooserFor(actor, receive).Choose(receive.bytes, may_share && !IsHuge(receive));
   // Only a path that needs the sender is worth the cache miss of looking whether it is there.
   if (path != Path::kDirect && !sender.baton.held()) return direct;
@@ -192,7 +192,10 @@ void StartTransfer(Actor& actor, Operation& receive) {
     return Finish(actor, receive);
   }
   receive.path = ChoosePath(actor, receive);
-  if (receive.path == Path::kStream) return Pull(actor, receive);
+  if (receive.path == Path::kStream) {
+    return Pull(actor, receive,
+                receive.started_at != 0 && ChooserFor(actor, receive).FavoursStream(receive.bytes));
+  }
   if (CopyDirectly(actor, receive)) {
     OnDelivered(actor, receive, 0);
   } else {
