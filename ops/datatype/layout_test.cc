@@ -93,6 +93,26 @@ class RandomLayout : public testing::Test {
     return noise;
   }
 
+  // `place_of` gives the displacement of each packed byte.
+  template <typename PlaceOf>
+  bool MovesBothWays(const TypeMap& map, PlaceOf place_of) {
+    const CompiledLayout compiled(map);
+    const Layout& layout = compiled.get();
+    const int64_t origin = 64 - layout.true_lower();
+    const std::vector<std::byte> memory = Noise(origin + layout.true_upper() + 64);
+    std::vector<std::byte> expected_packed(layout.size());
+    std::vector<std::byte> expected_memory(memory.size());
+    for (int64_t i = 0; i < std::ssize(expected_packed); ++i) {
+      const int64_t place = origin + place_of(i);
+      expected_packed[i] = expected_memory[place] = memory[place];
+    }
+    std::vector<std::byte> packed(expected_packed.size());
+    std::vector<std::byte> unpacked(memory.size());
+    Pack(layout, memory.data() + origin, 0, packed.size(), packed.data());
+    Unpack(layout, unpacked.data() + origin, 0, packed.size(), packed.data());
+    return packed == expected_packed && unpacked == expected_memory;
+  }
+
   std::minstd_rand random_{1};
 };
 
@@ -169,21 +189,21 @@ TEST_F(RandomLayout, AFaceOfAnArrayIsMovedWhateverItsRuns) {
     const int64_t rows = Between(1, 5);
     const int64_t stride = length + Between(1, 40);
     const int64_t row_stride = runs * stride + Between(0, 40);
-    const CompiledLayout compiled(
-        kByte.Contiguous(length).Repeated(runs, stride).Repeated(rows, row_stride));
-    const std::vector<std::byte> memory = Noise(rows * row_stride);
-    std::vector<std::byte> expected_packed;
-    std::vector<std::byte> expected_memory(memory.size());
-    for (int64_t i = 0; i < rows * runs * length; ++i) {
-      const int64_t place =
-          i / length / runs * row_stride + i / length % runs * stride + i % length;
-      expected_packed.push_back(expected_memory[place] = memory[place]);
-    }
-    std::vector<std::byte> packed(expected_packed.size());
-    std::vector<std::byte> unpacked(memory.size());
-    Pack(compiled.get(), memory.data(), 0, packed.size(), packed.data());
-    Unpack(compiled.get(), unpacked.data(), 0, packed.size(), packed.data());
-    ASSERT_TRUE(packed == expected_packed && unpacked == expected_memory) << round;
+    const TypeMap face = kByte.Contiguous(length).Repeated(runs, stride).Repeated(rows, row_stride);
+    ASSERT_TRUE(MovesBothWays(face, [=](int64_t i) {
+      return i / length / runs * row_stride + i / length % runs * stride + i % length;
+    })) << round;
+  }
+}
+
+TEST_F(RandomLayout, AColumnOfWordsIsMovedWhateverItsStride) {
+  for (int round = 0; round < 300; ++round) {
+    const int64_t word = 4 * Between(1, 2);
+    const int64_t count = Between(120, 300);
+    const int64_t stride = (word + Between(1, 40)) * (Between(0, 3) == 0 ? -1 : 1);
+    const TypeMap column = kByte.Contiguous(word).Repeated(count, stride);
+    ASSERT_TRUE(MovesBothWays(column, [=](int64_t i) { return i / word * stride + i % word; }))
+        << round;
   }
 }
 

@@ -3,7 +3,9 @@
 #include "ops/datatype/shuffle.h"
 
 #include <array>
+#include <cstring>
 
+#include "ops/datatype/block_copy.h"
 #include "ops/instruction_sets.h"
 #include "shm/fence.h"
 
@@ -21,8 +23,6 @@ namespace hn = hwy::HWY_NAMESPACE;
 
 constexpr hn::ScalableTag<uint32_t> kTag;
 constexpr uint32_t kLanes = hn::MaxLanes(kTag);
-// The packed side is usually a queue, whose lines are in another core's cache.
-constexpr uint64_t kAhead = 1024;
 
 uint32_t* LanesAt(uint64_t address) { return reinterpret_cast<uint32_t*>(address); }
 
@@ -74,12 +74,63 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace mpid::ops::shuffle {
+namespace {
 
-uint64_t Move([[maybe_unused]] Direction direction, [[maybe_unused]] const StridedBlocks& blocks,
-              [[maybe_unused]] uint64_t packed) {
+// Blocks of one word, on any processor: a line of them at a time, in half as many packed accesses
+// or fewer.
+template <typename Word, Direction kDirection>
+uint64_t MoveWords(const StridedBlocks& blocks, uint64_t packed) {
+  constexpr uint64_t kLineBytes = 64;
+  constexpr uint64_t kInLine = kLineBytes / sizeof(Word);
+  using Vector [[gnu::vector_size(16)]] = Word;
+  const uint64_t lines = blocks.count / kInLine;
+  const uint64_t stride = blocks.stride;
+  uint64_t typed = blocks.address;
+  for (uint64_t line = 0; line < lines; ++line, packed += kLineBytes) {
+    if constexpr (kDirection == Direction::kPack) {
+      shm::PrefetchForWriting(AtAddress(packed + kAhead));
+    } else {
+      __builtin_prefetch(AtAddress(packed + kAhead));
+    }
+#pragma GCC unroll 4
+    for (uint64_t at = 0; at < kLineBytes; at += sizeof(Vector)) {
+      Vector vector{};
+      if (kDirection == Direction::kUnpack)
+        std::memcpy(&vector, AtAddress(packed + at), sizeof vector);
+#pragma GCC unroll 4
+      for (uint64_t lane = 0; lane < sizeof(Vector) / sizeof(Word); ++lane, typed += stride) {
+        Word word = vector[lane];
+        if constexpr (kDirection == Direction::kPack) {
+          std::memcpy(&word, AtAddress(typed), sizeof word);
+          vector[lane] = word;
+        } else {
+          std::memcpy(AtAddress(typed), &word, sizeof word);
+        }
+      }
+      if (kDirection == Direction::kPack)
+        std::memcpy(AtAddress(packed + at), &vector, sizeof vector);
+    }
+  }
+  return lines * kInLine;
+}
+
+template <typename Word>
+uint64_t MoveWords(Direction direction, const StridedBlocks& blocks, uint64_t packed) {
+  return direction == Direction::kPack ? MoveWords<Word, Direction::kPack>(blocks, packed)
+                                       : MoveWords<Word, Direction::kUnpack>(blocks, packed);
+}
+
+}  // namespace
+
+uint64_t Move(Direction direction, const StridedBlocks& blocks, uint64_t packed) {
 #if HWY_TARGETS & HWY_AVX3
-  if (HasAvx512()) return N_AVX3::MoveVectors(direction, blocks, packed);
+  if (blocks.stride <= kWidestStride && blocks.block_bytes < blocks.stride &&
+      (blocks.stride | blocks.block_bytes) % kLaneBytes == 0 && HasAvx512()) {
+    return N_AVX3::MoveVectors(direction, blocks, packed);
+  }
 #endif
+  if (blocks.block_bytes == sizeof(uint64_t)) return MoveWords<uint64_t>(direction, blocks, packed);
+  if (blocks.block_bytes == sizeof(uint32_t)) return MoveWords<uint32_t>(direction, blocks, packed);
   return 0;
 }
 

@@ -1,4 +1,4 @@
-// Packs and unpacks blocks that lie close together, several to a vector register.
+// Packs and unpacks short blocks, several to a vector register.
 #pragma once
 
 #include <cstdint>
@@ -17,8 +17,10 @@ struct StridedBlocks {
 namespace shuffle {
 
 inline constexpr uint64_t kLaneBytes = 4;
-inline constexpr uint64_t kWidestStride = 16;
+inline constexpr uint64_t kWidestStride = 16;  // That a masked load or store pays for.
 inline constexpr uint64_t kFewestBlocks = 128;
+// The packed side is usually a queue, whose lines are in another core's cache.
+inline constexpr uint64_t kAhead = 1024;
 
 uint64_t Move(Direction direction, const StridedBlocks& blocks, uint64_t packed);
 
@@ -27,11 +29,7 @@ uint64_t Move(Direction direction, const StridedBlocks& blocks, uint64_t packed)
 // Returns how many blocks it moved, from the first on: none where plain copies are as quick. It
 // neither reads nor writes the memory between them.
 inline uint64_t MoveByShuffles(Direction direction, const StridedBlocks& blocks, uint64_t packed) {
-  const bool suits = blocks.count >= shuffle::kFewestBlocks &&
-                     blocks.stride <= shuffle::kWidestStride &&
-                     blocks.block_bytes < blocks.stride &&
-                     (blocks.stride | blocks.block_bytes) % shuffle::kLaneBytes == 0;
-  return suits ? shuffle::Move(direction, blocks, packed) : 0;
+  return blocks.count >= shuffle::kFewestBlocks ? shuffle::Move(direction, blocks, packed) : 0;
 }
 
 }  // namespace mpid::ops
