@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 from bench import growth, sweep, table
-from bench.cases import CASES
+from bench.cases import CASES, IN_BLOCKS, WHOLE
 from bench.implementations import Implementation, all_implementations
 
 PLOTTED = "sweep-pingpong-2"
@@ -19,7 +19,7 @@ def make_parser() -> argparse.ArgumentParser:
         prog="./dev bench",
         description=__doc__,
         epilog=f"cases: table, for all of {', '.join(case.name for case in CASES)}; "
-        f"sweep-OPERATION-RANKS, for {', '.join(sweep.WHOLE + sweep.IN_BLOCKS)} on "
+        f"sweep-OPERATION-RANKS, for {', '.join(WHOLE + IN_BLOCKS)} on "
         f"{', '.join(map(str, sweep.RANKS))} ranks; {'; '.join(growth.NAMES)}; model; floors",
     )
     add = parser.add_argument

@@ -6,6 +6,11 @@ from enum import Enum
 KIB = 1 << 10
 MIB = 1 << 20
 
+# The kernels that are single operations.
+WHOLE = ("pingpong", "rate", "barrier", "bcast", "reduce", "allreduce", "scan")
+# Their size is a block's, of which a buffer has one for each rank.
+IN_BLOCKS = ("gather", "scatter", "allgather", "alltoall", "reduce-scatter")
+
 
 class Meter(Enum):
     """How a case's figure is taken: its unit, and what it is."""

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from bench.cases import Case
+from bench.cases import IN_BLOCKS, WHOLE, Case
 
 
 def sources_in(folder: str) -> list[Path]:
@@ -119,17 +119,19 @@ class Mpid(Implementation):
 class Bare(Mpid):
     """A floor, and no peer: bare/ moves the data, and mpid only starts the job."""
 
+    MOST_RANKS = 16
+    KERNELS = (*WHOLE, *IN_BLOCKS, "strided", "stencil", "cg", "fft")
+
     def sources(self) -> list[Path]:
         return sources_in("program") + sources_in("bare")
 
     def settings(self, case: Case) -> list[Setting]:
-        both = ["shared", "kernel"]
-        copies = {"stencil": ["shared"], "cg": ["shared"], "fft": both, "alltoall": both}
+        if case.nodes > 1 or case.ranks > self.MOST_RANKS or case.kernel not in self.KERNELS:
+            return []
+        one_way = case.kernel in ("barrier", "strided", "stencil", "cg")
+        copies = ["shared"] if one_way else ["shared", "kernel"]
         [start] = super().settings(case)
-        return [
-            Setting(start.flags, start.env | {"BARE_COPY": copy})
-            for copy in copies.get(case.kernel, [])
-        ]
+        return [Setting(start.flags, start.env | {"BARE_COPY": copy}) for copy in copies]
 
 
 class OpenMpi(Implementation):

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from bench import job
-from bench.cases import KIB, MIB, Case
-from bench.implementations import Implementation, Mpid
+from bench.cases import IN_BLOCKS, KIB, MIB, WHOLE, Case
+from bench.implementations import Bare, Implementation, Mpid
 
 GOAL = 1.2
 # A step up in size is a cliff if the time for each byte grows by more than this.
@@ -18,9 +18,6 @@ CLIFF = 1.5
 
 RANKS = (2, 3, 4, 7, 8, 16)
 SIZES = (0, *(8 << power for power in range(18)), 4 * MIB, 16 * MIB, 64 * MIB)
-WHOLE = ("pingpong", "rate", "barrier", "bcast", "reduce", "allreduce", "scan")
-# Their size is a block's, and a buffer of one block for each rank stays within the largest size.
-IN_BLOCKS = ("gather", "scatter", "allgather", "alltoall", "reduce-scatter")
 
 CASES = [
     Case(f"sweep-{kernel}-{ranks}", GOAL, kernel, ranks=ranks)
@@ -35,9 +32,10 @@ class Curves:
 
     case: Case
     times: dict[str, dict[int, float]] = field(default_factory=lambda: defaultdict(dict))
+    floor: dict[int, float] = field(default_factory=dict)  # Only around what stays missed.
 
     def add(self, column: Implementation, sizes: Sequence[int], times: list[float]) -> None:
-        best = self.times[column.name]
+        best = self.floor if isinstance(column, Bare) else self.times[column.name]
         for size, time in zip(sizes, times, strict=True):
             best[size] = min(best.get(size, math.inf), time)
 
@@ -63,6 +61,19 @@ class Curves:
         shared = {size for name in self.times if name != "mpid" for size in self.cliffs(name)}
         return [size for size in self.cliffs() if size not in shared]
 
+    def size_below(self, size: int) -> int:
+        return max(less for less in self.times["mpid"] if less < size)
+
+    def step(self, times: dict[int, float], size: int) -> float:
+        """By what factor the time for each byte grows from the size below."""
+        less = self.size_below(size)
+        return times[size] / size / (times[less] / less)
+
+    def doubtful(self) -> list[int]:
+        """The sizes that miss, and those on both sides of each own cliff."""
+        tops = self.own_cliffs()
+        return sorted({*self.misses(), *tops, *map(self.size_below, tops)})
+
 
 def format_size(size: int) -> str:
     if size >= MIB:
@@ -78,13 +89,15 @@ def sizes_of(case: Case, sizes: Sequence[int]) -> list[int]:
 
 
 def measure(case: Case, columns: list[Implementation], sizes: list[int], repeats: int) -> Curves:
-    """Only the points that miss are measured again, in all columns, until none or `repeats`."""
+    """Only the doubtful points are measured again, and with their floor, until none or `repeats`."""
     curves = Curves(case)
-    for _ in range(repeats):
+    for repeat in range(repeats):
         for column in columns if sizes else []:
+            if isinstance(column, Bare) and repeat == 0:
+                continue
             for setting in column.settings(case):
                 curves.add(column, sizes, job.run(case, column, setting, sizes).printed)
-        sizes = sorted({*curves.misses(), *curves.own_cliffs()})
+        sizes = curves.doubtful()
     return curves
 
 
@@ -108,6 +121,26 @@ def print_curves(curves: Curves, sizes: Sequence[int], show_times: bool) -> None
         )
 
 
+def describe_misses(curves: Curves) -> list[str]:
+    """What stays missed, beside the same figure for its floor where that was measured."""
+    name = curves.case.name.removeprefix("sweep-")
+    own, floor = curves.times["mpid"], curves.floor
+    lines = []
+    for size in curves.misses():
+        ratio = curves.ratios()[size]
+        line = f"{name} at {format_size(size)}: {own[size]:.4g} us, ratio {ratio:.2f}"
+        if size in floor:
+            line += f"; floor {ratio * floor[size] / own[size]:.2f}"
+        lines.append(line)
+    for size in curves.own_cliffs():
+        line = f"{name} at {format_size(size)}: step {curves.step(own, size):.2f}"
+        if size in floor and curves.size_below(size) in floor:
+            line += f"; floor's step {curves.step(floor, size):.2f}"
+            line += f", and its time {floor[size] / own[size]:.2f} of mpid's"
+        lines.append(line)
+    return lines
+
+
 def run(
     cases: list[Case],
     columns: list[Implementation],
@@ -116,7 +149,7 @@ def run(
     show_times: bool,
 ) -> list[Curves] | None:
     """None if a job failed."""
-    columns = [c for c in columns if not isinstance(c, Mpid) or c.name == "mpid"]
+    columns = [c for c in columns if not isinstance(c, Mpid) or c.name in ("mpid", "bare")]
     print(f"Ratios to the best peer. * is over {GOAL}, and ! a cliff.")
     print_row("operation-ranks", [format_size(size) + " " for size in sizes])
     results = []
@@ -131,6 +164,8 @@ def run(
             print(f"bench: {case.name}: {error}", file=sys.stderr)
             continue
         print_curves(results[-1], sizes, show_times)
+    for line in (line for curves in results for line in describe_misses(curves)):
+        print(line)
     if ratios := [ratio for curves in results for ratio in curves.ratios().values()]:
         mean = math.exp(sum(map(math.log, ratios)) / len(ratios))
         print(

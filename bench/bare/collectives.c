@@ -1,117 +1,151 @@
-// Collectives of doubles among all ranks. Blocks go through shared memory, or with BARE_COPY=kernel
-// straight from the sender's buffer.
-#define _GNU_SOURCE  // NOLINT(bugprone-reserved-identifier)
-#include <stdlib.h>
+// Collectives of doubles among all ranks. Each block goes straight to where it is needed, a piece
+// at a time, and every reduction is a sum.
 #include <string.h>
-#include <sys/uio.h>
-#include <unistd.h>
 
 #include "bare.h"
+#include "pipes.h"
 
-enum { kMostShared = 1 << 20 };
+enum { kEveryone = -1, kNobody = -2, kSummedPiece = 256 << 10 };
 
+// One rank's part. A side names one rank, everyone or nobody, and its blocks lie `stride` apart.
 typedef struct {
-  _Alignas(kLine) atomic_long arrived;
-  double numbers[kMostRanks];
-} Meeting;
+  int to, from;
+  const char* in;
+  char* out;
+  size_t in_stride, out_stride;
+  int keeps_own, sums;
+} Part;
 
-// What a rank offers in a call. The others say when they have read it.
-typedef struct {
-  _Alignas(kLine) atomic_long call;
-  const char* address;
-  pid_t pid;
-  Counter reads;
-  char copy[kMostShared];
-} Offer;
+static int Names(int side, int rank) { return side == kEveryone || side == rank; }
+static size_t Bytes(int count) { return count * sizeof(double); }
 
-// Calls alternate between two of each.
-static Meeting* meetings;
-static Offer (*offers)[2];
-static long meeting_count;
-static long call_count;
-static long reads_due[2];
-static int by_kernel;
-
-void StartCollectives(void) {
-  meetings = NewShared(2 * sizeof *meetings);
-  offers = NewShared(rank_count * sizeof *offers);
-  offers[own_rank][0].pid = offers[own_rank][1].pid = getpid();
-  const char* copy = getenv("BARE_COPY");
-  by_kernel = copy != NULL && strcmp(copy, "kernel") == 0;
+static size_t SummedPieceOf(size_t left) {
+  return PieceOf(left < kSummedPiece ? left : kSummedPiece);
 }
 
-static const double* Meet(double number) {
-  Meeting* meeting = &meetings[meeting_count % 2];
-  meeting->numbers[own_rank] = number;
-  atomic_fetch_add_explicit(&meeting->arrived, 1, memory_order_release);  // Pairs with AwaitCount.
-  AwaitCount(&meeting->arrived, (meeting_count++ / 2 + 1) * rank_count);
-  return meeting->numbers;
+static void TakeAndAdd(int from, const char* operand, char* sum, size_t bytes) {
+  typedef double Pair __attribute__((vector_size(16), aligned(8)));
+  static _Alignas(kLine) char room[kSummedPiece];
+  const char* piece = Peek(PipeFrom(from, 0), operand == sum ? room : sum, bytes);
+  size_t at = 0;
+#pragma GCC unroll 4
+  for (; at + sizeof(Pair) <= bytes; at += sizeof(Pair)) {
+    *(Pair*)(sum + at) = *(const Pair*)(piece + at) + *(const Pair*)(operand + at);
+  }
+  if (at < bytes) *(double*)(sum + at) = *(const double*)(piece + at) + *(double*)(operand + at);
+  Pop(PipeFrom(from, 0));
 }
 
-int MPI_Barrier(MPI_Comm comm) {
-  (void)comm;
-  Meet(0);
+// The own block is copied in halves, while each of the two signals travels.
+static void ExchangePiece(const Part* part, size_t at, size_t bytes) {
+  for (int ahead = 1; ahead < rank_count; ++ahead) {
+    const int to = (own_rank + ahead) % rank_count;
+    if (Names(part->to, to)) Put(PipeTo(to, 0), part->in + to * part->in_stride + at, bytes);
+  }
+  const char* own_in = part->in + own_rank * part->in_stride + at;
+  char* own_out = part->out + own_rank * part->out_stride + at;
+  if (part->keeps_own) memcpy(own_out, own_in, bytes / 2);
+  for (int back = 1; back < rank_count; ++back) {
+    const int from = (own_rank + rank_count - back) % rank_count;
+    if (!Names(part->from, from)) continue;
+    if (part->sums) {
+      TakeAndAdd(from, back == 1 ? own_in : own_out, own_out, bytes);
+    } else {
+      Take(PipeFrom(from, 0), part->out + from * part->out_stride + at, bytes);
+    }
+  }
+  if (part->keeps_own) memcpy(own_out + bytes / 2, own_in + bytes / 2, bytes / 2);
+  AwaitTaken();
+}
+
+static int Exchange(Part part, int count) {
+  for (size_t at = 0, piece = 0; at < Bytes(count); at += piece) {
+    piece = part.sums ? SummedPieceOf(Bytes(count) - at) : PieceOf(Bytes(count) - at);
+    ExchangePiece(&part, at, piece);
+  }
   return MPI_SUCCESS;
+}
+
+static Part FromRoot(int root, const void* in, void* out) {
+  return own_rank == root ? (Part){kEveryone, kNobody, in, out} : (Part){kNobody, root, in, out};
+}
+
+static Part ToRoot(int root, const void* in, void* out) {
+  return own_rank == root ? (Part){kNobody, kEveryone, in, out} : (Part){root, kNobody, in, out};
+}
+
+int MPI_Bcast(void* buffer, int count, MPI_Datatype datatype, int root, MPI_Comm comm) {
+  (void)datatype, (void)comm;
+  return Exchange(FromRoot(root, buffer, buffer), count);
+}
+
+int MPI_Scatter(const void* sendbuf, int sendcount, MPI_Datatype sendtype, void* recvbuf,
+                int recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm) {
+  (void)sendtype, (void)recvcount, (void)recvtype, (void)comm;
+  Part part = FromRoot(root, sendbuf, recvbuf);
+  part.in_stride = Bytes(sendcount);
+  part.keeps_own = own_rank == root;
+  return Exchange(part, sendcount);
+}
+
+int MPI_Gather(const void* sendbuf, int sendcount, MPI_Datatype sendtype, void* recvbuf,
+               int recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm) {
+  (void)sendtype, (void)recvcount, (void)recvtype, (void)comm;
+  Part part = ToRoot(root, sendbuf, recvbuf);
+  part.out_stride = Bytes(sendcount);
+  part.keeps_own = own_rank == root;
+  return Exchange(part, sendcount);
+}
+
+int MPI_Allgather(const void* sendbuf, int sendcount, MPI_Datatype sendtype, void* recvbuf,
+                  int recvcount, MPI_Datatype recvtype, MPI_Comm comm) {
+  (void)sendtype, (void)recvcount, (void)recvtype, (void)comm;
+  const size_t block = Bytes(sendcount);
+  return Exchange((Part){kEveryone, kEveryone, sendbuf, recvbuf, 0, block, 1}, sendcount);
+}
+
+int MPI_Alltoall(const void* sendbuf, int sendcount, MPI_Datatype sendtype, void* recvbuf,
+                 int recvcount, MPI_Datatype recvtype, MPI_Comm comm) {
+  (void)sendtype, (void)recvcount, (void)recvtype, (void)comm;
+  const size_t block = Bytes(sendcount);
+  return Exchange((Part){kEveryone, kEveryone, sendbuf, recvbuf, block, block, 1}, sendcount);
+}
+
+int MPI_Reduce(const void* sendbuf, void* recvbuf, int count, MPI_Datatype datatype, MPI_Op op,
+               int root, MPI_Comm comm) {
+  (void)datatype, (void)op, (void)comm;
+  Part part = ToRoot(root, sendbuf, recvbuf);
+  part.sums = 1;
+  return Exchange(part, count);
 }
 
 int MPI_Allreduce(const void* sendbuf, void* recvbuf, int count, MPI_Datatype datatype, MPI_Op op,
                   MPI_Comm comm) {
-  if (count != 1) return PMPI_Allreduce(sendbuf, recvbuf, count, datatype, op, comm);
-  const double* numbers = Meet(*(const double*)(sendbuf == MPI_IN_PLACE ? recvbuf : sendbuf));
-  double result = numbers[0];
-  for (int rank = 1; rank < rank_count; ++rank) {
-    if (op == MPI_SUM) result += numbers[rank];
-    if (op == MPI_MAX && numbers[rank] > result) result = numbers[rank];
-  }
-  *(double*)recvbuf = result;
+  (void)datatype, (void)comm;
+  if (count != 1) return Exchange((Part){kEveryone, kEveryone, sendbuf, recvbuf, .sums = 1}, count);
+  *(double*)recvbuf = Meet(*(const double*)(sendbuf == MPI_IN_PLACE ? recvbuf : sendbuf), op);
   return MPI_SUCCESS;
 }
 
-static void AwaitReads(void) {
-  AwaitCount(&offers[own_rank][call_count % 2].reads.value, reads_due[call_count % 2]);
+int MPI_Reduce_scatter_block(const void* sendbuf, void* recvbuf, int recvcount,
+                             MPI_Datatype datatype, MPI_Op op, MPI_Comm comm) {
+  (void)datatype, (void)op, (void)comm;
+  const size_t block = Bytes(recvcount);
+  return Exchange((Part){kEveryone, kEveryone, sendbuf, recvbuf, block, .sums = 1}, recvcount);
 }
 
-static void OfferBlocks(const char* blocks, size_t bytes) {
-  Offer* offer = &offers[own_rank][call_count % 2];
-  AwaitReads();
-  if (!by_kernel && rank_count * bytes > kMostShared) PMPI_Abort(MPI_COMM_WORLD, 1);
-  for (int block = 0; !by_kernel && block < rank_count; ++block) {
-    if (block != own_rank) memcpy(offer->copy + block * bytes, blocks + block * bytes, bytes);
+// Down a chain.
+int MPI_Scan(const void* sendbuf, void* recvbuf, int count, MPI_Datatype datatype, MPI_Op op,
+             MPI_Comm comm) {
+  (void)datatype, (void)op, (void)comm;
+  for (size_t at = 0, piece = 0; at < Bytes(count); at += piece) {
+    piece = SummedPieceOf(Bytes(count) - at);
+    const char* in = (const char*)sendbuf + at;
+    char* out = (char*)recvbuf + at;
+    if (own_rank != 0) TakeAndAdd(own_rank - 1, in, out, piece);
+    if (own_rank + 1 < rank_count) Put(PipeTo(own_rank + 1, 0), own_rank == 0 ? in : out, piece);
+    if (own_rank == 0) memcpy(out, in, piece);
+    AwaitTaken();
   }
-  offer->address = blocks;
-  reads_due[call_count % 2] += rank_count - 1;
-  Publish(&offer->call, call_count);
-}
-
-static void TakeBlock(int from, void* into, size_t bytes) {
-  Offer* offer = &offers[from][call_count % 2];
-  AwaitCount(&offer->call, call_count);
-  if (by_kernel) {
-    const struct iovec own = {into, bytes};
-    const struct iovec theirs = {(char*)offer->address + own_rank * bytes, bytes};
-    process_vm_readv(offer->pid, &own, 1, &theirs, 1, 0);
-  } else {
-    memcpy(into, offer->copy + own_rank * bytes, bytes);
-  }
-  atomic_fetch_add_explicit(&offer->reads.value, 1,
-                            memory_order_release);  // Pairs with AwaitCount.
-}
-
-// The own block is copied in halves, while each of the two signals travels.
-int MPI_Alltoall(const void* sendbuf, int sendcount, MPI_Datatype sendtype, void* recvbuf,
-                 int recvcount, MPI_Datatype recvtype, MPI_Comm comm) {
-  (void)sendtype, (void)recvcount, (void)recvtype, (void)comm;
-  const size_t bytes = sendcount * sizeof(double);
-  const char* own_in = (const char*)sendbuf + own_rank * bytes;
-  char* own_out = (char*)recvbuf + own_rank * bytes;
-  ++call_count;
-  OfferBlocks(sendbuf, bytes);
-  memcpy(own_out, own_in, bytes / 2);
-  for (int back = 1; back < rank_count; ++back) {
-    const int from = (own_rank + rank_count - back) % rank_count;
-    TakeBlock(from, (char*)recvbuf + from * bytes, bytes);
-  }
-  memcpy(own_out + bytes / 2, own_in + bytes / 2, bytes / 2);
-  if (by_kernel) AwaitReads();
   return MPI_SUCCESS;
 }

@@ -1,38 +1,29 @@
-// Halo exchanges of doubles. Each pair of ranks has two boxes for each tag, and uses them in turn:
-// neighbours are never more than one exchange apart.
+// Messages of doubles, in one run, a stride apart or as the face of a grid. A send may wait for its
+// receiver to wait, once it is more than a pipe's room ahead.
 #include <string.h>
 
 #include "bare.h"
+#include "pipes.h"
 
-enum { kTags = 6, kMostDoubles = 4096, kMostTypes = 4 };
+enum { kMostTypes = 4, kMostReceives = 64 };
 
-typedef struct {
-  Counter number;
-  double data[kMostDoubles];
-} Box;
-
-// Rows of `length` doubles.
+// Rows of `length` doubles. A face fits into one piece.
 typedef struct {
   MPI_Datatype type;
   ptrdiff_t start, planes, plane_stride, rows, row_stride, length;
 } Shape;
 
 typedef struct {
-  double* buffer;
-  Shape shape;
-  const Box* box;
-  long number;
+  void* buffer;
+  int count;
+  const Shape* shape;
+  Pipe* pipe;
 } Receive;
 
-static Box (*boxes)[kMostRanks][kTags][2];
-static long sent[kMostRanks][kTags];
-static long posted[kMostRanks][kTags];
 static Shape shapes[kMostTypes];
 static int shape_count;
-static Receive receives[kTags];
+static Receive receives[kMostReceives];
 static int receive_count;
-
-void StartMessages(void) { boxes = NewShared(rank_count * sizeof *boxes); }
 
 int MPI_Type_create_subarray(int ndims, const int sizes[], const int subsizes[], const int starts[],
                              int order, MPI_Datatype oldtype, MPI_Datatype* newtype) {
@@ -45,24 +36,91 @@ int MPI_Type_create_subarray(int ndims, const int sizes[], const int subsizes[],
   return MPI_SUCCESS;
 }
 
-static Shape ShapeOf(int count, MPI_Datatype type) {
-  for (int i = 0; i < shape_count; ++i) {
-    if (shapes[i].type == type) return shapes[i];
-  }
-  return (Shape){.planes = 1, .rows = 1, .length = count};
+int MPI_Type_vector(int count, int blocklength, int stride, MPI_Datatype oldtype,
+                    MPI_Datatype* newtype) {
+  PMPI_Type_vector(count, blocklength, stride, oldtype, newtype);
+  shapes[shape_count++] = (Shape){*newtype, 0, 1, 0, count, stride, blocklength};
+  return MPI_SUCCESS;
 }
 
-static inline void Move(Shape shape, double* buffer, double* packed, int packs) {
-  for (ptrdiff_t plane = 0; plane < shape.planes; ++plane) {
-    double* row = buffer + shape.start + plane * shape.plane_stride;
-    for (ptrdiff_t i = 0; i < shape.rows; ++i, row += shape.row_stride, packed += shape.length) {
-      if (shape.length == 1) {
+// Null for plain doubles.
+static const Shape* ShapeOf(MPI_Datatype type) {
+  for (int i = 0; i < shape_count; ++i) {
+    if (shapes[i].type == type) return &shapes[i];
+  }
+  return NULL;
+}
+
+static size_t PackedBytes(const Shape* shape) {
+  return shape->planes * shape->rows * shape->length * sizeof(double);
+}
+
+static inline void Move(const Shape* shape, double* buffer, double* packed, int packs) {
+  for (ptrdiff_t plane = 0; plane < shape->planes; ++plane) {
+    double* row = buffer + shape->start + plane * shape->plane_stride;
+    for (ptrdiff_t i = 0; i < shape->rows; ++i, row += shape->row_stride, packed += shape->length) {
+      if (shape->length == 1) {
         *(packs ? packed : row) = *(packs ? row : packed);
       } else {
-        memcpy(packs ? packed : row, packs ? row : packed, shape.length * sizeof(double));
+        memcpy(packs ? packed : row, packs ? row : packed, shape->length * sizeof(double));
       }
     }
   }
+}
+
+static void PutRun(Pipe* pipe, const char* data, int count) {
+  size_t left = count * sizeof(double);
+  do {
+    const size_t piece = PieceOf(left);
+    Put(pipe, data, piece);
+    data += piece;
+    left -= piece;
+  } while (left != 0);
+}
+
+static void TakeRun(Pipe* pipe, char* into, int count) {
+  size_t left = count * sizeof(double);
+  do {
+    const size_t piece = PieceOf(left);
+    Take(pipe, into, piece);
+    into += piece;
+    left -= piece;
+  } while (left != 0);
+}
+
+// Of single doubles, which fill whole pieces.
+static inline void MoveVector(Pipe* pipe, const Shape* shape, double* typed, int packs) {
+  enum { kInPiece = kSharedPiece / sizeof(double), kInLine = kLine / sizeof(double), kAhead = 128 };
+  const ptrdiff_t stride = shape->row_stride;
+  for (ptrdiff_t done = 0; done < shape->rows; done += kInPiece) {
+    double* packed = packs ? RoomFor(pipe, kSharedPiece) : (double*)Peek(pipe, NULL, 0);
+    for (const double* end = packed + kInPiece; packed < end;) {
+      __builtin_prefetch(packed + kAhead);
+#pragma GCC unroll 8
+      for (int i = 0; i < kInLine; ++i, ++packed, typed += stride) {
+        *(packs ? packed : typed) = *(packs ? typed : packed);
+      }
+    }
+    packs ? Push(pipe) : Pop(pipe);
+  }
+}
+
+int MPI_Send(const void* buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm) {
+  (void)comm;
+  const Shape* shape = ShapeOf(datatype);
+  Pipe* pipe = PipeTo(dest, tag);
+  shape != NULL ? MoveVector(pipe, shape, (double*)buf, 1) : PutRun(pipe, buf, count);
+  AwaitTaken();
+  return MPI_SUCCESS;
+}
+
+int MPI_Recv(void* buf, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm,
+             MPI_Status* status) {
+  (void)comm, (void)status;
+  const Shape* shape = ShapeOf(datatype);
+  Pipe* pipe = PipeFrom(source, tag);
+  shape != NULL ? MoveVector(pipe, shape, buf, 0) : TakeRun(pipe, buf, count);
+  return MPI_SUCCESS;
 }
 
 int MPI_Isend(const void* buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm,
@@ -70,10 +128,14 @@ int MPI_Isend(const void* buf, int count, MPI_Datatype datatype, int dest, int t
   (void)comm;
   *request = MPI_REQUEST_NULL;
   if (dest == MPI_PROC_NULL) return MPI_SUCCESS;
-  const long number = ++sent[dest][tag];
-  Box* box = &boxes[own_rank][dest][tag][number % 2];
-  Move(ShapeOf(count, datatype), (double*)buf, box->data, 1);
-  Publish(&box->number.value, number);
+  Pipe* pipe = PipeTo(dest, tag);
+  const Shape* shape = ShapeOf(datatype);
+  if (shape == NULL) {
+    PutRun(pipe, buf, count);
+  } else {
+    Move(shape, (double*)buf, RoomFor(pipe, PackedBytes(shape)), 1);
+    Push(pipe);
+  }
   return MPI_SUCCESS;
 }
 
@@ -82,9 +144,7 @@ int MPI_Irecv(void* buf, int count, MPI_Datatype datatype, int source, int tag, 
   (void)comm;
   *request = MPI_REQUEST_NULL;
   if (source == MPI_PROC_NULL) return MPI_SUCCESS;
-  const long number = ++posted[source][tag];
-  receives[receive_count++] =
-      (Receive){buf, ShapeOf(count, datatype), &boxes[source][own_rank][tag][number % 2], number};
+  receives[receive_count++] = (Receive){buf, count, ShapeOf(datatype), PipeFrom(source, tag)};
   return MPI_SUCCESS;
 }
 
@@ -92,8 +152,13 @@ int MPI_Irecv(void* buf, int count, MPI_Datatype datatype, int source, int tag, 
 int MPI_Waitall(int count, MPI_Request array_of_requests[], MPI_Status* array_of_statuses) {
   (void)count, (void)array_of_requests, (void)array_of_statuses;
   for (const Receive* receive = receives; receive_count > 0; ++receive, --receive_count) {
-    AwaitCount(&receive->box->number.value, receive->number);
-    Move(receive->shape, receive->buffer, (double*)receive->box->data, 0);
+    if (receive->shape == NULL) {
+      TakeRun(receive->pipe, receive->buffer, receive->count);
+    } else {
+      Move(receive->shape, receive->buffer, (double*)Peek(receive->pipe, NULL, 0), 0);
+      Pop(receive->pipe);
+    }
   }
+  AwaitTaken();
   return MPI_SUCCESS;
 }

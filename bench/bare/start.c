@@ -1,11 +1,13 @@
 // Binds each rank to a CPU, and finds memory to share.
 #define _GNU_SOURCE  // NOLINT(bugprone-reserved-identifier)
+#include <fcntl.h>
 #include <sched.h>
-#include <stdint.h>
-#include <string.h>
+#include <stdio.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "bare.h"
+#include "pipes.h"
 
 int own_rank;
 int rank_count;
@@ -24,20 +26,22 @@ static void Bind(void) {
 }
 
 void* NewShared(size_t bytes) {
-  MPI_Win window;
-  MPI_Aint size = 0;
-  int unit = 0;
-  char* start = NULL;
-  PMPI_Win_allocate_shared(own_rank == 0 ? (MPI_Aint)(bytes + kLine) : 0, 1, MPI_INFO_NULL,
-                           MPI_COMM_WORLD, &start, &window);
-  PMPI_Win_shared_query(window, 0, &size, &unit, &start);
-  if (own_rank == 0) memset(start, 0, size);
-  PMPI_Barrier(MPI_COMM_WORLD);
-  return start + -(uintptr_t)start % kLine;
+  char path[64] = "";
+  if (own_rank == 0) {
+    const int file = memfd_create("bare", 0);
+    if (ftruncate(file, (off_t)bytes) != 0) PMPI_Abort(MPI_COMM_WORLD, 1);
+    snprintf(path, sizeof path, "/proc/%d/fd/%d", getpid(), file);
+  }
+  PMPI_Bcast(path, sizeof path, MPI_CHAR, 0, MPI_COMM_WORLD);
+  void* start = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, open(path, O_RDWR), 0);
+  if (start == MAP_FAILED) PMPI_Abort(MPI_COMM_WORLD, 1);
+  return start;
 }
 
-void AwaitCount(const atomic_long* count, long least) {
-  while (atomic_load_explicit(count, memory_order_acquire) < least) {
+long AwaitCount(const atomic_long* count, long least) {
+  for (;;) {
+    const long now = atomic_load_explicit(count, memory_order_acquire);  // Pairs with Publish.
+    if (now >= least) return now;
     if (crowded) sched_yield();
   }
 }
@@ -47,8 +51,9 @@ int MPI_Init_thread(int* argc, char*** argv, int required, int* provided) {
   PMPI_Comm_rank(MPI_COMM_WORLD, &own_rank);
   PMPI_Comm_size(MPI_COMM_WORLD, &rank_count);
   if (rank_count > kMostRanks) PMPI_Abort(MPI_COMM_WORLD, 1);
-  StartMessages();
-  StartCollectives();
+  StartMeetings();
+  StartPipes();
+  PMPI_Barrier(MPI_COMM_WORLD);
   Bind();
   return MPI_SUCCESS;
 }

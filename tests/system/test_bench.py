@@ -3,7 +3,8 @@
 import sys
 
 from bench import sweep
-from bench.cases import CASES, Case
+from bench.cases import CASES, IN_BLOCKS, WHOLE, Case
+from bench.implementations import Bare
 from harness import ROOT
 
 MODEL = ROOT / "bazel-bin/ops/coll/cost_model"
@@ -34,12 +35,23 @@ def test_every_floor_gives_a_figure(mpid):
 
 
 def test_the_bare_column_gets_the_data_right_where_it_takes_part(mpid):
-    cases = ["alltoall-64k", "app-stencil-8", "app-cg-2", "app-fft-8"]
+    cases = ["strided", "alltoall-64k", "app-stencil-8", "app-cg-2", "app-fft-8"]
 
-    figures = {row[0]: row[2] for row in bench(mpid, "barrier", *cases, column="bare")}
+    figures = {row[0]: row[2] for row in bench(mpid, "put", *cases, column="bare")}
 
-    assert figures["barrier"] == "-"
+    assert figures["put"] == "-"
     assert all(float(figures[case].replace(",", "")) > 0 for case in cases)
+
+
+def test_the_floor_of_every_operation_of_the_sweep_gets_the_data_right(mpid):
+    bare = Bare("bare", mpid.prefix)
+    bare.compile(mpid.folder / "bare")
+
+    for kernel in WHOLE + IN_BLOCKS:
+        for copy in ("shared", "kernel"):
+            command = [bare.program, "--brief", kernel, 0, 24, 100_000]
+            result = mpid.run("env", f"BARE_COPY={copy}", "mpiexec", "-n", 3, *command)
+            assert len(result.stdout.split()) == 3, (kernel, copy)
 
 
 def test_every_operation_of_the_sweep_gives_a_time_for_each_size(mpid):
@@ -62,6 +74,19 @@ def test_a_sweep_marks_points_over_the_goal_and_cliffs():
     assert curves.own_cliffs() == []
     curves.times["other"][32] = 2.0
     assert curves.own_cliffs() == [32]
+
+
+def test_a_sweep_gives_the_floor_of_what_it_misses():
+    curves = sweep.Curves(Case("sweep-rate-2", sweep.GOAL, "rate"))
+    curves.times["mpid"] = {8: 1.0, 16: 1.0, 32: 4.0, 64: 6.0}
+    curves.times["one"] = {8: 1.0, 16: 2.0, 32: 4.0, 64: 4.0}
+    curves.add(Bare("bare", ROOT), [16, 32, 64], [0.5, 3.0, 5.0])
+
+    assert curves.doubtful() == [16, 32, 64]
+    assert sweep.describe_misses(curves) == [
+        "rate-2 at 64: 6 us, ratio 1.50; floor 1.25",
+        "rate-2 at 32: step 2.00; floor's step 3.00, and its time 0.75 of mpid's",
+    ]
 
 
 def test_a_node_s_modelled_rounds_and_messages_grow_as_the_logarithm_of_the_job(mpid):
