@@ -43,13 +43,18 @@ class Outcome:
         return self.printed[0]
 
 
-def run(case: Case, column: Implementation, setting: Setting, sizes: Sequence[int] = ()) -> Outcome:
-    """With `sizes`, the job measures each of them briefly, instead of the case's own."""
+def run(
+    case: Case,
+    column: Implementation,
+    setting: Setting,
+    sizes: Sequence[int] = (),
+    brief: bool = False,
+) -> Outcome:
+    """With `sizes`, the job measures each of them, instead of the case's own."""
     command = [str(column.command("mpiexec")), *setting.flags.split()]
     command += ["-n", str(case.ranks), str(column.program)]
-    command += (
-        ["--brief", case.kernel, *map(str, sizes)] if sizes else [case.kernel, str(case.size)]
-    )
+    command += ["--brief"] if brief else []
+    command += [case.kernel, *map(str, sizes or [case.size])]
     if case.crowded or case.threaded:
         cores = sorted(os.sched_getaffinity(0))[:2]
         command = ["taskset", "-c", ",".join(map(str, cores)), *command]

@@ -15,6 +15,8 @@ from bench.implementations import Bare, Implementation, Mpid
 GOAL = 1.2
 # A step up in size is a cliff if the time for each byte grows by more than this.
 CLIFF = 1.5
+# Later rounds have floors, and take ten times as long, which outlasts the first use of memory.
+BRIEF_ROUNDS = 2
 
 RANKS = (2, 3, 4, 7, 8, 16)
 SIZES = (0, *(8 << power for power in range(18)), 4 * MIB, 16 * MIB, 64 * MIB)
@@ -89,14 +91,15 @@ def sizes_of(case: Case, sizes: Sequence[int]) -> list[int]:
 
 
 def measure(case: Case, columns: list[Implementation], sizes: list[int], repeats: int) -> Curves:
-    """Only the doubtful points are measured again, and with their floor, until none or `repeats`."""
+    """Only the doubtful points are measured again, until there is none or for `repeats` rounds."""
     curves = Curves(case)
     for repeat in range(repeats):
+        brief = repeat < BRIEF_ROUNDS
         for column in columns if sizes else []:
-            if isinstance(column, Bare) and repeat == 0:
+            if brief and isinstance(column, Bare):
                 continue
             for setting in column.settings(case):
-                curves.add(column, sizes, job.run(case, column, setting, sizes).printed)
+                curves.add(column, sizes, job.run(case, column, setting, sizes, brief).printed)
         sizes = curves.doubtful()
     return curves
 
