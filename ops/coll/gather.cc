@@ -57,7 +57,8 @@ void Gatherv(Builder& builder, const Buffer& own, const Blocks& all, int root) {
   const Cohort& cohort = builder.cohort();
   builder.AllowShortMessages();
   if (root != cohort.rank()) {
-    builder.Send(root, own);
+    const bool goes_on = cohort.size() <= cohort.Everyone().limits->buffered_gather_members;
+    builder.Send(root, own, goes_on ? Handover::kBuffered : Handover::kEither);
   } else if (cohort.inter()) {
     for (int rank = 0; rank < cohort.remote_size(); ++rank) {
       builder.Receive(cohort.Remote(rank), all[rank]);

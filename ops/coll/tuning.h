@@ -30,6 +30,8 @@ struct Limits {
   uint64_t share_least_bytes;
   // From this many bytes, a scan passes down a chain, if the team is within `direct_members`.
   uint64_t chain_scan_bytes;
+  // Up to this size, the senders of a direct gather go on without waiting for the root.
+  int buffered_gather_members;
   // From this many ranks, small all-to-all blocks go through the nodes' leaders.
   int leader_alltoall_ranks;
 };
@@ -45,6 +47,7 @@ struct Tuning {
               .large_allgather_bytes = 4 << 10,
               .share_least_bytes = (4 << 10) + 1,
               .chain_scan_bytes = 16 << 10,
+              .buffered_gather_members = 0,
               .leader_alltoall_ranks = INT32_MAX};
   // With more ranks than cores, each round costs a context switch of every rank.
   Limits crowded_node{.tree_bits = 6,
@@ -57,6 +60,7 @@ struct Tuning {
                       .large_allgather_bytes = 16 << 10,
                       .share_least_bytes = (16 << 10) + 1,
                       .chain_scan_bytes = 0,
+                      .buffered_gather_members = 8,
                       .leader_alltoall_ranks = 12};
   Limits network{.tree_bits = 2,
                  .prefers_tree = false,
@@ -68,6 +72,7 @@ struct Tuning {
                  .large_allgather_bytes = 128 << 10,
                  .share_least_bytes = UINT64_MAX,
                  .chain_scan_bytes = UINT64_MAX,
+                 .buffered_gather_members = 0,
                  .leader_alltoall_ranks = 4};
 
   // The longest ring. Above it Bruck's allgather moves as many bytes in fewer steps.

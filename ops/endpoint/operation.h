@@ -60,6 +60,7 @@ struct Offer {
   uint64_t bytes = 0;
   uint64_t address = 0;  // As Buffer::address, if the data is one run.
   bool contiguous = false;
+  bool in_series = false;  // Several earlier offers to this receiver are still unanswered.
   Space space = Space::kRank;
 };
 

@@ -5,6 +5,7 @@
 #include "ops/coll/schedule.h"
 #include "ops/engine/faults.h"
 #include "ops/p2p/deliver.h"
+#include "ops/p2p/kernel_copy.h"
 #include "ops/p2p/receive.h"
 #include "ops/p2p/send.h"
 
@@ -71,10 +72,20 @@ bool LetsReceiverChoose(const Actor& actor, Link& link, const Step& step) {
   return false;
 }
 
+// Where ranks take turns, a sender that need not wait saves one. That may be worth a second copy.
+bool IsWorthBuffering(const Actor& actor, const Link& link, const Step& step) {
+  const Buffer& data = step.source;
+  if (data.bytes <= link.limits().eager) return true;
+  const Node& node = actor.site().node();
+  return step.handover == Handover::kBuffered && node.options.oversubscribed &&
+         data.bytes <= kBufferedOnCrowdedNode / node.size && link.endpoint &&
+         data.space != Space::kSegment && actor.is_rank() && KernelCopyIsDear();
+}
+
 void StartSendStep(Actor& actor, Operation& run, const Step& step) {
   Link& link = actor.LinkTo(step.destination);
-  if (!LetsReceiverChoose(actor, link, step) &&
-      TrySendEager(actor, link, run.schedule->key, step.source)) {
+  if (!LetsReceiverChoose(actor, link, step) && IsWorthBuffering(actor, link, step) &&
+      TrySendWhole(actor, link, run.schedule->key, step.source)) {
     return;
   }
   Operation& send = NewChild(actor, run);

@@ -5,16 +5,16 @@
 
 namespace mpid::ops {
 
-bool BorrowCredit(Endpoint& endpoint, Link& link) {
-  constexpr int64_t kLoan = 128 << 10;
-  static_assert(kLoan >= EagerCost(kFarLimits.eager));
-  if (link.borrowed + kLoan > kMostBorrowedByLink ||
-      endpoint.credit_lent + kLoan > kMostBorrowedByEndpoint) {
+bool BorrowCredit(Endpoint& endpoint, Link& link, int64_t cost) {
+  constexpr int64_t kSmallestLoan = 128 << 10;
+  const int64_t loan = std::max(kSmallestLoan, cost);
+  if (link.borrowed + loan > kMostBorrowedByLink ||
+      endpoint.credit_lent + loan > kMostBorrowedByEndpoint) {
     return false;
   }
-  link.credit += kLoan;
-  link.borrowed += kLoan;
-  endpoint.credit_lent += kLoan;
+  link.credit += loan;
+  link.borrowed += loan;
+  endpoint.credit_lent += loan;
   return true;
 }
 

@@ -13,12 +13,12 @@ inline constexpr uint64_t kEagerRefundBatch = kBaseCredit / 4;
 
 constexpr int64_t EagerCost(uint64_t bytes) { return static_cast<int64_t>(bytes + kEagerOverhead); }
 
-[[gnu::cold]] bool BorrowCredit(Endpoint& endpoint, Link& link);
+[[gnu::cold]] bool BorrowCredit(Endpoint& endpoint, Link& link, int64_t cost);
 void SendRefund(Actor& actor, Link& link);
 void OnCredit(Actor& actor, Link& link, const CreditRecord& record);
 
 inline bool HasEagerCredit(Endpoint& endpoint, Link& link, uint64_t bytes) {
-  return link.credit >= EagerCost(bytes) || BorrowCredit(endpoint, link);
+  return link.credit >= EagerCost(bytes) || BorrowCredit(endpoint, link, EagerCost(bytes));
 }
 
 inline void RefundEager(Actor& actor, Link& link, uint64_t bytes) {

@@ -8,12 +8,15 @@
 namespace mpid::ops {
 namespace {
 
+constexpr uint64_t kShortestSeries = 4;
+
 // The receiver copies one fragment while the sender copies the next, so on a node a message is cut
-// into several. A whole number of lines holds whole elements for a receive that reduces.
+// into several, unless another is to follow. A whole number of lines holds whole elements for a
+// receive that reduces.
 uint64_t FragmentSize(const Link& link, uint64_t message_bytes) {
   constexpr uint64_t kSmallest = 8 << 10;
   const uint64_t largest = link.limits().fragment;
-  if (!link.endpoint) return largest;
+  if (!link.endpoint || link.offers != 0 || link.streams.front().next) return largest;
   return std::clamp(shm::RoundUp(message_bytes / 8, shm::kCacheLine), kSmallest, largest);
 }
 
@@ -67,6 +70,7 @@ void OfferSend(Actor& actor, Link& link, Operation& send) {
                   .bytes = send.buffer.bytes,
                   .address = send.buffer.address + send.skip,
                   .contiguous = !send.buffer.layout,
+                  .in_series = link.offers >= kShortestSeries,
                   .space = send.buffer.space};
   actor.Send(link, record);
 }

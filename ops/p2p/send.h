@@ -17,15 +17,21 @@ inline void SendEager(Actor& actor, Link& link, EagerRecord& record, const Match
   actor.Send(link, record, bytes);
 }
 
-// Sends the whole message now, if it is small, there is credit and the data is within reach.
-inline bool TrySendEager(Actor& actor, Link& link, const MatchKey& key, const Buffer& buffer,
+// Sends the whole message now, if there is credit and the data is within reach.
+inline bool TrySendWhole(Actor& actor, Link& link, const MatchKey& key, const Buffer& buffer,
                          uint64_t skip = 0) {
   const uint64_t bytes = buffer.bytes;
-  if (bytes > link.limits().eager || !HasEagerCredit(actor.endpoint(), link, bytes)) return false;
+  if (!HasEagerCredit(actor.endpoint(), link, bytes)) return false;
   auto& record = actor.Compose<EagerRecord>(link, bytes);
   if (!actor.Read(buffer, skip, {PayloadRoom(record), bytes})) return false;
   SendEager(actor, link, record, key, bytes);
   return true;
+}
+
+// The same, if it is small.
+inline bool TrySendEager(Actor& actor, Link& link, const MatchKey& key, const Buffer& buffer,
+                         uint64_t skip = 0) {
+  return buffer.bytes <= link.limits().eager && TrySendWhole(actor, link, key, buffer, skip);
 }
 
 // Whether a small message can go with no loan and no new memory.

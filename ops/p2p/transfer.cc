@@ -162,6 +162,8 @@ Path ChoosePath(Actor& actor, Operation& receive) {
       (sender.baton.held() || sender.sleepers.load(std::memory_order_relaxed) != 0)) {
     return Path::kStream;
   }
+  // A stream takes a further turn of each rank, which only a series of messages can share.
+  if (TakesTurns(actor) && !receive.offer.in_series) return direct;
   const Path path = ChooserFor(actor, receive).Choose(receive.bytes, may_share && !IsHuge(receive));
   // Only a path that needs the sender is worth the cache miss of looking whether it is there.
   if (path != Path::kDirect && !sender.baton.held()) return direct;
