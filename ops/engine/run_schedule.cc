@@ -57,34 +57,33 @@ Operation& NewChild(Actor& actor, Operation& run) {
   return Operation::In(actor.pool().Allocate(sizeof(Operation)));
 }
 
-// Waiting for the receiver's answer is cheap only while both ranks have a core.
-bool LetsReceiverChoose(const Actor& actor, Link& link, const Step& step) {
+// Whether a send goes whole, without asking its receiver. That uses up one of `unasked_left`.
+bool DecideToBuffer(const Actor& actor, Link& link, const Step& step) {
   const Buffer& data = step.source;
-  const bool wanted = step.handover == Handover::kEither ? !actor.site().node().options.crowded
-                                                         : step.handover == Handover::kFetched;
-  if (!wanted || data.bytes <= kLargestNeverDirect || data.layout || !link.endpoint ||
-      link.unreachable || !actor.is_rank()) {
-    return false;
+  const Node& node = actor.site().node();
+  const bool is_near = link.endpoint && actor.is_rank();
+  if (data.bytes > link.limits().eager) {
+    // Where ranks take turns, a sender that need not wait saves one. That may be worth a copy.
+    return step.handover == Handover::kBuffered && node.options.oversubscribed && is_near &&
+           data.bytes <= kBufferedOnCrowdedNode / node.size && data.space != Space::kSegment &&
+           KernelCopyIsDear();
+  }
+  // Waiting for the receiver's answer is cheap only while both ranks have a core.
+  const bool may_ask = step.handover == Handover::kEither ? !node.options.crowded
+                                                          : step.handover == Handover::kFetched;
+  if (!may_ask || data.bytes <= kLargestNeverDirect || data.layout || !is_near ||
+      link.unreachable) {
+    return true;
   }
   // What lies in the segment is fetched with no help from the kernel.
-  if (link.unasked_left == 0 || data.space == Space::kSegment) return true;
+  if (link.unasked_left == 0 || data.space == Space::kSegment) return false;
   --link.unasked_left;
-  return false;
-}
-
-// Where ranks take turns, a sender that need not wait saves one. That may be worth a second copy.
-bool IsWorthBuffering(const Actor& actor, const Link& link, const Step& step) {
-  const Buffer& data = step.source;
-  if (data.bytes <= link.limits().eager) return true;
-  const Node& node = actor.site().node();
-  return step.handover == Handover::kBuffered && node.options.oversubscribed &&
-         data.bytes <= kBufferedOnCrowdedNode / node.size && link.endpoint &&
-         data.space != Space::kSegment && actor.is_rank() && KernelCopyIsDear();
+  return true;
 }
 
 void StartSendStep(Actor& actor, Operation& run, const Step& step) {
   Link& link = actor.LinkTo(step.destination);
-  if (!LetsReceiverChoose(actor, link, step) && IsWorthBuffering(actor, link, step) &&
+  if (DecideToBuffer(actor, link, step) &&
       TrySendWhole(actor, link, run.schedule->key, step.source)) {
     return;
   }
