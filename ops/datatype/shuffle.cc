@@ -8,6 +8,7 @@
 #include "ops/datatype/block_copy.h"
 #include "ops/instruction_sets.h"
 #include "shm/fence.h"
+#include "shm/ref.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "ops/datatype/shuffle.cc"
@@ -80,20 +81,19 @@ namespace {
 // or fewer.
 template <typename Word, Direction kDirection>
 uint64_t MoveWords(const StridedBlocks& blocks, uint64_t packed) {
-  constexpr uint64_t kLineBytes = 64;
-  constexpr uint64_t kInLine = kLineBytes / sizeof(Word);
+  constexpr uint64_t kInLine = shm::kCacheLine / sizeof(Word);
   using Vector [[gnu::vector_size(16)]] = Word;
   const uint64_t lines = blocks.count / kInLine;
   const uint64_t stride = blocks.stride;
   uint64_t typed = blocks.address;
-  for (uint64_t line = 0; line < lines; ++line, packed += kLineBytes) {
+  for (uint64_t line = 0; line < lines; ++line, packed += shm::kCacheLine) {
     if constexpr (kDirection == Direction::kPack) {
       shm::PrefetchForWriting(AtAddress(packed + kAhead));
     } else {
       __builtin_prefetch(AtAddress(packed + kAhead));
     }
 #pragma GCC unroll 4
-    for (uint64_t at = 0; at < kLineBytes; at += sizeof(Vector)) {
+    for (uint64_t at = 0; at < shm::kCacheLine; at += sizeof(Vector)) {
       Vector vector{};
       if (kDirection == Direction::kUnpack)
         std::memcpy(&vector, AtAddress(packed + at), sizeof vector);
