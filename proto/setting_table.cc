@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cstdlib>
 
 namespace mpid::proto {
 namespace {
@@ -75,6 +76,18 @@ std::vector<Setting> AllSettings() {
   std::vector<Setting> settings;
   for (const auto& row : setting_table::kRows<NoStore>) settings.push_back(row.setting);
   return settings;
+}
+
+Setting::Value SettingInEnvironment(std::string_view name) {
+  for (const auto& [setting, store] : setting_table::kRows<NoStore>) {
+    if (setting.name != name) continue;
+    const char* given = getenv(setting.name);
+    for (const char* text : {given, setting.default_value}) {
+      if (text == nullptr || *text == '\0') continue;
+      if (const std::optional<Setting::Value> value = setting.Parse(text)) return *value;
+    }
+  }
+  return {};
 }
 
 }  // namespace mpid::proto

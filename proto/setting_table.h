@@ -68,6 +68,9 @@ inline constexpr SettingRow<Store> kRows[] = {
   {{"MPID_SEGMENT_MIB", kEngine, {kCount, 1 << 24}, "",
     "most shared memory for the job on one node; by default the node's memory, up to 32 GiB"},
    [](auto& to, auto& value) { to.set_segment_mib(value.number); }},
+  {{"MPID_HUGE_PAGES", kEngine, {kChoice, 0, "auto|never"}, "auto",
+    "whether a rank moves large buffers that it passes often into huge pages"},
+   [](auto& /*to*/, auto& /*value*/) {}},  // Only libmpi reads it.
 
   {{"MPID_VIRTUAL_NODES", kLaunch, {kCount, kMaxVirtualNodes}, "1",
     "the default for --virtual-nodes"},
@@ -110,5 +113,8 @@ inline constexpr SettingRow<Store> kRows[] = {
 }  // namespace setting_table
 
 std::vector<Setting> AllSettings();
+
+// For a rank, whose environment has the job's settings. Empty if there is no default either.
+Setting::Value SettingInEnvironment(std::string_view name);
 
 }  // namespace mpid::proto

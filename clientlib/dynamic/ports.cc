@@ -8,7 +8,6 @@
 #include <algorithm>
 #include <charconv>
 #include <chrono>
-#include <cstdlib>
 #include <ctime>
 #include <functional>
 #include <optional>
@@ -62,13 +61,7 @@ std::optional<Seconds> TimeoutIn(const Info* info) {
 }
 
 Seconds DefaultTimeout() {
-  const std::vector<proto::Setting> settings = proto::AllSettings();
-  const proto::Setting& setting = *std::find_if(
-      settings.begin(), settings.end(),
-      [](const auto& one) { return std::string_view(one.name) == "MPID_CONNECT_TIMEOUT"; });
-  const char* given = getenv(setting.name);
-  const uint64_t seconds = proto::NumberIn(given != nullptr ? given : "");
-  return Seconds(seconds != 0 ? seconds : proto::NumberIn(setting.default_value));
+  return Seconds(proto::SettingInEnvironment("MPID_CONNECT_TIMEOUT").number);
 }
 
 // One attempt to connect. Its request says who calls in the tag and the source.

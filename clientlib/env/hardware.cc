@@ -7,7 +7,7 @@
 #include <cstdlib>
 #include <vector>
 
-#include "clientlib/env/read_file.h"
+#include "clientlib/core/read_file.h"
 
 namespace mpid::lib {
 namespace {

@@ -11,8 +11,8 @@
 #include <string>
 
 #include "clientlib/core/error.h"
+#include "clientlib/core/read_file.h"
 #include "clientlib/env/lam_attributes.h"
-#include "clientlib/env/read_file.h"
 #include "clientlib/runtime/runtime.h"
 
 namespace mpid::lib {

@@ -7,9 +7,11 @@
 #include <string>
 #include <vector>
 
+#include "clientlib/core/read_file.h"
 #include "clientlib/runtime/call_scope.h"
 #include "clientlib/runtime/driver.h"
 #include "ops/endpoint/node.h"
+#include "proto/setting_table.h"
 #include "shm/segment.h"
 
 namespace mpid::lib {
@@ -52,6 +54,13 @@ void PublishFunctionNames(ops::Node& node) {
   node.function_names.store(shm::RefTo(copy).offset(), std::memory_order_release);
 }
 
+// The kernel would oblige even where its administrator has said never.
+bool MayAskForHugePages() {
+  return proto::SettingInEnvironment("MPID_HUGE_PAGES").text == "auto" &&
+         ReadFile("/sys/kernel/mm/transparent_hugepage/enabled").find("[madvise]") !=
+             std::string::npos;
+}
+
 void ShareDriver() { Driver().ShareBetweenThreads({CallScope::UnlockAll, CallScope::Relock}); }
 
 }  // namespace
@@ -70,6 +79,7 @@ void StartRuntime() {
   }
   CallScope::ShowIn(Driver().endpoint().call);
   Driver().OnStall([] { Job().TellOfStall(); });
+  if (MayAskForHugePages()) Driver().huge_pages().Allow();
   if (CallScope::concurrent()) ShareDriver();
 }
 

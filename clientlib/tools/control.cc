@@ -28,11 +28,8 @@ Category CategoryOf(Setting::Topic topic) {
   return Category::kAll;
 }
 
-// A rank's environment has the job's settings. Without mpiexec, the job's come from there.
 Cvar CvarOf(const Setting& setting) {
-  const char* given = getenv(setting.name);
-  const std::optional<Setting::Value> value =
-      setting.Parse(given != nullptr && *given != '\0' ? given : setting.default_value);
+  const Setting::Value value = proto::SettingInEnvironment(setting.name);
   Cvar cvar{{setting.name, setting.description, CategoryOf(setting.topic)}};
   if (setting.values.form == Setting::Form::kChoice) {
     const std::vector<std::string_view> choices = setting.Choices();
@@ -40,10 +37,8 @@ Cvar CvarOf(const Setting& setting) {
   } else if (setting.values.form != Setting::Form::kCount) {
     cvar.type = NamedType::kChar;
   }
-  if (value) {
-    cvar.number = static_cast<int>(value->number);
-    cvar.text = value->text;
-  }
+  cvar.number = static_cast<int>(value.number);
+  cvar.text = value.text;
   return cvar;
 }
 

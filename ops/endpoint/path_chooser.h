@@ -62,6 +62,8 @@ class PathChooser {
   static constexpr size_t kPaths = 3;
   static constexpr float kUnknown = std::numeric_limits<float>::infinity();
   static constexpr uint8_t kTrialRun = 2;
+  // The first trials meet memory that is new, or not yet in huge pages, so they are repeated.
+  static constexpr uint32_t kSettledTurn = 10;
   static constexpr uint32_t kTrialPeriod = 64;
   // A path that is far slower is tried less often, so that trials add only this share to the time.
   static constexpr float kTrialShare = 0.01F;
@@ -82,6 +84,7 @@ class PathChooser {
 
   static bool IsDue(const Trials& path, float best, uint32_t turn) {
     if (path.cost == kUnknown) return true;
+    if (turn >= kSettledTurn && path.last_trial < kSettledTurn && path.cost != best) return true;
     const uint32_t since = turn - path.last_trial;
     const float loss = (path.cost - best) * kTrialRun;
     return path.cost != best && since >= kTrialPeriod &&

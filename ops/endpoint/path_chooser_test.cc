@@ -33,6 +33,13 @@ TEST(PathChooser, TrialsCostLittleHoweverSlowTheOtherPathIs) {
   }
 }
 
+TEST(PathChooser, SoonTriesAgainAPathThatWasSlowAtFirst) {
+  PathChooser chooser;
+  Transfer(chooser, 8, 1000, 9000);
+  Transfer(chooser, 8, 1000, 700);
+  EXPECT_EQ(Transfer(chooser, 20, 1000, 700), 700);
+}
+
 TEST(PathChooser, KeepsToTheFastestOfThree) {
   for (std::array<uint64_t, 3> times{1000, 1500, 4000};;) {
     PathChooser chooser;

@@ -55,8 +55,9 @@ inline void Handle(Actor& actor, Channel& channel, const shm::Record& record) {
     channel.back = shm::RefTo(&actor.LinkTo(channel.from));
   }
   if (record.kind() == static_cast<uint8_t>(RecordKind::kEager)) [[likely]] {
-    OnEager(actor, *channel.back, As<EagerRecord>(record));
-    Actor::PrepareReply(*channel.back);
+    Link& link = *channel.back;
+    OnEager(actor, link, As<EagerRecord>(record));
+    Actor::PrepareReply(link);
   } else {
     HandleControl(actor, *channel.back, record);
   }

@@ -10,6 +10,7 @@
 #include "ops/endpoint/actor.h"
 #include "ops/engine/command.h"
 #include "ops/engine/engine.h"
+#include "ops/engine/huge_pages.h"
 #include "ops/p2p/send.h"
 #include "shm/home.h"
 #include "shm/patience.h"
@@ -169,6 +170,7 @@ class RankDriver {
 
   const Site& site() const { return actor_.site(); }
   Endpoint& endpoint() const { return endpoint_; }
+  HugePages& huge_pages() { return huge_pages_; }
 
  private:
   static constexpr int kMostRounds = 256;  // Senders may never stop.
@@ -247,7 +249,7 @@ class RankDriver {
   void RunAtOnce(Prepare prepare);
   [[gnu::cold]] void MarkUnfinished();
   bool RunOneChore();
-  static void Examine(Operation& operation);
+  void Examine(Operation& operation);
   void PostCommand(Operation& operation);
   void SendCommand(CommandKind kind, const void* subject, const Operation* with_data = nullptr);
 
@@ -267,6 +269,7 @@ class RankDriver {
   shm::Home home_;
   void (*on_stall_)() = nullptr;
   void (*on_notice_)(const Notice&) = nullptr;
+  HugePages huge_pages_;
 };
 
 }  // namespace mpid::ops
