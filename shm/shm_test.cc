@@ -8,6 +8,7 @@
 #include <thread>
 #include <vector>
 
+#include "shm/clock.h"
 #include "shm/doorbell.h"
 #include "shm/home.h"
 #include "shm/inbox.h"
@@ -193,6 +194,32 @@ TEST(HomeTest, LeavesAProcessOnACpuWhoseOwnAllSleep) {
     }
     EXPECT_GT(as_expected, kTries / 2) << "place " << awake;
   }
+}
+
+// Where a process is after it has waited for as long as several looks take.
+int CpuAfterWaiting(Home& home) {
+  for (const uint64_t end = MonotonicNanoseconds() + 10'000'000; MonotonicNanoseconds() < end;) {
+    home.Return();
+  }
+  return sched_getcpu();
+}
+
+TEST(HomeTest, LendsACpuToEveryOtherProcessUntilItsOwnWake) {
+  const std::vector<int> cpus = UsableCpus();
+  if (cpus.size() < 2) GTEST_SKIP() << "it needs two CPUs";
+  const auto processes = static_cast<uint32_t>(3 * cpus.size());
+  int as_expected = 0;
+  for (int i = 0; i < kTries; ++i) {
+    bool owners_awake = false;
+    const auto any_awake = [&](uint32_t first, uint32_t) { return first < 3 || owners_awake; };
+    Home(0, processes, Always).Return();
+    Home even(2, processes, any_awake);
+    Home odd(1, processes, any_awake);
+    const bool lent = CpuAfterWaiting(even) == cpus[0] && CpuAfterWaiting(odd) == cpus[1];
+    owners_awake = true;
+    as_expected += lent && CpuAfterWaiting(odd) == cpus[0] ? 1 : 0;
+  }
+  EXPECT_GT(as_expected, kTries / 2);
 }
 
 }  // namespace
