@@ -159,6 +159,7 @@ struct Operation {
   uint64_t receive;               // A send's partner; meaningful on the receiver's node only.
   std::atomic<uint64_t> claimed;  // Of a send's bytes, by either side of a direct copy.
   uint64_t started_at;            // Nanoseconds, if the transfer is being timed.
+  uint64_t delivering;            // Of those, the ones spent on fragments.
 
   shm::Ref<Access> access;
 
@@ -172,6 +173,7 @@ struct Operation {
   uint32_t in_flight;  // Sends and receives, or an access's fragments.
   uint32_t receives_in_flight;
 
+  bool shares_core;   // Other work runs during a timed transfer, so `delivering` is counted.
   bool awaits_chore;  // It cannot go on. A receive may have many chores, and go on.
   bool queued;        // In the endpoint's list of runnable operations, or running.
 

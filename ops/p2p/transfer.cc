@@ -35,6 +35,15 @@ Buffer OfferedBuffer(const Offer& offer) {
   return {.address = offer.address, .bytes = offer.bytes, .space = offer.space};
 }
 
+// A stream takes two copies. Any time beyond those is not its own if the core has other work: other
+// ranks' turns, or a message in the opposite direction.
+void ReportTime(Actor& actor, const Operation& receive) {
+  const uint64_t now = shm::MonotonicNanoseconds();
+  uint64_t spent = now - receive.started_at;
+  if (receive.delivering != 0) spent = std::min(spent, 2 * receive.delivering);
+  ChooserFor(actor, receive).Report(receive.bytes, receive.path, now - spent, now);
+}
+
 void Finish(Actor& actor, Operation& receive) {
   if (receive.phase == Phase::kMatched) return actor.Complete(receive);  // It was eager.
   if (receive.phase == Phase::kCopying) {
@@ -43,10 +52,7 @@ void Finish(Actor& actor, Operation& receive) {
     done.send = receive.offer.send;
     actor.Send(*receive.link, done);
   }
-  if (receive.started_at != 0) {
-    ChooserFor(actor, receive)
-        .Report(receive.bytes, receive.path, receive.started_at, shm::MonotonicNanoseconds());
-  }
+  if (receive.started_at != 0) ReportTime(actor, receive);
   actor.Retire(receive);
 }
 
@@ -147,6 +153,12 @@ bool CopyDirectly(Actor& actor, Operation& receive) {
   return IsPlain(receive) ? CopyAlone(receive) : CopyInSlices(actor, receive);
 }
 
+// Whether the rank is in MPI, awake or asleep.
+bool IsWaiting(const Endpoint& endpoint) {
+  return endpoint.baton.held() ||
+         endpoint.sleepers.load(std::memory_order_relaxed) != 0;  // A hint.
+}
+
 Path ChoosePath(Actor& actor, Operation& receive) {
   const Link& link = *receive.link;
   if (!actor.knows_pids() || link.unreachable || receive.bytes <= kLargestNeverDirect) {
@@ -158,16 +170,20 @@ Path ChoosePath(Actor& actor, Operation& receive) {
   const Endpoint& sender = *link.endpoint;
   if (sender.mailbox.adopted.load(std::memory_order_relaxed)) return direct;
   // One that waits can place the data with a plain copy, which is even worth waking it for.
-  if (receive.buffer.space == Space::kSegment && !receive.step &&
-      (sender.baton.held() || sender.sleepers.load(std::memory_order_relaxed) != 0)) {
+  if (receive.buffer.space == Space::kSegment && !receive.step && IsWaiting(sender)) {
     return Path::kStream;
   }
   // A stream takes a further turn of each rank, which only a series of messages can share.
   if (TakesTurns(actor) && !receive.offer.in_series) return direct;
   const Path path = ChooserFor(actor, receive).Choose(receive.bytes, may_share && !IsHuge(receive));
   // Only a path that needs the sender is worth the cache miss of looking whether it is there.
-  if (path != Path::kDirect && !sender.baton.held()) return direct;
+  // A series is worth waking it for.
+  if (path != Path::kDirect && !(TakesTurns(actor) ? IsWaiting(sender) : sender.baton.held())) {
+    return direct;
+  }
   receive.started_at = shm::MonotonicNanoseconds();
+  receive.delivering = 0;
+  receive.shares_core = TakesTurns(actor) || link.offers != 0 || !link.streams.empty();
   return path;
 }
 
@@ -211,7 +227,11 @@ void OnData(Actor& actor, const DataRecord& record) {
   const std::span<const std::byte> data = Payload(record);
   // With no fragment, it says that the sender has put all of the data in place.
   if (data.empty()) return Finish(actor, receive);
-  if (Deliver(actor, receive, record.offset, data)) OnDelivered(actor, receive, data.size());
+  const bool timed = receive.started_at != 0 && receive.shares_core;
+  const uint64_t start = timed ? shm::MonotonicNanoseconds() : 0;
+  if (!Deliver(actor, receive, record.offset, data)) return;
+  if (timed) receive.delivering += shm::MonotonicNanoseconds() - start;
+  OnDelivered(actor, receive, data.size());
 }
 
 void OnShare(Actor& actor, Link& link, const ShareRecord& record) {
