@@ -79,10 +79,12 @@ template <typename T>
 // For a shortcut: also null for an object that has yet to be made or committed.
 template <typename T, typename C>
 [[gnu::always_inline]] inline T* Glance(C handle) {
-  if constexpr (T::kKind == HandleKind::kDatatype) {
+  if constexpr (requires { T::NamedIfMade({}); }) {
     if (typename T::Name name{}; Decode(Bits(handle), name)) [[likely]] {
       return T::NamedIfMade(name);
     }
+  }
+  if constexpr (T::kKind == HandleKind::kDatatype) {
     T* type = FindObject<T>(Bits(handle));
     return type != nullptr && type->committed() ? type : nullptr;
   }

@@ -15,6 +15,8 @@ _TESTS = {
     "dest": "abi::IsBelow({}, comm->peer_count())",
     "source": "abi::IsBelow({}, comm->peer_count())",
     "root": "abi::IsBelow({}, comm->peer_count())",
+    "target": "abi::IsBelow({}, win->size())",
+    "aint": "true",
     "request": "{} != nullptr",
 }
 _TESTS_OF_EMPTY = _TESTS | {
@@ -38,9 +40,10 @@ def _glance(parameter: Parameter, tests: dict[str, str]) -> str:
 def _attempt(function: Function, number: int) -> list[str]:
     if "empty" in function.flags:
         return [_require("PassEmptyCollective(*comm)")]
-    forms = {"comm": "*{}", "datatype": "*{}", "request": "{}"}
+    forms = dict.fromkeys(("comm", "win", "datatype", "op"), "*{}") | {"request": "{}"}
     arguments = [forms.get(p.kind_name, "c_{}").format(p.name) for p in function.parameters]
-    call = f"shortcut::{function.name.split('_')[1]}({', '.join(arguments)})"
+    name = "".join(word.title() for word in function.name.removesuffix("_c").split("_")[1:])
+    call = f"shortcut::{name}({', '.join(arguments)})"
     lines = [f"const CallScope::Plain scope({number});", _require(call)]
     if "request" not in arguments:
         return lines
@@ -52,8 +55,8 @@ def shortcut(function: Function, number: int) -> list[str]:
     if not function.flags & {"empty", "shortcut"}:
         return []
     tests = _TESTS_OF_EMPTY if "empty" in function.flags else _TESTS
-    # Counts end most attempts at an empty call, and ranks need the communicator.
-    order = {"count": 0, "comm": 1}
+    # Counts end most attempts at an empty call, and ranks need the communicator or window.
+    order = {"count": 0, "comm": 1, "win": 1}
     parameters = sorted(function.parameters, key=lambda p: order.get(p.kind_name, 2))
     lines = [
         _require("CallScope::plain() && active_models != 0"),

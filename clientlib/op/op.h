@@ -20,9 +20,10 @@ class Op final : public Object {
   using Name = NamedOp;
 
   static Op* Named(Name name) {
-    Op* op = named_[static_cast<size_t>(name)];
+    Op* op = NamedIfMade(name);
     return op != nullptr ? op : MakeNamed(name);
   }
+  static Op* NamedIfMade(Name name) { return named_[static_cast<size_t>(name)]; }
 
   static bool Suits(Name name, const Datatype& type) {
     return type.Takes(static_cast<ops::ReduceOp>(name));

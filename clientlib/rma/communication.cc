@@ -6,11 +6,10 @@
 
 #include "clientlib/p2p/operation_request.h"
 #include "ops/p2p/deliver.h"
+#include "ops/rma/accumulate.h"
 
 namespace mpid::lib {
 namespace {
-
-using internal::CountDirect;
 
 [[noreturn, gnu::cold]] void FailRange(const TargetData& target, const Window::Part& part) {
   if (target.displacement < 0) {
@@ -127,8 +126,7 @@ inline void RequireSameBasis(const OriginData& data, const char* name, const Tar
 
 }  // namespace
 
-RefPtr<Request> internal::PutAnything(const OriginData& origin, const TargetData& target,
-                                      Window& window) {
+RefPtr<Request> Put(const OriginData& origin, const TargetData& target, Window& window) {
   window.epochs().NoteAccess(target.rank);
   if (target.rank == kProcNull) return {};
   const ops::Buffer from = BufferOf(origin);
@@ -143,8 +141,7 @@ RefPtr<Request> internal::PutAnything(const OriginData& origin, const TargetData
   return {};
 }
 
-RefPtr<Request> internal::GetAnything(const OriginData& result, const TargetData& target,
-                                      Window& window) {
+RefPtr<Request> Get(const OriginData& result, const TargetData& target, Window& window) {
   window.epochs().NoteAccess(target.rank);
   if (target.rank == kProcNull) return {};
   const ops::Buffer to = BufferOf(result);
@@ -189,8 +186,8 @@ RefPtr<Request> Accumulate(const OriginData& origin, const OriginData& result,
   return request;
 }
 
-void internal::FetchAndOpAnything(const void* origin, void* result, const TargetData& target,
-                                  const Op& op, Window& window) {
+void FetchAndOp(const void* origin, void* result, const TargetData& target, const Op& op,
+                Window& window) {
   const Datatype& type = target.type;
   if (type.basic() == nullptr || type.size() != type.basic()->size()) {
     Fail(ErrorClass::kType, "datatype must be predefined");

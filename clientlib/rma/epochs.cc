@@ -240,6 +240,13 @@ void Epochs::UnlockAll() {
   window_.traffic().Flush(Traffic::kEveryTarget);
 }
 
+void Epochs::Flush(int target) {
+  RequirePassive();
+  NoteAccess(target);
+  window_.traffic().Flush(target);
+  if (Troubled()) RequireLive(target);
+}
+
 void Epochs::FlushAll() {
   RequirePassive();
   window_.traffic().Flush(Traffic::kEveryTarget);

@@ -26,13 +26,13 @@ class Epochs {
  public:
   explicit Epochs(Window& window);
 
-  // Throws unless `target`, which may be kProcNull, can be accessed now.
+  // False unless `target`, which may be kProcNull, can be accessed now.
+  bool TryNoteAccess(int target) {
+    if (mode_ == Mode::kFenced) return accessed_since_fence_ = true;
+    return mode_ == Mode::kLockedAll || IsOpen(target);
+  }
   void NoteAccess(int target) {
-    if (mode_ == Mode::kFenced) {
-      accessed_since_fence_ = true;
-    } else if (mode_ != Mode::kLockedAll && !IsOpen(target)) {
-      FailClosed(target);
-    }
+    if (!TryNoteAccess(target)) FailClosed(target);
   }
 
   bool is_passive() const { return mode_ == Mode::kLocked || mode_ == Mode::kLockedAll; }
@@ -49,7 +49,7 @@ class Epochs {
   void Unlock(int target);
   void LockAll(Assertions assertions);
   void UnlockAll();
-  inline void Flush(int target);  // In window.h.
+  void Flush(int target);
   void FlushAll();
 
   void RequireNone() const;

@@ -56,6 +56,7 @@ void Traffic::Post(const RefPtr<AccessRequest>& request) {
 }
 
 void Traffic::LetOthersRun() {
+  synchronizations_ = 0;
   Driver().Test([] { return false; });
 }
 

@@ -60,10 +60,16 @@ class Traffic {
     }
     Synchronize();
   }
+  // The same, if there is nothing to wait for, to report or to let run.
+  bool TryFlushAtOnce() {
+    if (!pending_.empty() || failed_ || synchronizations_ == kSynchronizationsInTurn) return false;
+    Synchronize();
+    return true;
+  }
   // Orders this rank's loads and stores. Programs spin on it, so now and then it lets others run.
   void Synchronize() {
     shm::FullFence();
-    if (++synchronizations_ % 64 == 0) LetOthersRun();
+    if (synchronizations_++ == kSynchronizationsInTurn) LetOthersRun();
   }
 
   // For actions that move no data, and are not flushed.
@@ -81,8 +87,10 @@ class Traffic {
   }
 
  private:
+  static constexpr uint32_t kSynchronizationsInTurn = 64;
+
   void AwaitPending(int target);
-  static void LetOthersRun();
+  void LetOthersRun();
   void DropOldest();
 
   Window& window_;

@@ -121,15 +121,4 @@ class Window final : public ErrorSource {
   std::string name_;
 };
 
-inline void Epochs::Flush(int target) {
-  if (mode_ != Mode::kLockedAll) {
-    RequirePassive();
-    NoteAccess(target);
-  }
-  window_.traffic().Flush(target);
-  if (Troubled()) [[unlikely]] {
-    RequireLive(target);
-  }
-}
-
 }  // namespace mpid::lib
