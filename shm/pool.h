@@ -60,11 +60,6 @@ class Pool {
     }
   }
 
-  // Whether a freed block is waiting for the next T.
-  template <typename T>
-  bool HasSpare() const {
-    return static_cast<bool>(free_[SizeClass(sizeof(T))]);
-  }
   template <typename T, typename... Args>
   T* New(Args&&... args) {
     static_assert(alignof(T) <= kCacheLine && std::is_trivially_destructible_v<T>);

@@ -2,8 +2,8 @@
 //
 //   | 1 | kind + 4 (4 bits) | generation | index |
 //
-// A slot's generation changes each time it is vacated, so a stale handle does not reach the next
-// object there. No ABI has a predefined handle among these numbers.
+// A slot's generation changes each time it is vacated or renewed, so a stale handle does not reach
+// the next object there. No ABI has a predefined handle among these numbers.
 #pragma once
 
 #include <array>
@@ -49,11 +49,10 @@ class HandleTable {
   // `id` must be in use.
   static Slot& At(HandleKind kind, HandleId id) { return Of(kind).slots_[id & IndexMask(kind)]; }
 
-  static bool HasVacancy(HandleKind kind) { return Of(kind).first_vacant_ != Of(kind).size_; }
   // Throws when the table is full.
   static Slot& Occupy(HandleKind kind, Object* object) {
     HandleTable& table = Of(kind);
-    if (!HasVacancy(kind)) [[unlikely]] {
+    if (table.first_vacant_ == table.size_) [[unlikely]] {
       table.Grow(kind);
     }
     Slot& slot = table.slots_[table.first_vacant_];
@@ -63,9 +62,13 @@ class HandleTable {
     return slot;
   }
 
+  // Moves the slot on to its next generation, and gives that.
+  static HandleId Renew(HandleKind kind, HandleId id) {
+    return At(kind, id).id = (id & ~kBelowKind) | ((id + IndexMask(kind) + 1) & kBelowKind);
+  }
   static void Vacate(HandleKind kind, HandleId id) {
     Slot& slot = At(kind, id);
-    slot.id = (id & ~kInUse & ~kBelowKind) | ((id + IndexMask(kind) + 1) & kBelowKind);
+    slot.id = Renew(kind, id) & ~kInUse;
     slot.next_vacant = Of(kind).first_vacant_;
     Of(kind).first_vacant_ = id & IndexMask(kind);
   }

@@ -56,14 +56,18 @@ class Object {
   template <typename Name>
     requires std::is_enum_v<Name>
   constexpr explicit Object(Name name) : references_(1), id_(static_cast<HandleId>(name) + 1) {}
-  virtual ~Object() { GiveUpSlot(); }
+  virtual ~Object() {
+    if (id_ >= HandleTable::kFirstId) HandleTable::Vacate(HandleTable::KindOf(id_), id_);
+  }
 
-  // Runs when the last reference goes. An override that keeps the object calls GiveUpSlot.
+  // Runs when the last reference goes. An override that keeps the object calls RenewId.
   [[gnu::hot]] virtual void Destroy() { delete this; }
-  void GiveUpSlot() { GiveUpSlot(HandleTable::KindOf(id_)); }
-  // Quicker, for a caller that knows its kind.
-  void GiveUpSlot(HandleKind kind) {
-    if (id_ >= HandleTable::kFirstId) HandleTable::Vacate(kind, std::exchange(id_, 0));
+  // Keeps the slot that it must have, but no earlier handle names it any more.
+  void RenewId(HandleKind kind) { id_ = HandleTable::Renew(kind, id_); }
+  // AddHandle, for the first after RenewId.
+  HandleId Reissue(HandleKind kind) {
+    HandleTable::At(kind, id_).handles = references_ = 1;
+    return id_;
   }
 
  private:

@@ -37,9 +37,14 @@ void OperationRequest::TellObserver() {
   CallScope::observer()->OnConcluded(*operation_, type_.get());
 }
 
-[[gnu::hot, gnu::flatten]] void MessageRequest::Destroy() {
-  GiveUpSlot(kKind);
-  delete this;
+[[gnu::hot]] void MessageRequest::Destroy() {
+  set_type({});
+  set_source({});
+  if (id() == 0 || name() != nullptr || spare_count_ == spares_.size()) [[unlikely]] {
+    return Object::Destroy();
+  }
+  RenewId(kKind);
+  spares_[spare_count_++] = this;
 }
 
 void StopSharingFinishedSends() {

@@ -1,6 +1,8 @@
 // Requests for one send or one receive.
 #pragma once
 
+#include <array>
+#include <cstddef>
 #include <utility>
 
 #include "clientlib/datatype/datatype.h"
@@ -50,6 +52,7 @@ class OperationRequest : public Request {
 
  protected:
   const Datatype* type() const { return type_.get(); }
+  void set_type(RefPtr<const Datatype> type) { type_ = std::move(type); }
 
  private:
   void OnConclude() override {
@@ -63,13 +66,36 @@ class OperationRequest : public Request {
   RefPtr<const Datatype> type_;
 };
 
-// For an ordinary nonblocking send or receive.
+// For an ordinary nonblocking send or receive. Some that the program has finished with are kept
+// whole, with their operations and their places among the handles.
 class MessageRequest final : public OperationRequest {
  public:
-  MessageRequest(Comm& comm, const Datatype& type) : OperationRequest(&comm, &type) { MakePlain(); }
+  static RefPtr<MessageRequest> Make(Comm& comm, const Datatype& type) {
+    return HasSpare() ? &Reuse(comm, type) : new MessageRequest(comm, type);
+  }
+
+  static bool HasSpare() { return spare_count_ != 0; }
+  // Takes a spare one, which cannot fail, and gives the program a handle to it.
+  static MessageRequest& HandOutSpare(Comm& comm, const Datatype& type, HandleId& handle) {
+    MessageRequest& request = Reuse(comm, type);
+    handle = request.Reissue(kKind);
+    return request;
+  }
 
  private:
+  MessageRequest(Comm& comm, const Datatype& type) : OperationRequest(&comm, &type) { MakePlain(); }
+
+  static MessageRequest& Reuse(Comm& comm, const Datatype& type) {
+    MessageRequest& request = *spares_[--spare_count_];
+    if (request.source() != nullptr || request.type() != nullptr) __builtin_unreachable();
+    request.set_source(&comm);
+    request.set_type(&type);
+    return request;
+  }
   void Destroy() override;
+
+  static inline std::array<MessageRequest*, 1024> spares_{};
+  static inline size_t spare_count_ = 0;
 };
 static_assert(sizeof(MessageRequest) == Request::kUsualSize);
 

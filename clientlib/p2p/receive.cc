@@ -75,7 +75,7 @@ bool DescribeProbe(const ops::Operation& probe, RefPtr<Message>* matched, Comm& 
 [[gnu::flatten]] RefPtr<Request> StartReceive(void* buffer, int64_t count, const Datatype& type,
                                               int source, int tag, Comm& comm, WhenSuspended when) {
   if (source == kProcNull) return NoProcessRequest(&comm, false);
-  RefPtr<OperationRequest> request = MakeRef<MessageRequest>(comm, type);
+  RefPtr<OperationRequest> request = MessageRequest::Make(comm, type);
   request->operation().PrepareReceive(PatternOf(comm, source, tag), type.BufferAt(buffer, count),
                                       SenderOf(comm, source));
   request->Post();

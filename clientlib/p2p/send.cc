@@ -77,7 +77,7 @@ class SendOfCopy final : public OperationRequest {
   if (dest == kProcNull) return NoProcessRequest(&comm, false);
   const ops::Buffer data = type.BufferAt(buffer, count);
   if (SendAtOnce(mode, data, dest, tag, comm)) return FinishedSend();
-  RefPtr<MessageRequest> request = MakeRef<MessageRequest>(comm, type);
+  RefPtr<MessageRequest> request = MessageRequest::Make(comm, type);
   Prepare(request->operation(), mode, data, dest, tag, comm);
   request->Post();
   return request;

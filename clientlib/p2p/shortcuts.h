@@ -41,15 +41,12 @@ inline bool Irecv(void* buffer, int64_t count, const Datatype& type, int source,
                   Comm& comm, HandleId& request) {
   std::span<const std::byte> room;
   if (!type.FindRun(buffer, count, room) || !Driver().IsUsual(room.size()) ||
-      !HandleTable::HasVacancy(Request::kKind) || !Request::HasSpare() ||
-      !OwnedOperation::HasSpare()) [[unlikely]] {
+      !MessageRequest::HasSpare()) [[unlikely]] {
     return false;
   }
-  MessageRequest& made = *new MessageRequest(comm, type);
-  ops::Operation& receive = made.Awaited();
+  ops::Operation& receive = MessageRequest::HandOutSpare(comm, type, request).Awaited();
   receive.PrepareReceive(PatternOf(comm, source, tag),
                          ops::Buffer::InRank(room.data(), room.size()), comm.peer(source));
-  request = made.AddHandle(Request::kKind);
   Driver().PostUsualReceive(receive);
   return true;
 }

@@ -36,8 +36,6 @@ class Request : public Object {
     if (size != kUsualSize) return ::operator delete(memory);
     spare_ = new (memory) Spare{spare_};
   }
-  // Whether one of the usual size can be made without fail.
-  static bool HasSpare() { return spare_ != nullptr; }
   // Of the kinds for a message and for a kept collective.
   static constexpr size_t kUsualSize = 64;
 
@@ -102,6 +100,9 @@ class Request : public Object {
   // For one that is not persistent, and has nothing of its own to describe or conclude unless its
   // operation fails. With an operation it needs a source.
   void MakePlain() { plain_ = !ops::valgrind::running; }
+
+  // For a kind that uses its requests again.
+  void set_source(RefPtr<ErrorSource> source) { source_ = std::move(source); }
 
   virtual void OnStart() {}
   virtual void OnConclude() {}

@@ -23,9 +23,6 @@ class OwnedOperation {
   OwnedOperation& operator=(const OwnedOperation&) = delete;
   ~OwnedOperation() { internal::rank_pool.Delete(operation_); }
 
-  // Whether one can be made without fail.
-  static bool HasSpare() { return internal::rank_pool.HasSpare<ops::Operation>(); }
-
   ops::Operation& operator*() const { return *operation_; }
   ops::Operation* operator->() const { return operation_; }
 

@@ -89,6 +89,27 @@ static void ARequestIsCollectedOnlyOnce(void) {
   }
 }
 
+// More than a rank keeps for use again.
+static void AnOldHandleDoesNotReachTheNextRequest(void) {
+  enum { kMany = 1500 };
+  static int in[kMany];
+  static MPI_Request requests[kMany];
+  static MPI_Request old[kMany];
+  for (int round = 0; round < 2; ++round) {
+    for (int i = 0; i < kMany; ++i) {
+      CHECK_OK(MPI_Irecv(&in[i], 1, MPI_INT, peer, round, MPI_COMM_WORLD, &requests[i]));
+    }
+    for (int i = 0; i < kMany; ++i) {
+      if (round != 0) CHECK_CLASS(MPI_Cancel(&old[i]), MPI_ERR_REQUEST);
+      old[i] = requests[i];
+      const int out = round + i;
+      CHECK_OK(MPI_Send(&out, 1, MPI_INT, peer, round, MPI_COMM_WORLD));
+    }
+    CHECK_OK(MPI_Waitall(kMany, requests, MPI_STATUSES_IGNORE));
+    for (int i = 0; i < kMany; ++i) CHECK_EQ(in[i], round + i);
+  }
+}
+
 // A derived datatype takes the long way.
 static void EmptyCollectivesKeepTheirPlaceWhicheverWayTheyTake(void) {
   MPI_Datatype derived;
@@ -107,6 +128,51 @@ static void EmptyCollectivesKeepTheirPlaceWhicheverWayTheyTake(void) {
   CHECK_OK(MPI_Type_free(&derived));
 }
 
+static void BadAccessesAreRefused(MPI_Win win) {
+  long value = 1;
+  long old = 0;
+  CHECK_CLASS(MPI_Put(&value, 1, MPI_LONG, peer, 2, 1, MPI_LONG, win), MPI_ERR_RMA_RANGE);
+  CHECK_CLASS(MPI_Get(&old, 1, MPI_LONG, peer, -1, 1, MPI_LONG, win), MPI_ERR_DISP);
+  CHECK_CLASS(MPI_Put(&value, 1, MPI_LONG, 2, 0, 1, MPI_LONG, win), MPI_ERR_RANK);
+  CHECK_CLASS(MPI_Put(NULL, 1, MPI_LONG, peer, 0, 1, MPI_LONG, win), MPI_ERR_BUFFER);
+  CHECK_CLASS(MPI_Fetch_and_op(&value, &old, MPI_DOUBLE, peer, 0, MPI_BAND, win), MPI_ERR_OP);
+  CHECK_CLASS(MPI_Fetch_and_op(&value, &old, MPI_LONG, peer, 0, MPI_OP_NULL, win), MPI_ERR_OP);
+  // Only the peer is locked.
+  CHECK_CLASS(MPI_Get(&old, 1, MPI_LONG, 1 - peer, 0, 1, MPI_LONG, win), MPI_ERR_RMA_SYNC);
+  CHECK_CLASS(MPI_Fetch_and_op(&value, &old, MPI_LONG, 1 - peer, 0, MPI_SUM, win),
+              MPI_ERR_RMA_SYNC);
+  CHECK_CLASS(MPI_Win_flush(1 - peer, win), MPI_ERR_RMA_SYNC);
+  CHECK_CLASS(MPI_Win_flush_local(2, win), MPI_ERR_RANK);
+}
+
+static void AccessesKeepToTheirEpochAndRange(void) {
+  enum { kRounds = 100 };
+  long* own = NULL;
+  MPI_Win win;
+  CHECK_OK(
+      MPI_Win_allocate(2 * sizeof *own, sizeof *own, MPI_INFO_NULL, MPI_COMM_WORLD, &own, &win));
+  CHECK_OK(MPI_Win_set_errhandler(win, MPI_ERRORS_RETURN));
+  own[0] = own[1] = 0;
+  CHECK_OK(MPI_Barrier(MPI_COMM_WORLD));
+  CHECK_OK(MPI_Win_lock(MPI_LOCK_SHARED, peer, 0, win));
+  for (long round = 1; round <= kRounds; ++round) {
+    long old[2] = {-1, -1};
+    CHECK_OK(MPI_Put(&round, 1, MPI_LONG, peer, 0, 1, MPI_LONG, win));
+    CHECK_OK(MPI_Fetch_and_op(&round, &old[1], MPI_LONG, peer, 1, MPI_SUM, win));
+    CHECK_OK(MPI_Win_flush(peer, win));
+    CHECK_OK(MPI_Get(&old[0], 1, MPI_LONG, peer, 0, 1, MPI_LONG, win));
+    CHECK_OK(MPI_Win_flush_local(peer, win));
+    CHECK(old[0] == round && old[1] == round * (round - 1) / 2);
+    BadAccessesAreRefused(win);
+  }
+  CHECK_OK(MPI_Win_unlock(peer, win));
+  CHECK_OK(MPI_Win_fence(0, win));
+  CHECK(own[0] == kRounds && own[1] == kRounds * (kRounds + 1) / 2);
+  // A flush that is refused does not count as an access, which would open the fence's epoch.
+  CHECK_CLASS(MPI_Win_flush(peer, win), MPI_ERR_RMA_SYNC);
+  CHECK_OK(MPI_Win_free(&win));
+}
+
 int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
   MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
@@ -122,6 +188,8 @@ int main(int argc, char** argv) {
     ARequestIsCollectedOnlyOnce();
     EmptyCollectivesKeepTheirPlaceWhicheverWayTheyTake();
   }
+  AnOldHandleDoesNotReachTheNextRequest();
+  AccessesKeepToTheirEpochAndRange();
   MPI_Finalize();
   return 0;
 }
