@@ -24,7 +24,13 @@ def make_parser() -> argparse.ArgumentParser:
     )
     add = parser.add_argument
     add("cases", nargs="*", metavar="CASE", help="a case, or its first words, such as pingpong")
-    add("-r", "--repeats", type=int, default=5, help="jobs for each figure; the best counts (5)")
+    add(
+        "-r",
+        "--repeats",
+        type=int,
+        default=5,
+        help="jobs for each figure, tripled after a miss; the best counts (5)",
+    )
     add(
         "-o",
         "--only",

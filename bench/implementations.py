@@ -122,6 +122,10 @@ class Bare(Mpid):
     MOST_RANKS = 16
     KERNELS = (*WHOLE, *IN_BLOCKS, "strided", "stencil", "cg", "fft")
 
+    @contextlib.contextmanager
+    def resident(self) -> Iterator[None]:
+        yield  # Its jobs are never brief, so they outlast their daemon's start.
+
     def sources(self) -> list[Path]:
         return sources_in("program") + sources_in("bare")
 

@@ -6,7 +6,6 @@ import sys
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
 
 from bench import job
 from bench.cases import IN_BLOCKS, KIB, MIB, WHOLE, Case
@@ -51,11 +50,9 @@ class Curves:
 
     def cliffs(self, column: str = "mpid") -> list[int]:
         """The sizes at their tops. Moving nothing may be any amount quicker than moving a byte."""
-        points = [point for point in self.times.get(column, {}).items() if point[0] != 0]
+        times = self.times.get(column, {})
         return [
-            size
-            for (less, was), (size, time) in pairwise(points)
-            if time / size > CLIFF * was / less
+            size for size in [size for size in times if size][1:] if self.step(times, size) > CLIFF
         ]
 
     def own_cliffs(self) -> list[int]:
@@ -64,7 +61,7 @@ class Curves:
         return [size for size in self.cliffs() if size not in shared]
 
     def size_below(self, size: int) -> int:
-        return max(less for less in self.times["mpid"] if less < size)
+        return max(less for times in self.times.values() for less in times if less < size)
 
     def step(self, times: dict[int, float], size: int) -> float:
         """By what factor the time for each byte grows from the size below."""

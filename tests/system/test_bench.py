@@ -2,9 +2,9 @@
 
 import sys
 
-from bench import sweep
+from bench import job, sweep, table
 from bench.cases import CASES, IN_BLOCKS, WHOLE, Case
-from bench.implementations import Bare
+from bench.implementations import Bare, all_implementations
 from harness import ROOT
 
 MODEL = ROOT / "bazel-bin/ops/coll/cost_model"
@@ -61,6 +61,22 @@ def test_every_operation_of_the_sweep_gives_a_time_for_each_size(mpid):
 
     times = [row[1:] for row in rows if row[0] == "mpid"]
     assert [len(row) for row in times] == [1 if "barrier" in name else 3 for name in cases]
+
+
+def test_a_miss_gives_the_peers_as_many_further_rounds_as_mpid(monkeypatch):
+    columns = all_implementations(ROOT, ROOT)[:4]
+    times = {"mpid": iter([9, 8, 7, 2, 6, 5]), "mpich5": iter([4, 5, 5, 5, 5, 1])}
+    jobs = []
+
+    def run(_case, column, _setting):
+        jobs.append(column.name)
+        return job.Outcome([next(times[column.name]) if column.name in times else 20])
+
+    monkeypatch.setattr(job, "run", run)
+    [row] = table.measure_well([Case("case", 1.0, "pingpong")], columns, 2, 0)
+
+    assert row == {"mpid": 2, "mpid-daemon": 20, "openmpi": 20, "mpich5": 1}
+    assert [jobs.count(column.name) for column in columns] == [6, 2, 12, 6]
 
 
 def test_a_sweep_marks_points_over_the_goal_and_cliffs():
