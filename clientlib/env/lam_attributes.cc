@@ -46,7 +46,7 @@ std::optional<int> LamAttribute(NamedKeyval key) {
     case NamedKeyval::kLamCollCrossover:
       return 1 << limits.tree_bits;  // Up to here, a tree has one level.
     case NamedKeyval::kLamCollReduceCrossover:
-      return limits.split_reduce_bytes;
+      return ops::coll::kTuning.SplitReduceBytes(limits, Job().size());
     case NamedKeyval::kLamCollPoolSize:
       return ops::Board::SlotLimit(Job().size()) * Job().size() * kSidesOfBoard;
     case NamedKeyval::kLamCollSegments:

@@ -22,9 +22,10 @@ void ReduceByParts(Combiner& combiner, const Team& team, int root, const Items& 
 }  // namespace
 
 bool SplitsReduction(const Combiner& combiner, const Team& team, uint64_t count) {
+  const Tuning& tuning = combiner.builder().tuning();
   const uint64_t least = team.size == 2 && team.on_node
-                             ? combiner.builder().tuning().split_pair_bytes
-                             : team.limits->split_reduce_bytes;
+                             ? tuning.split_pair_bytes
+                             : tuning.SplitReduceBytes(*team.limits, team.size);
   return combiner.Bytes(count) >= least && count >= static_cast<uint64_t>(team.size) &&
          (combiner.commutative() || team.size <= team.limits->direct_members);
 }

@@ -110,6 +110,9 @@ void Scenario::ChooseTuning() {
     vary(limits->fetched_bytes, 1, 64);
     vary(limits->split_bcast_bytes, 1, 64);
     vary(limits->split_reduce_bytes, 1, 64);
+    // It follows suit, or it would keep the small vectors here from being split.
+    if (limits->split_reduce_bytes <= 64)
+      limits->split_member_bytes = limits->split_reduce_bytes / 16;
     vary(limits->ring_reduce_bytes, 1, 32);
     vary(limits->large_allgather_bytes, 1, 64);
     vary(limits->share_least_bytes, 1, 64);

@@ -2,6 +2,7 @@
 // compare it only with values that they share.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 namespace mpid::ops::coll {
@@ -21,6 +22,8 @@ struct Limits {
   uint64_t split_bcast_bytes;
   // From this many bytes, each member reduces one part of the vector.
   uint64_t split_reduce_bytes;
+  // The same, if it is more, for each of the first `Tuning::split_members`.
+  uint64_t split_member_bytes;
   // From parts of this size, they are summed on their way round a ring.
   uint64_t ring_reduce_bytes;
   // From blocks of this size, an allgather is direct, or a ring between nodes.
@@ -37,12 +40,19 @@ struct Limits {
 };
 
 struct Tuning {
+  // From how many bytes a team of more than two splits a reduction.
+  uint64_t SplitReduceBytes(const Limits& limits, int members) const {
+    const auto counted = static_cast<uint64_t>(std::min(members, split_members));
+    return std::max(limits.split_reduce_bytes, counted * limits.split_member_bytes);
+  }
+
   Limits node{.tree_bits = 3,
               .prefers_tree = false,
               .direct_members = 64,
               .fetched_bytes = (4 << 10) + 1,
               .split_bcast_bytes = 32 << 10,
               .split_reduce_bytes = 16 << 10,
+              .split_member_bytes = 0,
               .ring_reduce_bytes = UINT64_MAX,
               .large_allgather_bytes = 4 << 10,
               .share_least_bytes = (4 << 10) + 1,
@@ -56,6 +66,7 @@ struct Tuning {
                       .fetched_bytes = 8 << 10,
                       .split_bcast_bytes = 32 << 10,
                       .split_reduce_bytes = 128 << 10,
+                      .split_member_bytes = 32 << 10,
                       .ring_reduce_bytes = 8 << 10,
                       .large_allgather_bytes = 16 << 10,
                       .share_least_bytes = (16 << 10) + 1,
@@ -68,6 +79,7 @@ struct Tuning {
                  .fetched_bytes = UINT64_MAX,
                  .split_bcast_bytes = 128 << 10,
                  .split_reduce_bytes = 128 << 10,
+                 .split_member_bytes = 0,
                  .ring_reduce_bytes = UINT64_MAX,
                  .large_allgather_bytes = 128 << 10,
                  .share_least_bytes = UINT64_MAX,
@@ -77,6 +89,8 @@ struct Tuning {
 
   // The longest ring. Above it Bruck's allgather moves as many bytes in fewer steps.
   int ring_members = 64;
+  // Beyond so many, a tree's root would sum alone for too long if there are many cores.
+  int split_members = 16;
   // Two ranks of a node split a sum only from this many bytes, because that saves them no copy.
   uint64_t split_pair_bytes = 128 << 10;
   // From blocks of this size, a gather or scatter goes straight between the root and each rank.

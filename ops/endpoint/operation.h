@@ -60,7 +60,7 @@ struct Offer {
   uint64_t bytes = 0;
   uint64_t address = 0;  // As Buffer::address, if the data is one run.
   bool contiguous = false;
-  bool in_series = false;  // Several earlier offers to this receiver are still unanswered.
+  bool in_series = false;  // Enough is on its way to this receiver to be worth its turns.
   Space space = Space::kRank;
 };
 

@@ -90,7 +90,9 @@ void StartSendStep(Actor& actor, Operation& run, const Step& step) {
   Operation& send = NewChild(actor, run);
   send.PrepareSend(step.destination, run.schedule->key, step.source, false);
   send.parent = shm::RefTo(&run);
-  OfferSend(actor, link, send);
+  // One that is too long to buffer may still be faster by two copies, a whole window at a time.
+  OfferSend(actor, link, send,
+            step.handover == Handover::kBuffered && step.source.bytes > link.limits().window);
 }
 
 void StartReceiveStep(Actor& actor, Operation& run, const Step& step) {
