@@ -20,6 +20,10 @@ enum class Path : uint8_t { kStream, kDirect, kShared };
 class PathChooser {
  public:
   Path Choose(uint64_t bytes, bool may_share) {
+    if (broken_in_ < kBytesToBreakIn) {
+      broken_in_ += bytes;
+      return Path::kStream;
+    }
     Class& sizes = classes_[ClassOf(bytes)];
     const std::span paths(sizes.paths.data(), may_share ? kPaths : kPaths - 1);
     const uint32_t turn = sizes.turns++;
@@ -61,6 +65,8 @@ class PathChooser {
  private:
   static constexpr size_t kPaths = 3;
   static constexpr float kUnknown = std::numeric_limits<float>::infinity();
+  // Until a queue has carried this much, its chunks are still growing into new pages.
+  static constexpr uint64_t kBytesToBreakIn = 1 << 20;
   static constexpr uint8_t kTrialRun = 2;
   // The first trials meet memory that is new, or not yet in huge pages, so they are repeated.
   static constexpr uint32_t kSettledTurn = 10;
@@ -98,6 +104,7 @@ class PathChooser {
 
   std::array<Class, kClasses> classes_{};
   uint64_t latest_end_ = 0;
+  uint64_t broken_in_ = 0;
 };
 
 }  // namespace mpid::ops

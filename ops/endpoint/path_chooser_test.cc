@@ -24,17 +24,36 @@ double Transfer(PathChooser& chooser, int times, uint64_t stream, uint64_t direc
   return static_cast<double>(total) / times;
 }
 
+PathChooser BrokenIn() {
+  PathChooser chooser;
+  EXPECT_EQ(chooser.Choose(1 << 20, false), Path::kStream);
+  return chooser;
+}
+
+TEST(PathChooser, DoesNotJudgeAStreamByTheNewPagesOfItsQueue) {
+  PathChooser chooser;
+  Transfer(chooser, 14, 100'000, 1000);
+  Transfer(chooser, 16, 500, 1000);
+  EXPECT_EQ(Transfer(chooser, 20, 500, 1000), 500);
+}
+
+TEST(PathChooser, BreaksAQueueInWithOneMebibyte) {
+  PathChooser chooser;
+  EXPECT_EQ(Transfer(chooser, 16, 8000, 1000), 8000);
+  EXPECT_EQ(Transfer(chooser, 8, 8000, 1000), 1000);
+}
+
 TEST(PathChooser, TrialsCostLittleHoweverSlowTheOtherPathIs) {
   for (const uint64_t slower : {1100U, 2000U, 8000U}) {
     PathChooser streaming;
-    PathChooser copying;
+    PathChooser copying = BrokenIn();
     EXPECT_LT(Transfer(streaming, 5000, 1000, slower), 1030);
     EXPECT_LT(Transfer(copying, 5000, slower, 1000), 1030);
   }
 }
 
 TEST(PathChooser, SoonTriesAgainAPathThatWasSlowAtFirst) {
-  PathChooser chooser;
+  PathChooser chooser = BrokenIn();
   Transfer(chooser, 8, 1000, 9000);
   Transfer(chooser, 8, 1000, 700);
   EXPECT_EQ(Transfer(chooser, 20, 1000, 700), 700);
@@ -42,7 +61,7 @@ TEST(PathChooser, SoonTriesAgainAPathThatWasSlowAtFirst) {
 
 TEST(PathChooser, KeepsToTheFastestOfThree) {
   for (std::array<uint64_t, 3> times{1000, 1500, 4000};;) {
-    PathChooser chooser;
+    PathChooser chooser = BrokenIn();
     EXPECT_LT(Transfer(chooser, 5000, times[0], times[1], times[2]), 1030);
     if (!std::ranges::next_permutation(times).found) break;
   }
@@ -72,7 +91,7 @@ TEST(PathChooser, SoonLeavesAPathThatHasBecomeSlower) {
 }
 
 TEST(PathChooser, FavoursAStreamOnlyOnceItHasBeatenACopyOfThatSize) {
-  PathChooser chooser;
+  PathChooser chooser = BrokenIn();
   Transfer(chooser, 1, 500, 1000);
   EXPECT_FALSE(chooser.FavoursStream(kBytes));
   Transfer(chooser, 10, 500, 1000);

@@ -14,7 +14,7 @@ constexpr uint64_t kShortestSeries = 4;
 // into several, unless another is to follow. A whole number of lines holds whole elements for a
 // receive that reduces.
 uint64_t FragmentSize(const Link& link, uint64_t message_bytes) {
-  constexpr uint64_t kSmallest = 8 << 10;
+  constexpr uint64_t kSmallest = 16 << 10;
   const uint64_t largest = link.limits().fragment;
   if (!link.endpoint || link.offers != 0 || link.streams.front().next) return largest;
   return std::clamp(shm::RoundUp(message_bytes / 8, shm::kCacheLine), kSmallest, largest);

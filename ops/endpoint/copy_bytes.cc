@@ -1,0 +1,51 @@
+#include "ops/endpoint/copy_bytes.h"
+
+#include "ops/instruction_sets.h"
+#include "shm/fence.h"
+#include "shm/ref.h"
+
+namespace mpid::ops {
+namespace {
+
+#ifdef __x86_64__
+// Shorter records have their lines claimed in advance (Queue::PrepareNext), and no fragment is
+// longer.
+constexpr uint64_t kShortestFetchedAhead = (4 << 10) + 1;
+constexpr uint64_t kLongestFetchedAhead = 32 << 10;
+
+// On AMD's processors the string instruction, which memcpy uses for such sizes, waits for the lines
+// that another core has. Intel's writes whole lines without fetching them.
+bool GainsByFetchingAhead() { return __builtin_cpu_is("amd") && HasAvx2(); }
+
+[[gnu::target("avx2")]] void CopyFetchingAhead(std::byte* to, const std::byte* from,
+                                               uint64_t bytes) {
+  using Half = uint64_t __attribute__((vector_size(shm::kCacheLine / 2), aligned(1), may_alias));
+  constexpr uint64_t kAhead = 8 * shm::kCacheLine;
+  for (uint64_t at = 0; at < kAhead; at += shm::kCacheLine) shm::PrefetchForWriting(to + at);
+  uint64_t done = 0;
+  for (; done + kAhead + shm::kCacheLine <= bytes; done += shm::kCacheLine) {
+    shm::PrefetchForWriting(to + done + kAhead);
+    __builtin_prefetch(from + done + kAhead);
+    const auto* in = reinterpret_cast<const Half*>(from + done);
+    auto* out = reinterpret_cast<Half*>(to + done);
+    const Half low = in[0];
+    const Half high = in[1];
+    out[0] = low;
+    out[1] = high;
+  }
+  std::memcpy(to + done, from + done, bytes - done);
+}
+#endif
+
+}  // namespace
+
+void CopyManyBytes(std::byte* to, const std::byte* from, uint64_t bytes) {
+#ifdef __x86_64__
+  if (bytes >= kShortestFetchedAhead && bytes <= kLongestFetchedAhead && GainsByFetchingAhead()) {
+    return CopyFetchingAhead(to, from, bytes);
+  }
+#endif
+  std::memcpy(to, from, bytes);
+}
+
+}  // namespace mpid::ops
