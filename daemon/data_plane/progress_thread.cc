@@ -26,6 +26,7 @@ constexpr uint64_t kLongestLook = 8 * kMillisecond;
 // While the timer runs, a rank's mark costs it no system call.
 constexpr uint64_t kParkAfter = 64 * kMillisecond;
 constexpr uint64_t kSleepAfter = 200'000;
+constexpr uint64_t kLongestListening = 25'000;  // A round trip over TCP.
 // While a link waits for its peer's first answer, UCX's descriptor stays readable with nothing to
 // do. After so many such wake-ups the thread naps without it, for the peer may need this core.
 constexpr int kMostFalseAlarms = 3;
@@ -57,6 +58,7 @@ void AskForShortSlices() {
 ProgressThread::ProgressThread(const ops::Site& site, Duties duties)
     : duties_(std::move(duties)),
       crowded_(site.node().options.crowded || !site.node().options.daemon_progress),
+      may_listen_(!site.node().options.oversubscribed),
       gateway_(duties_.gateway),
       lingers_(site.node().options.daemon_progress || duties_.gateway != nullptr),
       driver_(site, duties_.endpoints),
@@ -86,18 +88,33 @@ void ProgressThread::Run() {
   if (!lingers_) AskForShortSlices();
   shm::Patience patience(crowded_);
   bool expects_more = false;
+  bool has_paused = false;
   while (!stopping_.load(std::memory_order_relaxed)) {
-    if (Work()) {
+    if (Work() || (has_paused && Listen())) {
+      has_paused = false;
       // A rank on the same core should take what has arrived at once, and from the cache.
       if (crowded_ && std::exchange(just_received_, false)) shm::GiveWay();
       patience.Renew();
       false_alarms_ = 0;
       expects_more = lingers_;
-    } else if (!expects_more || patience.Pause() >= kSleepAfter) {
+    } else if (expects_more && patience.Pause() < kSleepAfter) {
+      has_paused = true;
+    } else {
       Sleep();
-      expects_more = false;
+      expects_more = awaits_answer_ = false;
     }
   }
+}
+
+// The rank beside this thread has had a turn since the last batch left, and has added nothing. So
+// it probably waits too, and more turns would only keep the answer waiting.
+bool ProgressThread::Listen() {
+  if (!std::exchange(awaits_answer_, false) || !may_listen_) return false;
+  const uint64_t end = shm::MonotonicNanoseconds() + kLongestListening;
+  while (shm::MonotonicNanoseconds() < end) {
+    if (Work()) return true;
+  }
+  return false;
 }
 
 bool ProgressThread::Work() {
@@ -107,8 +124,10 @@ bool ProgressThread::Work() {
   if (gateway_ == nullptr) return served;
   lingers_ = true;
   const uint64_t received = gateway_->bytes_received();
+  const uint64_t sent = gateway_->bytes_sent();
   const bool carried = Traced(trace::Activity::kNetwork, [this] { return gateway_->Progress(); });
   just_received_ = gateway_->bytes_received() != received;
+  awaits_answer_ = (awaits_answer_ || gateway_->bytes_sent() != sent) && !just_received_;
   return served || carried;
 }
 

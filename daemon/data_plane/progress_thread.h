@@ -49,6 +49,8 @@ class ProgressThread {
  private:
   void Run();
   bool Work();
+  // As Work, but it tries for a while if an answer is due from another node.
+  bool Listen();
   void LookAtMarks(uint64_t now);
   void Sleep();
   // Arms `bell`, and adds the gateway's descriptors. False if there is work after all.
@@ -56,6 +58,7 @@ class ProgressThread {
 
   const Duties duties_;
   const bool crowded_;
+  const bool may_listen_;  // No rank needs its core but the one that it stands beside.
   Gateway* gateway_;
   // Whether it stays awake for more work. One that only stands in for computing ranks does not: it
   // shares their cores, and a yield to one of them would leave it deaf for a time slice.
@@ -66,6 +69,7 @@ class ProgressThread {
 
   int false_alarms_ = 0;  // Wake-ups by the network since the last work.
   bool just_received_ = false;
+  bool awaits_answer_ = false;  // The gateway has sent something, and received nothing since.
   uint64_t look_interval_;
   uint64_t next_look_ = 0;
   uint64_t last_mark_seen_ = 0;
