@@ -4,6 +4,7 @@
 
 #include "clientlib/core/error.h"
 #include "clientlib/runtime/driver.h"
+#include "ops/p2p/kernel_copy.h"
 
 namespace mpid::lib {
 namespace {
@@ -74,7 +75,9 @@ static_assert(sizeof(CollectiveRequest<KeptPlans::Loan>) == Request::kUsualSize)
 
 CollectiveState::CollectiveState(Comm& comm)
     : cohort(RosterOf(comm.group()), comm.is_inter() ? RosterOf(comm.peers()) : ops::coll::Roster{},
-             comm.rank(), NodeOf, NodeIsCrowded()) {}
+             comm.rank(), NodeOf, NodeIsCrowded(),
+             comm.size() > 2 && ops::KernelCopyIsDear() ? ops::coll::kTuningForDearKernel
+                                                        : ops::coll::kTuning) {}
 
 ops::coll::Blocks CollectiveCall::Regular(const void* address, int64_t count, int blocks,
                                           Datatype* type) {

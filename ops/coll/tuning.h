@@ -122,5 +122,7 @@ struct Tuning {
 };
 
 inline constexpr Tuning kTuning;
+// For a rank that finds the kernel's copy dear. It differs only in what a sender decides alone.
+inline constexpr Tuning kTuningForDearKernel{.shared_readers = 2};
 
 }  // namespace mpid::ops::coll
