@@ -118,7 +118,9 @@ RefPtr<T> MakeRef(Args&&... args) {
 template <typename T>
 [[gnu::always_inline]] inline T* FindObject(HandleId id) {
   const HandleTable::Slot* slot = HandleTable::Find(T::kKind, id);
-  return slot != nullptr && slot->handles != 0 ? static_cast<T*>(slot->object) : nullptr;
+  if (slot == nullptr || slot->handles == 0) return nullptr;
+  if (slot->object == nullptr) __builtin_unreachable();
+  return static_cast<T*>(slot->object);
 }
 
 }  // namespace mpid::lib

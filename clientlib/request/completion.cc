@@ -157,10 +157,8 @@ std::optional<size_t> FindReady(Completion how, Requests requests) {
 
 // Collects the requests from `next` on for as long as that is plain. Returns the one that it has
 // stopped at, or null after the last.
-[[gnu::hot, gnu::noinline, gnu::flatten]] Request* CollectPlain(Completion how,
-                                                                const Requests requests,
-                                                                const StatusArray statuses,
-                                                                size_t& next) {
+Request* CollectEachPlain(Completion how, const Requests requests, const StatusArray statuses,
+                          size_t& next) {
   for (size_t i = next; i < requests.size(); ++i) {
     Request* request = Active(requests[i]);
     if (request != nullptr && (how == Completion::kLook || !request->IsOverPlainly())) {
@@ -176,6 +174,15 @@ std::optional<size_t> FindReady(Completion how, Requests requests) {
   }
   next = requests.size();
   return nullptr;
+}
+
+// The same, with a copy of the loop for the usual arguments.
+[[gnu::hot, gnu::noinline, gnu::flatten]] Request* CollectPlain(Completion how, Requests requests,
+                                                                StatusArray statuses,
+                                                                size_t& next) {
+  return how == Completion::kWait && statuses.ignored()
+             ? CollectEachPlain(Completion::kWait, requests, {}, next)
+             : CollectEachPlain(how, requests, statuses, next);
 }
 
 [[gnu::hot, gnu::noinline, gnu::flatten]] bool Advance(Completion how, Request& request) {

@@ -74,7 +74,7 @@ inline void Handle(Actor& actor, Channel& channel, const shm::Record& record) {
 }
 
 bool PollInbox(Actor& actor) {
-  constexpr int kMostInARow = 8;
+  constexpr int kMostInARow = 16;
   Endpoint& endpoint = actor.endpoint();
   int in_a_row = 0;
   return endpoint.mailbox.inbox.Poll(
