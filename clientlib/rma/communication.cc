@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "clientlib/p2p/operation_request.h"
+#include "clientlib/rma/shortcuts.h"
 #include "ops/p2p/deliver.h"
 #include "ops/rma/accumulate.h"
 
@@ -127,6 +128,10 @@ inline void RequireSameBasis(const OriginData& data, const char* name, const Tar
 }  // namespace
 
 RefPtr<Request> Put(const OriginData& origin, const TargetData& target, Window& window) {
+  if (shortcut::Put(origin.address, origin.count, *origin.type, target.rank, target.displacement,
+                    target.count, target.type, window)) {
+    return {};
+  }
   window.epochs().NoteAccess(target.rank);
   if (target.rank == kProcNull) return {};
   const ops::Buffer from = BufferOf(origin);
@@ -142,6 +147,10 @@ RefPtr<Request> Put(const OriginData& origin, const TargetData& target, Window& 
 }
 
 RefPtr<Request> Get(const OriginData& result, const TargetData& target, Window& window) {
+  if (shortcut::Get(const_cast<void*>(result.address), result.count, *result.type, target.rank,
+                    target.displacement, target.count, target.type, window)) {
+    return {};
+  }
   window.epochs().NoteAccess(target.rank);
   if (target.rank == kProcNull) return {};
   const ops::Buffer to = BufferOf(result);

@@ -17,15 +17,13 @@ namespace mpid::lib::shortcut {
 inline std::span<std::byte> RunAt(const OriginData& local, const TargetData& target,
                                   const Window& window) {
   const Datatype& type = target.type;
-  int64_t bytes = 0;
-  if (local.type != &type || local.count != target.count || local.address == nullptr ||
-      !type.dense() || type.true_lower() != 0 ||
-      __builtin_mul_overflow(target.count, type.size(), &bytes)) [[unlikely]] {
+  std::span<const std::byte> own;
+  if (local.type != &type || local.count != target.count || type.true_lower() != 0 ||
+      !type.FindRun(local.address, local.count, own)) [[unlikely]] {
     return {};
   }
-  const auto size = static_cast<uint64_t>(bytes);
-  std::byte* address = window.DirectAddress(target.rank, target.displacement, size);
-  return {address, address != nullptr ? size : 0};
+  std::byte* address = window.DirectAddress(target.rank, target.displacement, own.size());
+  return {address, address != nullptr ? own.size() : 0};
 }
 
 inline bool BeginAccess(std::span<std::byte> run, int target, Window& window) {
