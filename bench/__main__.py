@@ -29,7 +29,7 @@ def make_parser() -> argparse.ArgumentParser:
         "--repeats",
         type=int,
         default=5,
-        help="jobs for each figure, tripled after a miss; the best counts (5)",
+        help="jobs for each figure, in the table tripled after a miss; the best counts (5)",
     )
     add(
         "-o",

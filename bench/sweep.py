@@ -68,9 +68,24 @@ class Curves:
         less = self.size_below(size)
         return times[size] / size / (times[less] / less)
 
+    def least_ratio(self, size: int) -> float:
+        """What the ratio would be at the floor's time, or 0 if that is not known."""
+        return self.ratios()[size] * self.floor.get(size, 0) / self.times["mpid"][size]
+
+    def least_step(self, size: int) -> float:
+        """The same for the step from mpid's time at the size below."""
+        own = self.times["mpid"]
+        return self.step(own, size) * self.floor.get(size, 0) / own[size]
+
+    def avoidable_misses(self) -> list[int]:
+        return [size for size in self.misses() if self.least_ratio(size) <= GOAL]
+
+    def avoidable_cliffs(self) -> list[int]:
+        return [size for size in self.cliffs() if self.least_step(size) <= CLIFF]
+
     def doubtful(self) -> list[int]:
-        """The sizes that miss, and those on both sides of each own cliff."""
-        tops = self.own_cliffs()
+        """The sizes that miss, and those on both sides of each cliff that no floor explains."""
+        tops = self.avoidable_cliffs()
         return sorted({*self.misses(), *tops, *map(self.size_below, tops)})
 
 
@@ -130,13 +145,14 @@ def describe_misses(curves: Curves) -> list[str]:
         ratio = curves.ratios()[size]
         line = f"{name} at {format_size(size)}: {own[size]:.4g} us, ratio {ratio:.2f}"
         if size in floor:
-            line += f"; floor {ratio * floor[size] / own[size]:.2f}"
+            line += f"; floor {curves.least_ratio(size):.2f}"
         lines.append(line)
-    for size in curves.own_cliffs():
+    for size in curves.cliffs():
         line = f"{name} at {format_size(size)}: step {curves.step(own, size):.2f}"
-        if size in floor and curves.size_below(size) in floor:
-            line += f"; floor's step {curves.step(floor, size):.2f}"
-            line += f", and its time {floor[size] / own[size]:.2f} of mpid's"
+        if size in floor:
+            line += f"; floor {curves.least_step(size):.2f}"
+        if size not in curves.own_cliffs():
+            line += "; a peer has it too"
         lines.append(line)
     return lines
 
@@ -172,6 +188,8 @@ def run(
             f"{len(ratios)} points, geometric mean {mean:.2f}, worst {max(ratios):.2f}; "
             f"{sum(len(curves.misses()) for curves in results)} over {GOAL}, "
             f"{sum(len(curves.cliffs()) for curves in results)} cliffs, "
-            f"{sum(len(curves.own_cliffs()) for curves in results)} of them in no peer"
+            f"{sum(len(curves.own_cliffs()) for curves in results)} of them in no peer; "
+            f"no floor explains {sum(len(c.avoidable_misses()) for c in results)} of the former "
+            f"and {sum(len(c.avoidable_cliffs()) for c in results)} of the latter"
         )
     return results if len(results) == len(cases) else None

@@ -101,8 +101,12 @@ def test_a_sweep_gives_the_floor_of_what_it_misses():
     assert curves.doubtful() == [16, 32, 64]
     assert sweep.describe_misses(curves) == [
         "rate-2 at 64: 6 us, ratio 1.50; floor 1.25",
-        "rate-2 at 32: step 2.00; floor's step 3.00, and its time 0.75 of mpid's",
+        "rate-2 at 32: step 2.00; floor 1.50",
     ]
+    assert (curves.avoidable_misses(), curves.avoidable_cliffs()) == ([], [32])
+    curves.floor |= {32: 3.1, 64: 4.0}
+    assert (curves.avoidable_misses(), curves.avoidable_cliffs()) == ([64], [])
+    assert curves.doubtful() == [64]
 
 
 def test_a_node_s_modelled_rounds_and_messages_grow_as_the_logarithm_of_the_job(mpid):
