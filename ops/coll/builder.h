@@ -23,8 +23,11 @@ class Builder {
   const Tuning& tuning() const { return cohort_.tuning(); }
 
   // Both sides know when a message would be empty, and leave it out.
-  void Send(int peer, const Buffer& source, Handover handover = Handover::kEither) {
+  void Send(int peer, Buffer source, Handover handover = Handover::kEither) {
     if (source.bytes == 0) return;
+    if (source.bytes >= cohort_.node_limits().share_least_bytes) {
+      SpareTheKernel(peer, source, handover);
+    }
     Step& step = AppendMessage(StepKind::kSend, peer);
     step.source = source;
     step.handover = handover;
@@ -105,15 +108,19 @@ class Builder {
   void Rewind(ScratchMark mark) {
     Wait();
     next_scratch_ = mark;
+    staged_ = 0;
   }
 
  private:
   void Grow();
+  // Has a long message take two plain copies, where the limits say that those are quicker.
+  void SpareTheKernel(int peer, Buffer& source, Handover& handover);
   void* Allocate(uint64_t bytes);
 
   Plan& plan_;
   const Cohort& cohort_;
   Plan::Scratch** next_scratch_;
+  uint64_t staged_ = 0;  // Bytes that SpareTheKernel has put in scratch memory.
   bool waits_ = false;
   bool waits_for_receives_ = false;
 };

@@ -91,6 +91,11 @@ class Cohort {
     return peer < size() ? peer + remote_size() : peer - size();
   }
 
+  // Whether a peer is of the local group, and on this rank's node.
+  bool IsNear(int peer) const {
+    return peer < size() && (one_node() || NodeAt(PositionOf(peer)) == own_node_);
+  }
+
   // These are about the local group.
   bool one_node() const { return nodes_ == nullptr; }
   int node_count() const { return one_node() ? 1 : static_cast<int>(nodes_->leader.size()); }

@@ -118,6 +118,9 @@ void Scenario::ChooseTuning() {
     vary(limits->share_least_bytes, 1, 64);
     vary(limits->chain_scan_bytes, 1, 64);
     vary(limits->leader_alltoall_ranks, 1, 16);
+    vary(limits->whole_bytes, 1, 512);
+    vary(limits->staged_bytes, 512, 4096);
+    vary(limits->first_staged_bytes, 512, 4096);
   }
   vary(tuning_.ring_members, 1, 8);
   vary(tuning_.split_pair_bytes, 1, 64);

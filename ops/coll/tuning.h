@@ -37,6 +37,15 @@ struct Limits {
   int buffered_gather_members;
   // From this many ranks, small all-to-all blocks go through the nodes' leaders.
   int leader_alltoall_ranks;
+
+  // These are for all ranks of a node together, to stay within its cache, and a sender applies them
+  // alone. So much may be buffered in messages whose senders go on, however long those are.
+  uint64_t whole_bytes = 0;
+  // So much of other long messages is copied into the segment, for the receivers to read from
+  // there.
+  uint64_t staged_bytes = 0;
+  // The same for each rank's first, up to `Tuning::slab_bytes`.
+  uint64_t first_staged_bytes = 0;
 };
 
 struct Tuning {
@@ -66,7 +75,7 @@ struct Tuning {
                       .fetched_bytes = 8 << 10,
                       .split_bcast_bytes = 32 << 10,
                       .split_reduce_bytes = 128 << 10,
-                      .split_member_bytes = 32 << 10,
+                      .split_member_bytes = 64 << 10,
                       .ring_reduce_bytes = 8 << 10,
                       .large_allgather_bytes = 16 << 10,
                       .share_least_bytes = (16 << 10) + 1,
@@ -123,6 +132,13 @@ struct Tuning {
 
 inline constexpr Tuning kTuning;
 // For a rank that finds the kernel's copy dear. It differs only in what a sender decides alone.
-inline constexpr Tuning kTuningForDearKernel{.shared_readers = 2};
+inline constexpr Tuning kTuningForDearKernel = [] {
+  Tuning tuning;
+  tuning.shared_readers = 2;
+  tuning.crowded_node.whole_bytes = 512 << 10;
+  tuning.crowded_node.staged_bytes = 4 << 20;
+  tuning.crowded_node.first_staged_bytes = 32 << 20;
+  return tuning;
+}();
 
 }  // namespace mpid::ops::coll

@@ -32,9 +32,9 @@ inline constexpr LinkLimits kFarLimits{64 << 10, 128 << 10, 4 << 20};
 inline constexpr uint64_t kLargestNeverDirect = 4 << 10;
 // Where the receiver finds that it is not, so many of those are eager before it is asked again.
 inline constexpr uint32_t kUnaskedSends = 64;
-// Ranks that take turns may each have this, divided by their number, in one eager message of a
-// collective. More would not stay in their caches.
-inline constexpr uint64_t kBufferedOnCrowdedNode = 1 << 20;
+// A program's messages are eager up to this size where ranks take turns and the kernel's copy is
+// dear, since a sender that need not wait saves a turn.
+inline constexpr uint64_t kEagerAmongTurns = 32 << 10;
 
 // Every link may have this much eager data undelivered. For more it borrows from its endpoint, so
 // that a few links can buffer a great deal but all together cannot.

@@ -10,6 +10,7 @@
 #include "ops/engine/run_schedule.h"
 #include "ops/p2p/credit.h"
 #include "ops/p2p/deliver.h"
+#include "ops/p2p/kernel_copy.h"
 #include "ops/p2p/receive.h"
 #include "ops/p2p/send.h"
 #include "ops/p2p/transfer.h"
@@ -118,16 +119,22 @@ bool PollInbox(Actor& actor) {
   while (rounds < kMostRounds && Progress(actor)) ++rounds;
 }
 
+bool IsShort(const Actor& actor, const Link& link, const Buffer& data) {
+  return data.bytes <= link.limits().eager ||
+         (data.bytes <= kEagerAmongTurns && actor.is_rank() && data.space != Space::kSegment &&
+          actor.site().node().options.oversubscribed && KernelCopyIsDear());
+}
+
 [[gnu::noinline]] void StartSend(Actor& actor, Operation& send, const Buffer* data) {
   Link& link = actor.LinkTo(send.peer);
-  if (send.kind == OperationKind::kSend && send.buffer.bytes <= link.limits().eager) {
+  if (send.kind == OperationKind::kSend && IsShort(actor, link, send.buffer)) {
     // A rank that only sends has not seen its refunds.
     if (!HasEagerCredit(actor.endpoint(), link, send.buffer.bytes)) {
       CatchUp(actor);
       if (StrikeIfDoomed(actor, send)) return;
     }
-    if (data != nullptr ? TrySendEager(actor, link, send.key, *data)
-                        : TrySendEager(actor, link, send.key, send.buffer, send.skip)) {
+    if (data != nullptr ? TrySendWhole(actor, link, send.key, *data)
+                        : TrySendWhole(actor, link, send.key, send.buffer, send.skip)) {
       return actor.Complete(send);
     }
   }

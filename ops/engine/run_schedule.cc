@@ -5,7 +5,6 @@
 #include "ops/coll/schedule.h"
 #include "ops/engine/faults.h"
 #include "ops/p2p/deliver.h"
-#include "ops/p2p/kernel_copy.h"
 #include "ops/p2p/receive.h"
 #include "ops/p2p/send.h"
 
@@ -62,12 +61,7 @@ bool DecideToBuffer(const Actor& actor, Link& link, const Step& step) {
   const Buffer& data = step.source;
   const Node& node = actor.site().node();
   const bool is_near = link.endpoint && actor.is_rank();
-  if (data.bytes > link.limits().eager) {
-    // Where ranks take turns, a sender that need not wait saves one. That may be worth a copy.
-    return step.handover == Handover::kBuffered && node.options.oversubscribed && is_near &&
-           data.bytes <= kBufferedOnCrowdedNode / node.size && data.space != Space::kSegment &&
-           KernelCopyIsDear();
-  }
+  if (data.bytes > link.limits().eager) return step.handover == Handover::kWhole && is_near;
   // Waiting for the receiver's answer is cheap only while both ranks have a core.
   const bool may_ask = step.handover == Handover::kEither ? !node.options.crowded
                                                           : step.handover == Handover::kFetched;
@@ -90,9 +84,7 @@ void StartSendStep(Actor& actor, Operation& run, const Step& step) {
   Operation& send = NewChild(actor, run);
   send.PrepareSend(step.destination, run.schedule->key, step.source, false);
   send.parent = shm::RefTo(&run);
-  // One that is too long to buffer may still be faster by two copies, a whole window at a time.
-  OfferSend(actor, link, send,
-            step.handover == Handover::kBuffered && step.source.bytes > link.limits().window);
+  OfferSend(actor, link, send);
 }
 
 void StartReceiveStep(Actor& actor, Operation& run, const Step& step) {

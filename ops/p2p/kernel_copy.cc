@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstring>
 #include <span>
 #include <vector>
 
@@ -14,18 +15,20 @@ namespace mpid::ops {
 namespace {
 
 constexpr uint64_t kBytes = 32 << 10;
-constexpr uint64_t kDearInPlainCopies = 4;
+// It is under 3 on an Intel Xeon, and from 3.6 to 7.4 on an AMD EPYC.
+constexpr double kDearInPlainCopies = 3.25;
 
 // In nanoseconds, with warm caches. A copy that is refused takes for ever.
-uint64_t TimeCopy(const RankMemory& memory, std::span<std::byte> both) {
-  constexpr int kTries = 5;
+template <typename Copy>
+double TimeCopy(Copy copy) {
+  constexpr int kTries = 8;
   uint64_t best = UINT64_MAX;
   for (int i = 0; i < kTries; ++i) {
     const uint64_t start = shm::MonotonicNanoseconds();
-    if (!memory.Read(Buffer::InRank(both.data(), kBytes), 0, both.last(kBytes))) return UINT64_MAX;
+    if (!copy()) break;
     best = std::min(best, shm::MonotonicNanoseconds() - start);
   }
-  return best;
+  return static_cast<double>(best);
 }
 
 }  // namespace
@@ -33,8 +36,11 @@ uint64_t TimeCopy(const RankMemory& memory, std::span<std::byte> both) {
 bool KernelCopyIsDear() {
   static const bool kIsDear = [] {
     std::vector<std::byte> both(2 * kBytes);
-    return TimeCopy(RankMemory::OfProcess(getpid()), both) >
-           kDearInPlainCopies * TimeCopy(RankMemory::Own(), both);
+    const Buffer from = Buffer::InRank(both.data(), kBytes);
+    const std::span<std::byte> to = std::span(both).last(kBytes);
+    const RankMemory by_kernel = RankMemory::OfProcess(getpid());
+    const double plain = TimeCopy([&] { return std::memcpy(to.data(), both.data(), kBytes); });
+    return TimeCopy([&] { return by_kernel.Read(from, 0, to); }) > kDearInPlainCopies * plain;
   }();
   return kIsDear;
 }

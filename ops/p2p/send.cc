@@ -59,7 +59,7 @@ bool TryPlace(Actor& actor, Link& link, Operation& send) {
 
 }  // namespace
 
-void OfferSend(Actor& actor, Link& link, Operation& send, bool as_series) {
+void OfferSend(Actor& actor, Link& link, Operation& send) {
   ++link.offers;
   send.link = shm::RefTo(&link);
   actor.endpoint().under_way.Add(send);
@@ -70,7 +70,7 @@ void OfferSend(Actor& actor, Link& link, Operation& send, bool as_series) {
                   .bytes = send.buffer.bytes,
                   .address = send.buffer.address + send.skip,
                   .contiguous = !send.buffer.layout,
-                  .in_series = as_series || link.offers >= kShortestSeries,
+                  .in_series = link.offers >= kShortestSeries,
                   .space = send.buffer.space};
   actor.Send(link, record);
 }

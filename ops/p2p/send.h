@@ -41,8 +41,7 @@ inline bool IsReadyForEager(const Link& link, uint64_t bytes) {
 }
 
 // Sends the envelope of a message that is not eager. The data moves when it has been matched.
-// `as_series` has the receiver treat it like one of several in a row.
-void OfferSend(Actor& actor, Link& link, Operation& send, bool as_series = false);
+void OfferSend(Actor& actor, Link& link, Operation& send);
 void CancelSend(Actor& actor, Operation& send);
 
 void OnPull(Actor& actor, Link& link, const PullRecord& record);
