@@ -105,14 +105,23 @@ def sizes_of(case: Case, sizes: Sequence[int]) -> list[int]:
 def measure(case: Case, columns: list[Implementation], sizes: list[int], repeats: int) -> Curves:
     """Only the doubtful points are measured again, until there is none or for `repeats` rounds."""
     curves = Curves(case)
+
+    def time_sizes(column: Implementation, brief: bool) -> None:
+        for setting in column.settings(case):
+            curves.add(column, sizes, job.run(case, column, setting, sizes, brief).printed)
+
     for repeat in range(repeats):
         brief = repeat < BRIEF_ROUNDS
         for column in columns if sizes else []:
             if brief and isinstance(column, Bare):
                 continue
-            for setting in column.settings(case):
-                curves.add(column, sizes, job.run(case, column, setting, sizes, brief).printed)
+            time_sizes(column, brief)
         sizes = curves.doubtful()
+    # The last round may have moved a step to a size that has no floor yet.
+    if repeats > BRIEF_ROUNDS and (sizes := [size for size in sizes if size not in curves.floor]):
+        for column in columns:
+            if isinstance(column, Bare):
+                time_sizes(column, brief=False)
     return curves
 
 
