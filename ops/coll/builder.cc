@@ -24,7 +24,8 @@ void Builder::SpareTheKernel(int peer, Buffer& source, Handover& handover) {
   const uint64_t room = staged_ == 0
                             ? std::min(limits.first_staged_bytes / ranks, tuning().slab_bytes)
                             : limits.staged_bytes / ranks;
-  if (handover == Handover::kBuffered && source.bytes <= limits.whole_bytes / ranks) {
+  // Senders that go on may leave such a message between each two ranks.
+  if (handover == Handover::kBuffered && source.bytes <= limits.whole_bytes / ranks / ranks) {
     handover = Handover::kWhole;
   } else if (staged_ + source.bytes <= room) {
     staged_ += source.bytes;

@@ -1,5 +1,9 @@
 #include "ops/endpoint/copy_bytes.h"
 
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
 #include "ops/instruction_sets.h"
 #include "shm/fence.h"
 #include "shm/ref.h"
@@ -19,19 +23,18 @@ bool GainsByFetchingAhead() { return __builtin_cpu_is("amd") && HasAvx2(); }
 
 [[gnu::target("avx2")]] void CopyFetchingAhead(std::byte* to, const std::byte* from,
                                                uint64_t bytes) {
-  using Half = uint64_t __attribute__((vector_size(shm::kCacheLine / 2), aligned(1), may_alias));
   constexpr uint64_t kAhead = 8 * shm::kCacheLine;
   for (uint64_t at = 0; at < kAhead; at += shm::kCacheLine) shm::PrefetchForWriting(to + at);
   uint64_t done = 0;
   for (; done + kAhead + shm::kCacheLine <= bytes; done += shm::kCacheLine) {
     shm::PrefetchForWriting(to + done + kAhead);
     __builtin_prefetch(from + done + kAhead);
-    const auto* in = reinterpret_cast<const Half*>(from + done);
-    auto* out = reinterpret_cast<Half*>(to + done);
-    const Half low = in[0];
-    const Half high = in[1];
-    out[0] = low;
-    out[1] = high;
+    const auto* in = reinterpret_cast<const __m256i*>(from + done);
+    auto* out = reinterpret_cast<__m256i*>(to + done);
+    const __m256i low = _mm256_loadu_si256(in);
+    const __m256i high = _mm256_loadu_si256(in + 1);
+    _mm256_storeu_si256(out, low);
+    _mm256_storeu_si256(out + 1, high);
   }
   std::memcpy(to + done, from + done, bytes - done);
 }
