@@ -17,10 +17,14 @@ namespace {
 constexpr uint64_t kShortestFetchedAhead = (4 << 10) + 1;
 constexpr uint64_t kLongestFetchedAhead = 32 << 10;
 
-// On AMD's processors the string instruction, which memcpy uses for such sizes, waits for the lines
-// that another core has. Intel's writes whole lines without fetching them.
-bool GainsByFetchingAhead() { return __builtin_cpu_is("amd") && HasAvx2(); }
+// On Zen 3 the string instruction, which memcpy uses for such sizes, waits for the lines that
+// another core has. On Zen 5 and on Intel's processors it beats any loop, by up to a third.
+bool GainsByFetchingAhead() { return __builtin_cpu_is("amdfam19h") && HasAvx2(); }
+#endif
 
+}  // namespace
+
+#ifdef __x86_64__
 [[gnu::target("avx2")]] void CopyFetchingAhead(std::byte* to, const std::byte* from,
                                                uint64_t bytes) {
   constexpr uint64_t kAhead = 8 * shm::kCacheLine;
@@ -39,8 +43,6 @@ bool GainsByFetchingAhead() { return __builtin_cpu_is("amd") && HasAvx2(); }
   std::memcpy(to + done, from + done, bytes - done);
 }
 #endif
-
-}  // namespace
 
 void CopyManyBytes(std::byte* to, const std::byte* from, uint64_t bytes) {
 #ifdef __x86_64__

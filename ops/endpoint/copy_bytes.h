@@ -8,6 +8,11 @@
 namespace mpid::ops {
 
 void CopyManyBytes(std::byte* to, const std::byte* from, uint64_t bytes);
+#ifdef __x86_64__
+// What that does on some processors. It needs AVX2.
+[[gnu::target("avx2")]] void CopyFetchingAhead(std::byte* to, const std::byte* from,
+                                               uint64_t bytes);
+#endif
 
 // memcpy, without a call for the sizes that fit in a record's first line.
 [[gnu::always_inline]] inline void CopyBytes(std::byte* to, const std::byte* from, uint64_t bytes) {

@@ -6,10 +6,13 @@
 #include <random>
 #include <vector>
 
+#include "ops/instruction_sets.h"
+
 namespace mpid::ops {
 namespace {
 
-TEST(CopyBytesTest, CopiesAnyLengthAtAnyAlignmentAndNothingElse) {
+template <typename Copy>
+void ExpectExactCopies(Copy copy) {
   constexpr uint64_t kMargin = 128;
   std::mt19937 random(1);
   std::vector<std::byte> from((33 << 10) + kMargin);
@@ -21,11 +24,22 @@ TEST(CopyBytesTest, CopiesAnyLengthAtAnyAlignmentAndNothingElse) {
       std::vector<std::byte> to(bytes + 2 * kMargin);
       std::vector<std::byte> expected = to;
       std::copy_n(source, bytes, &expected[at]);
-      CopyBytes(&to[at], source, bytes);
+      copy(&to[at], source, bytes);
       ASSERT_TRUE(to == expected) << bytes << " bytes at " << at;
     }
   }
 }
+
+TEST(CopyBytesTest, CopiesAnyLengthAtAnyAlignmentAndNothingElse) {
+  ExpectExactCopies([](auto... arguments) { CopyBytes(arguments...); });
+}
+
+#ifdef __x86_64__
+TEST(CopyBytesTest, SoDoesTheCopyThatFetchesAhead) {
+  if (!HasAvx2()) GTEST_SKIP() << "this processor has no AVX2";
+  ExpectExactCopies(CopyFetchingAhead);
+}
+#endif
 
 }  // namespace
 }  // namespace mpid::ops

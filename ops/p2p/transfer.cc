@@ -5,6 +5,7 @@
 
 #include "ops/p2p/credit.h"
 #include "ops/p2p/deliver.h"
+#include "ops/p2p/kernel_copy.h"
 #include "shm/patience.h"
 #include "shm/segment.h"
 
@@ -35,12 +36,15 @@ Buffer OfferedBuffer(const Offer& offer) {
   return {.address = offer.address, .bytes = offer.bytes, .space = offer.space};
 }
 
-// A stream takes two copies. Any time beyond those is not its own if the core has other work: other
-// ranks' turns, or a message in the opposite direction.
+// A stream takes two copies, and may take two context switches. Any time beyond those is not its
+// own if the core has other work: other ranks' turns, or a message in the opposite direction.
 void ReportTime(Actor& actor, const Operation& receive) {
+  constexpr uint64_t kTwoSwitchesNanoseconds = 2000;
+  const uint64_t turns =
+      TakesTurns(actor) && !receive.offer.in_series ? kTwoSwitchesNanoseconds : 0;
   const uint64_t now = shm::MonotonicNanoseconds();
   uint64_t spent = now - receive.started_at;
-  if (receive.delivering != 0) spent = std::min(spent, 2 * receive.delivering);
+  if (receive.delivering != 0) spent = std::min(spent, 2 * receive.delivering + turns);
   ChooserFor(actor, receive).Report(receive.bytes, receive.path, now - spent, now);
 }
 
@@ -173,8 +177,11 @@ Path ChoosePath(Actor& actor, Operation& receive) {
   if (receive.buffer.space == Space::kSegment && !receive.step && IsWaiting(sender)) {
     return Path::kStream;
   }
-  // A stream takes a further turn of each rank, which only a series of messages can share.
-  if (TakesTurns(actor) && !receive.offer.in_series) return direct;
+  // A stream takes a further turn of each rank. A series of messages shares that, and a dear copy
+  // may outweigh it, but not in a collective, where other ranks wait for the same sender.
+  if (TakesTurns(actor) && !receive.offer.in_series && (receive.parent || !KernelCopyIsDear())) {
+    return direct;
+  }
   const Path path = ChooserFor(actor, receive).Choose(receive.bytes, may_share && !IsHuge(receive));
   // Only a path that needs the sender is worth the cache miss of looking whether it is there.
   // A series is worth waking it for.
