@@ -218,7 +218,8 @@ void CompareAndSwap(const void* desired, const void* expected, void* result,
   const ops::Buffer at = Locate(target, window);
   if (IsDirectlyAtomic(target, at, window)) {
     CountDirect();
-    return ops::CompareAndSwap(type.element(), at.origin(), next, compared, fetched.origin());
+    ops::CompareAndSwap(type.element(), at.origin(), next, compared, fetched.origin());
+    return window.traffic().NoteAtomicUpdate();
   }
   std::array<std::byte, 2 * sizeof(ops::Int128)> both{};
   std::memcpy(both.data(), next, at.bytes);
