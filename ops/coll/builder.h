@@ -52,6 +52,8 @@ class Builder {
 
   // Says that each message goes straight into the program's block for it.
   void AllowShortMessages() { plan_.allows_short_ = true; }
+  // Says that this rank sends so many bytes while the others of its node send none.
+  void NoteOnlySender(uint64_t bytes) { stages_all_ = bytes <= cohort_.node_limits().staged_bytes; }
 
   // Holds back the next step, if there is one.
   void Wait() { waits_ = true; }
@@ -121,6 +123,7 @@ class Builder {
   const Cohort& cohort_;
   Plan::Scratch** next_scratch_;
   uint64_t staged_ = 0;  // Bytes that SpareTheKernel has put in scratch memory.
+  bool stages_all_ = false;
   bool waits_ = false;
   bool waits_for_receives_ = false;
 };
