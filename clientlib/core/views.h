@@ -30,8 +30,7 @@ class HandleArray {
   size_t size() const { return size_; }
   // Null for the null handle. Throws for one that is not live.
   T* operator[](size_t index) const {
-    uint32_t bits = 0;
-    std::memcpy(&bits, data_ + index * stride_, sizeof bits);
+    const uint32_t bits = BitsAt(index);
     if (bits == null_) return nullptr;
     T* object = FindObject<T>(bits);
     if (object == nullptr) FailBadHandle(T::kKind, name_, bits);
@@ -42,8 +41,27 @@ class HandleArray {
     std::memcpy(data_ + index * stride_, &null_, sizeof null_);
     object.DropHandle(T::kKind);
   }
+  // The same if the handle is live and `wanted` accepts its object. Otherwise false.
+  template <typename Predicate>
+  bool ClearIf(size_t index, Predicate wanted) const {
+    HandleTable::Slot* slot = HandleTable::Find(T::kKind, BitsAt(index));
+    if (slot == nullptr || slot->handles == 0) [[unlikely]] {
+      return false;
+    }
+    auto& object = *static_cast<T*>(slot->object);
+    if (!wanted(object)) return false;
+    std::memcpy(data_ + index * stride_, &null_, sizeof null_);
+    if (--slot->handles == 0) object.Release();
+    return true;
+  }
 
  private:
+  uint32_t BitsAt(size_t index) const {
+    uint32_t bits = 0;
+    std::memcpy(&bits, data_ + index * stride_, sizeof bits);
+    return bits;
+  }
+
   std::byte* data_;
   size_t size_;
   uint32_t stride_;

@@ -159,18 +159,25 @@ std::optional<size_t> FindReady(Completion how, Requests requests) {
 // stopped at, or null after the last.
 Request* CollectEachPlain(Completion how, const Requests requests, const StatusArray statuses,
                           size_t& next) {
+  const bool may_be_plain = how != Completion::kLook && CallScope::observer() == nullptr;
   for (size_t i = next; i < requests.size(); ++i) {
-    Request* request = Active(requests[i]);
-    if (request != nullptr && (how == Completion::kLook || !request->IsOverPlainly())) {
+    const auto describe_if_plain = [&](const Request& request) {
+      if (!request.IsOverUnobserved()) return false;
+      if (!statuses.ignored()) {
+        Status status = Status::Empty();
+        request.DescribePlainly(status);
+        statuses.Set(i, status);
+      }
+      return true;
+    };
+    if (may_be_plain && requests.ClearIf(i, describe_if_plain)) [[likely]] {
+      continue;
+    }
+    if (Request* request = Active(requests[i])) {
       next = i;
       return request;
     }
-    if (!statuses.ignored()) {
-      Status status = Status::Empty();
-      if (request != nullptr) request->DescribePlainly(status);
-      statuses.Set(i, status);
-    }
-    if (request != nullptr) requests.Clear(i, *request);
+    statuses.Set(i, Status::Empty());
   }
   next = requests.size();
   return nullptr;

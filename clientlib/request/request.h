@@ -50,10 +50,13 @@ class Request : public Object {
 
   // Whether it is complete, and collecting it takes no more than DescribePlainly and freeing its
   // handle. Those fail nothing, and call nothing that needs the baton free.
-  bool IsOverPlainly() const {
-    if (!plain_ || CallScope::observer() != nullptr) return false;
-    return awaited_ == nullptr || (awaited_->IsDone() && awaited_->fault == ops::Fault::kNone &&
-                                   !awaited_->cancelled && source_->shared());
+  bool IsOverPlainly() const { return CallScope::observer() == nullptr && IsOverUnobserved(); }
+  // The same, for whoever has seen that there is no observer.
+  bool IsOverUnobserved() const {
+    const ops::Operation* awaited = awaited_;
+    return plain_ &&
+           (awaited == nullptr || (awaited->IsDone() && awaited->fault == ops::Fault::kNone &&
+                                   !awaited->cancelled && source_->shared()));
   }
   void DescribePlainly(Status& status) const {
     if (awaited_ != nullptr && awaited_->kind == ops::OperationKind::kReceive) {
