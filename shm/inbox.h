@@ -39,10 +39,10 @@ class Inbox {
 
   // Reader. Calls handle(lane, record) for the oldest record of each lane that has one, and says
   // whether there was any. One at a time, since looking behind a record costs a cache miss that
-  // whoever waited for it should not pay; but it goes on in a lane for as long as more() holds.
+  // whoever waited for it should not pay; but it goes on in a lane for as long as more(lane) holds.
   template <typename Handle>
   bool Poll(Handle&& handle) {
-    return Poll(handle, [] { return false; });
+    return Poll(handle, [](Lane& /*lane*/) { return false; });
   }
   template <typename Handle, typename More>
   bool Poll(Handle&& handle, More more) {
@@ -55,7 +55,7 @@ class Inbox {
         do {
           handle(lane, *record);
           lane.queue.Pop(*record);
-        } while (more() && (record = lane.queue.Front()) != nullptr);
+        } while (more(lane) && (record = lane.queue.Front()) != nullptr);
         found = true;
         if (polled_count_ > kLanesPolled) lane.recently_used_ = true;
       }

@@ -23,6 +23,10 @@ class List {
     return item;
   }
 
+  Ref<T> head() const { return head_; }
+  // Takes out all items before `first`, or all if that is null.
+  void DropBefore(Ref<T> first) { head_ = first; }
+
   // The first item that `wanted` accepts, or null.
   template <typename Predicate>
   T* Find(Predicate wanted) const {

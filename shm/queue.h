@@ -111,6 +111,23 @@ class Queue {
     // A reader that keeps up would only take from the writer the lines that it is about to fill.
     if (std::exchange(behind_, true)) __builtin_prefetch(Ref<std::byte>(read_ + kReadAhead).get());
   }
+  // Reader. Pops up to `most` records while they are of `kind` and take(record) accepts them, which
+  // it may only if they are one line long. Returns their number.
+  template <typename Take>
+  uint64_t PopLinesWhile(uint8_t kind, uint64_t most, Take take) {
+    const std::byte* const first = Ref<const std::byte>(read_).get();
+    const std::byte* line = first;
+    for (const std::byte* end = first + most * kCacheLine; line != end; line += kCacheLine) {
+      const auto& record = *reinterpret_cast<const Record*>(line);
+      // Acquires as Front does.
+      if (static_cast<uint8_t>(record.word_.load(std::memory_order_acquire)) != kind) break;
+      if (!take(record)) break;
+      __builtin_prefetch(line + kReadAhead);
+    }
+    const auto bytes = static_cast<uint64_t>(line - first);
+    read_ += bytes;
+    return bytes / kCacheLine;
+  }
 
  private:
   static constexpr uint32_t kJump = 255;

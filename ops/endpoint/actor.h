@@ -29,7 +29,7 @@ class Actor {
   bool is_rank() const { return is_rank_; }
   // Whether peers' process ids mean the same here as in the worker.
   bool knows_pids() const { return knows_pids_; }
-  void Count(Work work) { counters_.Count(work); }
+  void Count(Work work, uint64_t times = 1) { counters_.Count(work, times); }
 
   Link& LinkTo(ProcessId peer) {
     Link* link = endpoint_.links.Find(peer);
@@ -50,14 +50,13 @@ class Actor {
     channel.queue.Publish(static_cast<uint8_t>(T::kKind), sizeof(T) + payload);
     site_.Announce(*link.mailbox, channel);
     channel.queue.PrepareNext(sizeof(T) + payload);
-    link.unanswered = sizeof(T) + payload;
+    link.NoteSent(sizeof(T) + payload);
   }
   // The peer's processor read ahead of the last record, and so took back some of the lines that
   // were prepared for the next. A message from it shows that it has finished.
   static void PrepareReply(Link& link) {
-    if (link.unanswered > shm::kCacheLine) {
-      link.channel->queue.PrepareNext(std::exchange(link.unanswered, 0));
-    }
+    const uint64_t bytes = std::exchange(link.unanswered, 0);
+    if (bytes > shm::kCacheLine) link.channel->queue.PrepareNext(bytes);
   }
 
   // As RankMemory's. After one refusal the worker stops asking.

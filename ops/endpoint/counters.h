@@ -26,7 +26,7 @@ inline constexpr std::array<std::string_view, 4> kWorkNames = {"matches", "steps
 
 class WorkCounters {
  public:
-  void Count(Work work) { tallies_[static_cast<size_t>(work)].Add(1); }
+  void Count(Work work, uint64_t times = 1) { tallies_[static_cast<size_t>(work)].Add(times); }
   uint64_t value(Work work) const { return tallies_[static_cast<size_t>(work)].value(); }
 
  private:

@@ -6,6 +6,23 @@
 
 namespace mpid::ops {
 
+LinkTable::Slot& LinkTable::SlotFor(ProcessId peer) const {
+  for (uint64_t i = (peer.rank + peer.world) * 0x9e3779b97f4a7c15 >> 32;; ++i) {
+    Slot& slot = slots_.get()[i & (capacity_ - 1)];
+    if (slot.peer == peer || !slot.link) [[likely]] {
+      return slot;
+    }
+  }
+}
+
+[[gnu::hot, gnu::flatten]] Link* LinkTable::Search(ProcessId peer) {
+  if (count_ == 0) return nullptr;
+  const Slot& slot = SlotFor(peer);
+  if (!slot.link) return nullptr;
+  latest_ = slot;
+  return slot.link.get();
+}
+
 void LinkTable::Insert(shm::Pool& pool, Link& link) {
   if (2 * (count_ + 1) > capacity_) {
     const std::span<Slot> old(slots_.get(), capacity_);
@@ -32,6 +49,7 @@ void LinkTable::Erase(ProcessId peer) {
   *place = link->older;
   newest_.store(newest.offset(), std::memory_order_relaxed);
   --count_;
+  latest_ = {};
   // Those behind it may have passed over its slot, and are placed again.
   auto index = static_cast<uint64_t>(&SlotFor(peer) - slots_.get());
   slots_.get()[index] = {};

@@ -1,6 +1,7 @@
 // What an endpoint keeps for each process that it has exchanged a record with.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstdint>
@@ -54,7 +55,9 @@ inline constexpr uint64_t kEagerOverhead = 128;
 // with their cost, so that counting them takes no instruction of its own.
 class EagerDebt {
  public:
-  void Add(uint64_t bytes) { word_ += bytes + (kEagerOverhead | uint64_t{1} << 32); }
+  void Add(uint64_t bytes, uint64_t messages = 1) {
+    word_ += bytes + messages * (kEagerOverhead | uint64_t{1} << 32);
+  }
   uint32_t cost() const { return static_cast<uint32_t>(word_); }
   Volume volume() const { return {word_ >> 32, cost() - (word_ >> 32) * kEagerOverhead}; }
 
@@ -69,6 +72,12 @@ struct Link {
     return {settled.messages + owed.messages, settled.bytes + owed.bytes};
   }
   const LinkLimits& limits() const { return endpoint ? kNearLimits : kFarLimits; }
+  void NoteSent(uint64_t record_bytes) {
+    constexpr uint64_t kFurthestReadAhead = 24 * shm::kCacheLine;
+    unanswered = record_bytes > shm::kCacheLine
+                     ? record_bytes
+                     : std::min(unanswered + shm::kCacheLine, kFurthestReadAhead);
+  }
 
   ProcessId peer;
   shm::Ref<Endpoint> endpoint;  // The peer's, if it is on this node.
@@ -78,7 +87,7 @@ struct Link {
   // Sending.
   int64_t credit = kBaseCredit;
   int64_t borrowed = 0;
-  uint64_t unanswered = 0;       // The size of the last record, until a message comes back.
+  uint64_t unanswered = 0;       // Of the last record or run of short ones, until an answer.
   uint64_t offers = 0;           // Sends whose envelope has had no answer.
   uint32_t unasked_left = 0;     // Of kUnaskedSends.
   uint64_t streamed = 0;         // Bytes of Data not yet credited back.
@@ -101,15 +110,13 @@ struct Link {
 
 class LinkTable {
  public:
-  Link* Find(ProcessId peer) const {
-    if (count_ == 0) [[unlikely]] {
-      return nullptr;
+  // Under the baton.
+  Link* Find(ProcessId peer) {
+    // Hashing takes three loads in a row, which cannot begin until the baton has been taken.
+    if (latest_.peer == peer && latest_.link) [[likely]] {
+      return latest_.link.get();
     }
-    const Slot& slot = SlotFor(peer);
-    if (!slot.link) [[unlikely]] {
-      return nullptr;
-    }
-    return slot.link.get();
+    return Search(peer);
   }
   void Insert(shm::Pool& pool, Link& link);
   // For the thread of the worker that reads links without the baton, and with the baton. The link
@@ -131,16 +138,11 @@ class LinkTable {
     shm::Ref<Link> link;
   };
 
+  Link* Search(ProcessId peer);
   // The peer's slot, or the free one where it belongs.
-  Slot& SlotFor(ProcessId peer) const {
-    for (uint64_t i = (peer.rank + peer.world) * 0x9e3779b97f4a7c15 >> 32;; ++i) {
-      Slot& slot = slots_.get()[i & (capacity_ - 1)];
-      if (slot.peer == peer || !slot.link) [[likely]] {
-        return slot;
-      }
-    }
-  }
+  Slot& SlotFor(ProcessId peer) const;
 
+  Slot latest_;  // The last that was found.
   shm::Ref<Slot> slots_;
   uint64_t capacity_ = 0;
   uint64_t count_ = 0;

@@ -129,6 +129,15 @@ class PostedReceives {
     --count_;
     return &recent_.PopFront();
   }
+  // The earliest, from which the others follow by `next`. Null once a message has passed any by.
+  shm::Ref<Operation> EarliestIfInOrder() const {
+    return passed_.size() == 0 ? recent_.head() : shm::Ref<Operation>();
+  }
+  // Takes out so many of those, after which `rest` is the earliest.
+  void DropEarliest(uint64_t count, shm::Ref<Operation> rest) {
+    recent_.DropBefore(rest);
+    count_ -= count;
+  }
   bool Remove(shm::Pool& pool, const Operation& receive);
   // The earliest first.
   std::vector<Operation*> All() const;

@@ -8,6 +8,7 @@
 
 #include "ops/engine/faults.h"
 #include "ops/engine/run_schedule.h"
+#include "ops/p2p/backlog.h"
 #include "ops/p2p/credit.h"
 #include "ops/p2p/deliver.h"
 #include "ops/p2p/kernel_copy.h"
@@ -83,7 +84,10 @@ bool PollInbox(Actor& actor) {
         if (in_a_row == 1) ReadAhead(record, endpoint.posted.size());
         Handle(actor, static_cast<Channel&>(lane), record);
       },
-      [&] { return endpoint.posted.size() > 1 && ++in_a_row < kMostInARow; });
+      [&](shm::Lane& lane) {
+        return endpoint.posted.size() > 1 && ++in_a_row < kMostInARow &&
+               !MatchBacklog(actor, static_cast<Channel&>(lane));
+      });
 }
 
 [[gnu::cold]] void DrainLost(Actor& actor, Operation& loss) {

@@ -21,8 +21,8 @@ inline bool HasEagerCredit(Endpoint& endpoint, Link& link, uint64_t bytes) {
   return link.credit >= EagerCost(bytes) || BorrowCredit(endpoint, link, EagerCost(bytes));
 }
 
-inline void RefundEager(Actor& actor, Link& link, uint64_t bytes) {
-  link.eager_owed.Add(bytes);
+inline void RefundEager(Actor& actor, Link& link, uint64_t bytes, uint64_t messages = 1) {
+  link.eager_owed.Add(bytes, messages);
   if (link.eager_owed.cost() >= kEagerRefundBatch) [[unlikely]] {
     SendRefund(actor, link);
   }

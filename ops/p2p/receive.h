@@ -24,14 +24,18 @@ void StartProbe(Actor& actor, Operation& probe);
 // Frees a message that is in no queue, and will never be received.
 void Discard(Actor& actor, Message& message);
 
-inline void Match(Actor& actor, Operation& receive, const MatchKey& key, uint64_t message_bytes) {
-  actor.Count(Work::kMatches);
+inline void NoteMatch(Operation& receive, const MatchKey& key, uint64_t message_bytes) {
   receive.phase = Phase::kMatched;
   receive.key.source = key.source;
   receive.key.tag = key.tag;
   receive.message_bytes = message_bytes;
   receive.bytes = message_bytes;
   receive.moved = 0;
+}
+
+inline void Match(Actor& actor, Operation& receive, const MatchKey& key, uint64_t message_bytes) {
+  actor.Count(Work::kMatches);
+  NoteMatch(receive, key, message_bytes);
   if (message_bytes > receive.buffer.bytes) [[unlikely]] {
     receive.bytes = receive.buffer.bytes;
     receive.fault = Fault::kTruncated;
