@@ -52,8 +52,10 @@ class Builder {
 
   // Says that each message goes straight into the program's block for it.
   void AllowShortMessages() { plan_.allows_short_ = true; }
-  // Says that this rank sends so many bytes while the others of its node send none.
-  void NoteOnlySender(uint64_t bytes) { stages_all_ = bytes <= cohort_.node_limits().staged_bytes; }
+  // Says that the others of this rank's node only receive. They would wait while it staged their
+  // messages, which gains a quarter between cores that share a cache, and loses half between
+  // others.
+  void NoteOnlySender() { only_sender_ = true; }
 
   // Holds back the next step, if there is one.
   void Wait() { waits_ = true; }
@@ -123,7 +125,7 @@ class Builder {
   const Cohort& cohort_;
   Plan::Scratch** next_scratch_;
   uint64_t staged_ = 0;  // Bytes that SpareTheKernel has put in scratch memory.
-  bool stages_all_ = false;
+  bool only_sender_ = false;
   bool waits_ = false;
   bool waits_for_receives_ = false;
 };

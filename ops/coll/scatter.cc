@@ -60,9 +60,7 @@ void Scatterv(Builder& builder, const Blocks& all, const Buffer& own, int root) 
       builder.Send(cohort.Remote(rank), all[rank]);
     }
   } else {
-    uint64_t sent = 0;
-    for (int rank = 0; rank < cohort.size(); ++rank) sent += rank != root ? all[rank].bytes : 0;
-    builder.NoteOnlySender(sent);
+    builder.NoteOnlySender();
     for (int rank = 0; rank < cohort.size(); ++rank) {
       if (rank != root) builder.Send(rank, all[rank]);
     }
