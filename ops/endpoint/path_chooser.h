@@ -51,11 +51,16 @@ class PathChooser {
   // A stream is not charged for the time in which earlier transfers ended: it stood behind them.
   void Report(uint64_t bytes, Path path, uint64_t began, uint64_t ended) {
     const uint64_t earlier_end = std::exchange(latest_end_, ended);
-    const uint64_t nanoseconds =
-        ended - (path == Path::kStream ? std::max(began, earlier_end) : began);
+    const bool stood_behind = path == Path::kStream && began < earlier_end;
+    const uint64_t nanoseconds = ended - (stood_behind ? earlier_end : began);
     std::array<Trials, kPaths>& paths = classes_[ClassOf(bytes)].paths;
     float& cost = paths[static_cast<size_t>(path)].cost;
     const float sample = static_cast<float>(nanoseconds) / static_cast<float>(bytes);
+    // Meanwhile the sender may have done its part of this one, so only the mean of such counts.
+    if (stood_behind && cost != kUnknown) {
+      cost += (std::min(sample, 2 * cost) - cost) / kSamplesInMean;
+      return;
+    }
     // Disturbances only ever add time, so good news is believed at once and bad news slowly,
     // unless it is about the path that is behind anyway.
     const bool behind = cost > std::ranges::min(paths, {}, &Trials::cost).cost;
@@ -74,6 +79,7 @@ class PathChooser {
   // A path that is far slower is tried less often, so that trials add only this share to the time.
   static constexpr float kTrialShare = 0.01F;
   static constexpr uint32_t kLongestPeriod = 1024;
+  static constexpr float kSamplesInMean = 8;
   static constexpr int kSmallestWidth = 14;
   static constexpr int kClasses = 13;
 

@@ -119,5 +119,15 @@ TEST(PathChooser, AStreamIsNotBlamedForWaitingBehindOthers) {
   EXPECT_GE(std::count(window.begin(), window.end(), Path::kStream), 60);
 }
 
+TEST(PathChooser, JudgesASeriesOfStreamsByItsMeanAndNotItsQuickest) {
+  PathChooser chooser = BrokenIn();
+  Transfer(chooser, 20, 500, 1000);
+  const uint64_t posted = now;
+  for (int i = 0; i < 32; ++i) {
+    chooser.Report(kBytes, Path::kStream, posted, now += i % 4 == 3 ? 300 : 1900);
+  }
+  EXPECT_FALSE(chooser.FavoursStream(kBytes));
+}
+
 }  // namespace
 }  // namespace mpid::ops

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <utility>
 
 #include "ops/p2p/credit.h"
 #include "ops/p2p/deliver.h"
@@ -38,12 +39,12 @@ Buffer OfferedBuffer(const Offer& offer) {
 
 // A stream takes two copies, and may take two context switches. Any time beyond those is not its
 // own if the core has other work: other ranks' turns, or a message in the opposite direction.
-void ReportTime(Actor& actor, const Operation& receive) {
+void ReportTime(Actor& actor, Operation& receive) {
   constexpr uint64_t kTwoSwitchesNanoseconds = 2000;
   const uint64_t turns =
       TakesTurns(actor) && !receive.offer.in_series ? kTwoSwitchesNanoseconds : 0;
   const uint64_t now = shm::MonotonicNanoseconds();
-  uint64_t spent = now - receive.started_at;
+  uint64_t spent = now - std::exchange(receive.started_at, 0);
   if (receive.delivering != 0) spent = std::min(spent, 2 * receive.delivering + turns);
   ChooserFor(actor, receive).Report(receive.bytes, receive.path, now - spent, now);
 }
@@ -222,6 +223,8 @@ void StartTransfer(Actor& actor, Operation& receive) {
                 receive.started_at != 0 && ChooserFor(actor, receive).FavoursStream(receive.bytes));
   }
   if (CopyDirectly(actor, receive)) {
+    // In a series the sender's share overlaps the next message, and its report stands behind all.
+    if (offer.in_series && receive.started_at != 0) ReportTime(actor, receive);
     OnDelivered(actor, receive, 0);
   } else {
     link.unreachable = true;
