@@ -21,7 +21,6 @@ Home::Home(uint32_t place, uint32_t processes, AnyAwake any_awake)
   if (sched_getaffinity(0, sizeof cpus_, &cpus_) != 0) return;
   const auto cpus = static_cast<uint64_t>(CPU_COUNT(&cpus_));
   if (cpus == 1 || processes <= cpus) return;
-  neighbours_ = (processes - 1) / cpus;
   aim_ = CpuAt(place * cpus / processes);
 }
 

@@ -23,8 +23,6 @@ class Home {
   // CPU, and with it one cache. There is no home if each can have a CPU to itself.
   Home(uint32_t place, uint32_t processes, AnyAwake any_awake);
 
-  uint64_t neighbours() const { return neighbours_; }
-
   // Moves the calling thread, unless that has lately been of no lasting use.
   void Return() {
     if (aim_ != kNone && (sched_getcpu() != aim_ || ++calls_ % kCallsBetweenLooks == 0)) Move();
@@ -47,7 +45,6 @@ class Home {
   uint32_t processes_ = 0;
   cpu_set_t cpus_{};
   AnyAwake any_awake_;
-  uint64_t neighbours_ = 0;
   uint64_t looked_at_ = 0;
   uint64_t moved_at_ = 0;
   uint64_t rest_ = 0;  // Nanoseconds until the next move.

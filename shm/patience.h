@@ -4,10 +4,11 @@
 #include <sched.h>
 #include <sys/syscall.h>
 
-#include <atomic>
 #include <cstdint>
+#include <span>
 
 #include "shm/clock.h"
+#include "shm/cpu_watch.h"
 #include "shm/fence.h"
 #include "shm/yield_ban.h"
 
@@ -30,9 +31,11 @@ class Patience {
   // `crowded`: other processes need this core, so spinning would only keep them from it.
   explicit Patience(bool crowded) : spins_allowed_(crowded ? 0 : kSpins) {}
 
-  // Says that so many others of this job take turns with this process on a CPU. A yield passes
-  // through all of them, and may take longer before it counts as slow.
-  static void ShareCpuWith(uint64_t others);
+  // Says that this process takes turns with others that have the same watches, one for each CPU.
+  // Before it has other threads that wait.
+  static void TakeTurns(std::span<CpuWatch> watches);
+  // Tells those others that this thread is still at work in MPI.
+  static void CheckIn();
 
   // Something happened: start again.
   void Renew() {
@@ -58,6 +61,13 @@ class Patience {
   struct Yields {
     static Yields& OfThisThread();
 
+    // Not each time: after a context switch, finding the watch takes a thirtieth as long again.
+    void CheckInIfDue(uint64_t now) {
+      if (now >= next_check_in) CheckIn(now);
+    }
+    void CheckIn(uint64_t now);
+
+    uint64_t next_check_in = 0;
     RoughClock clock;
     YieldBan ban;
   };
@@ -66,10 +76,11 @@ class Patience {
   [[gnu::always_inline]] uint64_t Yield() {
     Yields& own = Yields::OfThisThread();
     const uint64_t before = own.clock.Now();
+    own.CheckInIfDue(before);
     if (own.ban.Forbids(before)) return kExhausted;
     YieldCpu();
     const uint64_t after = own.clock.Now();
-    if (after - before >= slow_yield_.load(std::memory_order_relaxed)) {
+    if (after - before >= CpuWatch::kLongGap && WasLost(before, after)) {
       own.ban.NoteSlowYield(before, after);
     } else {
       own.ban.NoteQuickYield();
@@ -77,9 +88,8 @@ class Patience {
     return yielded_ += after - before;
   }
 
-  // A time slice is 2 to 4 ms.
-  static constexpr uint64_t kSlowYield = 1'000'000;
-  static inline std::atomic<uint64_t> slow_yield_{kSlowYield};  // Relaxed: it orders nothing.
+  // Whether a long yield went to something other than turns in MPI.
+  static bool WasLost(uint64_t began, uint64_t ended);
 
   uint32_t spins_allowed_;
   uint32_t spins_ = 0;

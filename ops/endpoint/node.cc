@@ -1,5 +1,7 @@
 #include "ops/endpoint/node.h"
 
+#include <sys/sysinfo.h>
+
 #include <algorithm>
 #include <numeric>
 
@@ -19,12 +21,16 @@ Node& Node::Create(shm::Pool& pool, const NodeOptions& options,
   std::iota(node.nodes.get() + node.size, node.nodes.get() + processes, 0);
   node.endpoints = shm::RefTo(pool.NewArray<shm::Ref<Endpoint>>(processes));
   node.bells = shm::RefTo(pool.NewArray<ThreadBells>(options.progress_threads + 1));
+  if (options.oversubscribed) {
+    node.watch_count = static_cast<uint32_t>(get_nprocs_conf());
+    node.watches = shm::RefTo(pool.NewArray<shm::CpuWatch>(node.watch_count));
+  }
   // Relaxed here and below: no other process has the segment yet.
   node.network.adopted.store(true, std::memory_order_relaxed);
-  uint32_t made = 0;
   for (uint32_t rank = 0; rank < node_of_rank.size(); ++rank) {
     if (node_of_rank[rank] != options.node) continue;
-    node.endpoints.get()[rank] = shm::RefTo(&node.NewEndpoint(pool, {options.world, rank}, made++));
+    node.endpoints.get()[rank] =
+        shm::RefTo(&node.NewEndpoint(pool, {options.world, rank}, node.local_size++));
   }
   auto* server = pool.New<Endpoint>(node.FileServerOf(options.node));
   server->mailbox.progress_thread = options.progress_threads;

@@ -10,6 +10,7 @@
 #include "ops/endpoint/mailbox.h"
 #include "ops/endpoint/world.h"
 #include "ops/names.h"
+#include "shm/cpu_watch.h"
 #include "shm/doorbell.h"
 #include "shm/pool.h"
 #include "shm/ref.h"
@@ -82,6 +83,8 @@ struct Node {
   shm::Ref<uint32_t> nodes;
   shm::Ref<shm::Ref<Endpoint>> endpoints;
   shm::Ref<ThreadBells> bells;
+  shm::Ref<shm::CpuWatch> watches;  // By CPU, if it is oversubscribed.
+  uint32_t watch_count = 0;
   std::atomic<uint64_t> function_names{0};  // A link to what Endpoint::call indexes.
   uint64_t trace_hub = 0;                   // A link, if the job is traced or profiled.
   WorldTable worlds;

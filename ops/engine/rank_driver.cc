@@ -51,7 +51,7 @@ RankDriver::RankDriver(const Site& site, Endpoint& endpoint, shm::Pool& rank_poo
       usual_below_(daemon_ ? 0 : examined_from_),
       beside_worker_(crowded_ && !site.node().options.oversubscribed),
       home_(HomeOf(site.node(), endpoint.self)) {
-  shm::Patience::ShareCpuWith(home_.neighbours());
+  shm::Patience::TakeTurns({site.node().watches.get(), site.node().watch_count});
 }
 
 void RankDriver::Cancel(Operation& operation) {

@@ -51,6 +51,7 @@ void ReportTime(Actor& actor, Operation& receive) {
 
 void Finish(Actor& actor, Operation& receive) {
   if (receive.phase == Phase::kMatched) return actor.Complete(receive);  // It was eager.
+  if (actor.is_rank() && TakesTurns(actor)) shm::Patience::CheckIn();
   if (receive.phase == Phase::kCopying) {
     auto& done = actor.Compose<DoneRecord>(*receive.link);
     done.cancelled = false;
