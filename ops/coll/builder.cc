@@ -27,7 +27,7 @@ void Builder::SpareTheKernel(int peer, Buffer& source, Handover& handover) {
   // Senders that go on may leave such a message between each two ranks.
   if (handover == Handover::kBuffered && source.bytes <= limits.whole_bytes / ranks / ranks) {
     handover = Handover::kWhole;
-  } else if (!only_sender_ && staged_ + source.bytes <= room) {
+  } else if (staged_ + source.bytes <= room) {
     staged_ += source.bytes;
     source = Stage(source);
   }

@@ -32,6 +32,11 @@ class Builder {
     step.source = source;
     step.handover = handover;
   }
+  // For a rank whose node's others only receive. They would wait while it staged their messages,
+  // which gains 15 to 45% between cores that share a cache, and loses half between others.
+  void SendUnstaged(int peer, const Buffer& source) {
+    if (source.bytes != 0) AppendMessage(StepKind::kSend, peer).source = source;
+  }
   void Receive(int peer, const Buffer& target) {
     if (target.bytes != 0) AppendMessage(StepKind::kReceive, peer).target = target;
   }
@@ -52,10 +57,6 @@ class Builder {
 
   // Says that each message goes straight into the program's block for it.
   void AllowShortMessages() { plan_.allows_short_ = true; }
-  // Says that the others of this rank's node only receive. They would wait while it staged their
-  // messages, which gains a quarter between cores that share a cache, and loses half between
-  // others.
-  void NoteOnlySender() { only_sender_ = true; }
 
   // Holds back the next step, if there is one.
   void Wait() { waits_ = true; }
@@ -125,7 +126,6 @@ class Builder {
   const Cohort& cohort_;
   Plan::Scratch** next_scratch_;
   uint64_t staged_ = 0;  // Bytes that SpareTheKernel has put in scratch memory.
-  bool only_sender_ = false;
   bool waits_ = false;
   bool waits_for_receives_ = false;
 };

@@ -60,9 +60,8 @@ void Scatterv(Builder& builder, const Blocks& all, const Buffer& own, int root) 
       builder.Send(cohort.Remote(rank), all[rank]);
     }
   } else {
-    builder.NoteOnlySender();
     for (int rank = 0; rank < cohort.size(); ++rank) {
-      if (rank != root) builder.Send(rank, all[rank]);
+      if (rank != root) builder.SendUnstaged(rank, all[rank]);
     }
     builder.Copy(all[root], own);
   }
