@@ -10,9 +10,6 @@
 namespace mpid::ops {
 namespace {
 
-// A pool keeps large chunks for good, so a link that carries only a few messages gets none.
-constexpr uint64_t kChunksOfBusyLink = 64;
-
 // A writer is quickest on lines that have left its reader's own cache. It comes back to a chunk
 // after the next, so long records get chunks of half such a cache, as far as the links are few.
 uint64_t ChunkToCoolIn(uint64_t links, uint64_t record_bytes) {
@@ -50,10 +47,8 @@ Link& Actor::NewLink(ProcessId peer) {
 void Actor::MakeRoom(Link& link, uint64_t record_bytes) {
   if (!link.channel) link.channel = shm::RefTo(pool().New<Channel>(endpoint_.self, link.peer));
   const uint64_t links = endpoint_.links.size();
-  shm::Queue& queue = link.channel->queue;
-  const bool is_busy = link.endpoint && queue.chunks_freed() >= kChunksOfBusyLink;
-  const uint64_t wanted = is_busy ? ChunkToCoolIn(links, record_bytes) : 0;
-  queue.Reserve(pool(), record_bytes, std::max(ChunkLimit(links), wanted));
+  const uint64_t wanted = link.IsBusyOnNode() ? ChunkToCoolIn(links, record_bytes) : 0;
+  link.channel->queue.Reserve(pool(), record_bytes, std::max(ChunkLimit(links), wanted));
 }
 
 bool Actor::Refused() {

@@ -72,6 +72,12 @@ struct Link {
     return {settled.messages + owed.messages, settled.bytes + owed.bytes};
   }
   const LinkLimits& limits() const { return endpoint ? kNearLimits : kFarLimits; }
+  // Whether it may have more memory for speed. A pool keeps that for good, so a link that carries
+  // only a few messages gets none.
+  bool IsBusyOnNode() const {
+    constexpr uint64_t kLeastChunks = 64;
+    return endpoint && channel && channel->queue.chunks_freed() >= kLeastChunks;
+  }
   void NoteSent(uint64_t record_bytes) {
     constexpr uint64_t kFurthestReadAhead = 24 * shm::kCacheLine;
     unanswered = record_bytes > shm::kCacheLine

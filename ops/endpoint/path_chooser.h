@@ -70,7 +70,7 @@ class PathChooser {
  private:
   static constexpr size_t kPaths = 3;
   static constexpr float kUnknown = std::numeric_limits<float>::infinity();
-  // Until a queue has carried this much, its chunks are still growing into new pages.
+  // Until a queue has carried this much, nearly all of its chunks are in new pages.
   static constexpr uint64_t kBytesToBreakIn = 1 << 20;
   static constexpr uint8_t kTrialRun = 2;
   // The first trials meet memory that is new, or not yet in huge pages, so they are repeated.

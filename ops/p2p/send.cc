@@ -20,6 +20,15 @@ uint64_t FragmentSize(const Link& link, uint64_t message_bytes) {
   return std::clamp(shm::RoundUp(message_bytes / 8, shm::kCacheLine), kSmallest, largest);
 }
 
+// Among ranks that take turns on a core, each window of a stream costs two context switches.
+uint64_t StreamWindow(const Actor& actor, const Link& link) {
+  constexpr uint64_t kWidest = 1 << 20;
+  constexpr uint64_t kForAllLinks = 8 << 20;
+  const uint64_t usual = link.limits().window;
+  if (!actor.site().node().options.oversubscribed || !link.IsBusyOnNode()) return usual;
+  return std::clamp(kForAllLinks / actor.endpoint().links.size(), usual, kWidest);
+}
+
 // Sends the send's next `bytes`, which are at `offset` in `from`.
 bool SendFragment(Actor& actor, Link& link, Operation& send, const Buffer& from, uint64_t offset,
                   uint64_t bytes) {
@@ -109,7 +118,7 @@ void OnDone(Actor& actor, const DoneRecord& record) {
 }
 
 void Stream(Actor& actor, Link& link) {
-  const uint64_t window = link.limits().window;
+  const uint64_t window = StreamWindow(actor, link);
   while (!link.streams.empty()) {
     Operation& send = link.streams.front();
     const uint64_t left = send.bytes - send.moved;
