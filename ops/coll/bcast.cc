@@ -24,7 +24,9 @@ void BcastByTree(Builder& builder, const Team& team, const Tree& tree, const Buf
 void BcastInPieces(Builder& builder, const Team& team, int root, const Buffer& flat) {
   const Tuning& tuning = builder.tuning();
   const Tree tree(team, root, tuning.crowded_node.tree_bits);
-  const uint64_t piece = std::max(tuning.piece_bytes, flat.bytes / tuning.most_pieces + 1);
+  // A copy between buffers that are aligned differently is slower.
+  const uint64_t piece =
+      std::max(tuning.piece_bytes, shm::RoundUp(flat.bytes / tuning.most_pieces, shm::kCacheLine));
   const Items bytes = Items::Of(flat, 1);
   const Builder::ScratchMark mark = builder.Mark();
   for (uint64_t done = 0, pieces = 0; done < flat.bytes; done += piece, ++pieces) {

@@ -12,10 +12,10 @@ namespace mpid::ops {
 namespace {
 
 #ifdef __x86_64__
-// Shorter records have their lines claimed in advance (Queue::PrepareNext), and no fragment is
-// longer.
+// Shorter records have their lines claimed in advance (Queue::PrepareNext), and longer copies
+// gain nothing.
 constexpr uint64_t kShortestFetchedAhead = (4 << 10) + 1;
-constexpr uint64_t kLongestFetchedAhead = 32 << 10;
+constexpr uint64_t kLongestFetchedAhead = 64 << 10;
 
 // On Zen 3 the string instruction, which memcpy uses for such sizes, waits for the lines that
 // another core has. On Zen 5 and on Intel's processors it beats any loop, by up to a third.

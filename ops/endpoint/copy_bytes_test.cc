@@ -15,9 +15,9 @@ template <typename Copy>
 void ExpectExactCopies(Copy copy) {
   constexpr uint64_t kMargin = 128;
   std::mt19937 random(1);
-  std::vector<std::byte> from((33 << 10) + kMargin);
+  std::vector<std::byte> from((65 << 10) + kMargin);
   std::ranges::generate(from, [&] { return static_cast<std::byte>(random() % 255 + 1); });
-  for (const uint64_t first : {0, 4 << 10, 17 << 10, (32 << 10) - 100}) {
+  for (const uint64_t first : {0, 4 << 10, 17 << 10, (64 << 10) - 100}) {
     for (uint64_t bytes = first; bytes < first + 200; ++bytes) {
       const std::byte* source = &from[random() % kMargin];
       const uint64_t at = random() % kMargin;
