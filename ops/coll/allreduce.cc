@@ -88,7 +88,7 @@ void AllreduceSlab(Combiner& combiner, const Items& input, const Items& result, 
 
 void Allreduce(Builder& builder, const Operation& operation, const Items& input,
                const Items& output, uint64_t count) {
-  ForEachSlab(builder, operation, input, output, count,
+  ForEachSlab(builder, operation, input, output, count, builder.tuning().slab_bytes,
               [](Combiner& combiner, const Items& in, const Items& out, uint64_t slab) {
                 const Items result = combiner.ResultFor(out, slab);
                 AllreduceSlab(combiner, combiner.Load(in, slab), result, slab);

@@ -25,7 +25,8 @@ void Builder::SpareTheKernel(int peer, Buffer& source, Handover& handover) {
                             ? std::min(limits.first_staged_bytes / ranks, tuning().slab_bytes)
                             : limits.staged_bytes / ranks;
   // Senders that go on may leave such a message between each two ranks.
-  if (handover == Handover::kBuffered && source.bytes <= limits.whole_bytes / ranks / ranks) {
+  const uint64_t whole = std::max(limits.always_whole_bytes, limits.whole_bytes / ranks / ranks);
+  if (handover == Handover::kBuffered && source.bytes <= whole) {
     handover = Handover::kWhole;
   } else if (staged_ + source.bytes <= room) {
     staged_ += source.bytes;

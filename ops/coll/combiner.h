@@ -115,13 +115,12 @@ class Partials {
 // same scratch memory.
 template <typename Reduce>
 void ForEachSlab(Builder& builder, const Operation& operation, const Items& input,
-                 const Items& output, uint64_t count, Reduce reduce) {
+                 const Items& output, uint64_t count, uint64_t slab_bytes, Reduce reduce) {
   const uint64_t bytes = count * input.size();
   if (bytes == 0) return;
-  const Tuning& tuning = builder.tuning();
   uint64_t slab = count;
-  if (bytes > tuning.slab_bytes) {
-    const uint64_t slabs = std::min(tuning.most_pieces, (bytes - 1) / tuning.slab_bytes + 1);
+  if (bytes > slab_bytes) {
+    const uint64_t slabs = std::min(builder.tuning().most_pieces, (bytes - 1) / slab_bytes + 1);
     slab = (count - 1) / slabs + 1;
   }
   const Builder::ScratchMark mark = builder.Mark();

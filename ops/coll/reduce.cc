@@ -117,7 +117,7 @@ void Reduce(Builder& builder, const Operation& operation, const Items& input, co
     builder.WaitForReceives();
     if (cohort.rank() == 0) builder.Send(root, sum.Take(slab));
   };
-  ForEachSlab(builder, operation, input, output, count, reduce);
+  ForEachSlab(builder, operation, input, output, count, builder.tuning().slab_bytes, reduce);
 }
 
 }  // namespace mpid::ops::coll

@@ -12,13 +12,15 @@ namespace {
 
 enum class Prefix : uint8_t { kInclusive, kExclusive };
 
+bool IsChain(const Team& team, uint64_t bytes) {
+  return team.size <= team.limits->direct_members && bytes >= team.limits->chain_scan_bytes;
+}
+
 // Over the members from `first` on.
 void ScanFrom(Combiner& combiner, const Team& team, int first, const Items& input,
               const Items& result, uint64_t count) {
-  const bool chain = team.size <= team.limits->direct_members &&
-                     combiner.Bytes(count) >= team.limits->chain_scan_bytes;
   const int before = team.self - first;
-  if (chain) {
+  if (IsChain(team, combiner.Bytes(count))) {
     if (before > 0) combiner.Receive(team.Rank(team.self - 1), Side::kLeft, input, result, count);
     const Buffer sum = (before > 0 ? result : input).Take(count);
     if (team.self + 1 < team.size) {
@@ -89,7 +91,11 @@ void ScanAll(Builder& builder, const Operation& operation, Prefix prefix, const 
     }
     if (prefix == Prefix::kInclusive || cohort.rank() != 0) combiner.Store(result, out, slab);
   };
-  ForEachSlab(builder, operation, input, output, count, scan);
+  // A chain passes each piece on while it is still in a cache, and its members work at once.
+  const Tuning& tuning = builder.tuning();
+  const bool in_pieces = cohort.one_node() && IsChain(cohort.Everyone(), tuning.piece_bytes);
+  ForEachSlab(builder, operation, input, output, count,
+              in_pieces ? tuning.piece_bytes : tuning.slab_bytes, scan);
 }
 
 }  // namespace

@@ -119,6 +119,7 @@ void Scenario::ChooseTuning() {
     vary(limits->chain_scan_bytes, 1, 64);
     vary(limits->leader_alltoall_ranks, 1, 16);
     vary(limits->whole_bytes, 1, 4096);
+    vary(limits->always_whole_bytes, 1, 64);
     vary(limits->staged_bytes, 512, 4096);
     vary(limits->first_staged_bytes, 512, 4096);
   }

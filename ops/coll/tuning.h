@@ -41,6 +41,8 @@ struct Limits {
   // These are for all ranks of a node together, to stay within its cache, and a sender applies them
   // alone. So much may be buffered in messages whose senders go on, however long those are.
   uint64_t whole_bytes = 0;
+  // A message up to this size is buffered so however many the ranks are.
+  uint64_t always_whole_bytes = 0;
   // So much of other long messages is copied into the segment, where their receivers read it.
   uint64_t staged_bytes = 0;
   // The same for each rank's first, up to `Tuning::slab_bytes`.
@@ -135,6 +137,7 @@ inline constexpr Tuning kTuningForDearKernel = [] {
   Tuning tuning;
   tuning.shared_readers = 2;
   tuning.crowded_node.whole_bytes = 4 << 20;
+  tuning.crowded_node.always_whole_bytes = 32 << 10;
   tuning.crowded_node.staged_bytes = 4 << 20;
   tuning.crowded_node.first_staged_bytes = 32 << 20;
   return tuning;

@@ -42,6 +42,9 @@ inline constexpr uint64_t kEagerAmongTurns = 32 << 10;
 inline constexpr int64_t kBaseCredit = 128 << 10;
 inline constexpr int64_t kMostBorrowedByLink = 8 << 20;
 inline constexpr int64_t kMostBorrowedByEndpoint = 32 << 20;
+// A collective's senders that go on without their receivers stop borrowing at this much for a whole
+// node, since what lies further ahead would leave its cache before it is read.
+inline constexpr int64_t kMostAheadOnNode = 8 << 20;
 
 struct Volume {
   uint64_t messages = 0;

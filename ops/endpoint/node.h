@@ -78,7 +78,8 @@ struct Node {
   Endpoint& NewEndpoint(shm::Pool& pool, ProcessId rank, uint32_t turn) const;
 
   NodeOptions options;
-  uint32_t size = 0;  // Of the first world, which `nodes` and `endpoints` are for.
+  uint32_t size = 0;        // Of the first world, which `nodes` and `endpoints` are for.
+  uint32_t local_size = 0;  // Those of them that are on this node.
   uint32_t node_count = 0;
   shm::Ref<uint32_t> nodes;
   shm::Ref<shm::Ref<Endpoint>> endpoints;
