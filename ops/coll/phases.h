@@ -19,7 +19,8 @@ struct Handout {
   Buffer source;
   Handover handover = Handover::kEither;
 };
-Handout HandOut(Builder& builder, const Team& team, const Buffer& buffer, int readers);
+Handout HandOut(Builder& builder, const Team& team, const Buffer& buffer, int readers,
+                bool is_piece = false);
 
 void BcastIn(Builder& builder, const Team& team, int root, const Buffer& buffer);
 // To the whole local group, in two levels. `root` is a rank.

@@ -129,6 +129,9 @@ struct Tuning {
   uint64_t slab_bytes = 2 << 20;
   uint64_t most_pieces = 256;
   uint64_t pieces_in_flight = 8;
+  // A shorter broadcast has so many pieces too, if each has this much for every further reader.
+  uint64_t least_pieces = 4;
+  uint64_t piece_bytes_for_reader = 32 << 10;
 };
 
 inline constexpr Tuning kTuning;
