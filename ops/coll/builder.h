@@ -98,10 +98,10 @@ class Builder {
     return copy;
   }
   // `source`, or where that is faster a copy from which the node's ranks can help themselves.
-  Buffer Share(const Buffer& source) {
+  Buffer Share(const Buffer& source) { return GainsByCopy(source) ? Stage(source) : source; }
+  bool GainsByCopy(const Buffer& source) const {
     const bool reachable = source.space == Space::kSegment && !source.layout;
-    return reachable || source.bytes < cohort_.node_limits().share_least_bytes ? source
-                                                                               : Stage(source);
+    return !reachable && source.bytes >= cohort_.node_limits().share_least_bytes;
   }
   // `bytes` of `flat`, taken in runs of `run` bytes that start `stride` apart.
   Buffer Strided(const Buffer& flat, uint64_t run, int64_t stride, uint64_t bytes);

@@ -1,6 +1,6 @@
 // MPI_Reduce_scatter and MPI_Reduce_scatter_block. A small team exchanges its blocks directly; a
 // large one halves the blocks that each member answers for in every round. Long blocks on a crowded
-// node go round a ring.
+// node go round a ring, a piece of each at a time.
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -44,18 +44,33 @@ void ReduceScatterByRing(Combiner& combiner, const Team& team, const Row& input,
   uint64_t most = 0;
   for (int member = 0; member < team.size; ++member)
     most = std::max(most, input.cuts.Count(member));
+  const Tuning& tuning = builder.tuning();
+  const uint64_t piece = tuning.CountInPiece(most, combiner.Bytes(most), tuning.ring_piece_bytes);
   // The same two throughout, which then stay in the cache.
-  const std::array sums{combiner.Scratch(most), combiner.Scratch(most)};
-  builder.Send(to, builder.Share(input[team.After(team.self, -1)]));
-  for (int hop = 2; hop < team.size; ++hop) {
-    const int block = team.After(team.self, -hop);
-    const uint64_t count = input.cuts.Count(block);
-    const Items& sum = sums[static_cast<size_t>(hop % 2)];
-    combiner.Receive(from, Side::kLeft, input.At(block), sum, count);
-    builder.Wait();  // The next round writes what the last one sent.
-    builder.Send(to, sum.Take(count));
+  const std::array sums{combiner.Scratch(piece), combiner.Scratch(piece)};
+  for (uint64_t done = 0; done < most; done += piece) {
+    const auto start = static_cast<int64_t>(done);
+    const auto count_in = [&](int block) {
+      return std::clamp(input.cuts.Count(block), done, done + piece) - done;
+    };
+    if (done != 0) builder.Wait();
+    const int first = team.After(team.self, -1);
+    Buffer own = input.At(first).From(start).Take(count_in(first));
+    if (builder.GainsByCopy(own)) {
+      builder.Copy(own, sums[1].Take(count_in(first)));
+      own = sums[1].Take(count_in(first));
+    }
+    builder.Send(to, own);
+    for (int hop = 2; hop < team.size; ++hop) {
+      const int block = team.After(team.self, -hop);
+      const Items& sum = sums[static_cast<size_t>(hop % 2)];
+      combiner.Receive(from, Side::kLeft, input.At(block).From(start), sum, count_in(block));
+      builder.Wait();  // The next round writes what the last one sent.
+      builder.Send(to, sum.Take(count_in(block)));
+    }
+    combiner.Receive(from, Side::kLeft, input.At(team.self).From(start), result.From(start),
+                     count_in(team.self));
   }
-  combiner.Receive(from, Side::kLeft, input.At(team.self), result, input.cuts.Count(team.self));
 }
 
 // Bruck's allgather run backward, which suits any size of team. Needs a commutative operation.

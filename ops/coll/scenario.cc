@@ -135,6 +135,8 @@ void Scenario::ChooseTuning() {
   vary(tuning_.shared_readers, 1, 4);
   vary(tuning_.share_most_bytes, 64, 1024);
   vary(tuning_.piece_bytes, 5, 64);
+  vary(tuning_.piece_bytes_for_reader, 1, 8);
+  vary(tuning_.ring_piece_bytes, 5, 64);
   vary(tuning_.slab_bytes, 100, 300);
   vary(tuning_.most_pieces, 3, 20);
   vary(tuning_.pieces_in_flight, 1, 3);

@@ -56,6 +56,13 @@ struct Tuning {
     return std::max(limits.split_reduce_bytes, counted * limits.split_member_bytes);
   }
 
+  // How many of `count` items, `bytes` in all, go into each of the fewest even pieces of up to
+  // `limit` bytes.
+  uint64_t CountInPiece(uint64_t count, uint64_t bytes, uint64_t limit) const {
+    if (bytes <= limit) return count;
+    return (count - 1) / std::min(most_pieces, (bytes - 1) / limit + 1) + 1;
+  }
+
   Limits node{.tree_bits = 3,
               .prefers_tree = false,
               .direct_members = 64,
@@ -126,6 +133,7 @@ struct Tuning {
   // Long messages go in pieces and long vectors in slabs, which bounds scratch memory. They grow
   // beyond these sizes where there would be more than `most_pieces`, which bounds the steps.
   uint64_t piece_bytes = 256 << 10;
+  uint64_t ring_piece_bytes = 768 << 10;
   uint64_t slab_bytes = 2 << 20;
   uint64_t most_pieces = 256;
   uint64_t pieces_in_flight = 8;

@@ -2,6 +2,7 @@
 // Data of odd lengths that travels in many pieces, on links that have carried enough to be widened.
 #include <array>
 #include <cstdint>
+#include <numeric>
 #include <vector>
 
 #include "tests/check.h"
@@ -60,14 +61,40 @@ void Scan(uint64_t* seed, int rank) {
   CHECK(rank == 0 || sums == Multiples(count, rank * (rank + 1) / 2));
 }
 
+// The blocks differ in length, so that some end pieces before others.
+void ReduceScatter(uint64_t* seed, int rank, int size, bool in_place) {
+  std::vector<int> counts(size);
+  for (int& count : counts) count = static_cast<int>(RandomBelow(seed, kMostWords));
+  const int before = std::reduce(counts.begin(), counts.begin() + rank);
+  Words own = Multiples(std::reduce(counts.begin(), counts.end()), rank + 1);
+  Words apart(counts[rank]);
+  Words& sums = in_place ? own : apart;
+  CHECK_OK(MPI_Reduce_scatter(in_place ? MPI_IN_PLACE : own.data(), sums.data(), counts.data(),
+                              MPI_UINT32_T, MPI_SUM, MPI_COMM_WORLD));
+  for (int i = 0; i < counts[rank]; ++i) {
+    CHECK_EQ(sums[i], (before + i + 1) * (size * (size + 1) / 2));
+  }
+}
+
+void Broadcast(uint64_t* seed, int rank, int root) {
+  const Words expected = Multiples(1 + RandomBelow(seed, kMostWords >> RandomBelow(seed, 5)), 3);
+  Words words = rank == root ? expected : Words(expected.size());
+  CHECK_OK(MPI_Bcast(words.data(), words.size(), MPI_UINT32_T, root, MPI_COMM_WORLD));
+  CHECK(words == expected);
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
   CHECK_OK(MPI_Init(&argc, &argv));
+  const int rank = RankIn(MPI_COMM_WORLD);
+  const int size = SizeOf(MPI_COMM_WORLD);
   uint64_t seed = 1;
   for (int round = 0; round < kRounds; ++round) {
-    PassSeriesRoundRing(&seed, RankIn(MPI_COMM_WORLD), SizeOf(MPI_COMM_WORLD));
-    Scan(&seed, RankIn(MPI_COMM_WORLD));
+    PassSeriesRoundRing(&seed, rank, size);
+    Scan(&seed, rank);
+    ReduceScatter(&seed, rank, size, round % 2 == 0);
+    Broadcast(&seed, rank, round % size);
   }
   return MPI_Finalize();
 }
