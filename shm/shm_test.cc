@@ -1,3 +1,4 @@
+#include <gmock/gmock.h>
 #include <gtest/gtest.h>
 #include <sys/stat.h>
 
@@ -68,6 +69,16 @@ TEST_F(ShmTest, AFullSegmentIsAnErrorThatLosesNothing) {
   EXPECT_THROW(pool.Allocate(uint64_t{2} << 30), SegmentError);
   EXPECT_THROW(pool.Allocate(UINT64_MAX), SegmentError);
   EXPECT_NE(pool.Allocate(1 << 20), nullptr);
+}
+
+TEST(SegmentTest, OneOfAnotherLayoutIsRefusedWithBothVersionsNamed) {
+  UniqueFd fd(dup(Segment::Create(1 << 20)->fd()));
+  EXPECT_NO_THROW(Segment::Map(UniqueFd(dup(fd.get()))));
+  const uint32_t other = 77;
+  ASSERT_EQ(pwrite(fd.get(), &other, sizeof other, /*offset=*/4), 4);
+  EXPECT_THAT([&] { Segment::Map(std::move(fd)); },
+              testing::ThrowsMessage<SegmentError>(testing::HasSubstr(
+                  "layout 77 but this library needs layout " + std::to_string(kLayoutVersion))));
 }
 
 // Its bytes are not zero, so a stale one would pass for the start of a record.
