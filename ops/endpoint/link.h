@@ -42,8 +42,8 @@ inline constexpr uint64_t kEagerAmongTurns = 32 << 10;
 inline constexpr int64_t kBaseCredit = 128 << 10;
 inline constexpr int64_t kMostBorrowedByLink = 8 << 20;
 inline constexpr int64_t kMostBorrowedByEndpoint = 32 << 20;
-// A collective's senders that go on without their receivers stop borrowing at this much for a whole
-// node, since what lies further ahead would leave its cache before it is read.
+// What a node's senders have buffered beyond this would leave its cache before it is read. At its
+// share of it, a collective waits for its receiver, and a program's send lets that have a turn.
 inline constexpr int64_t kMostAheadOnNode = 8 << 20;
 
 struct Volume {

@@ -17,6 +17,7 @@
 #include "ops/p2p/transfer.h"
 #include "ops/rma/origin.h"
 #include "ops/rma/target.h"
+#include "shm/patience.h"
 
 namespace mpid::ops {
 namespace {
@@ -132,8 +133,11 @@ bool IsShort(const Actor& actor, const Link& link, const Buffer& data) {
 [[gnu::noinline]] void StartSend(Actor& actor, Operation& send, const Buffer* data) {
   Link& link = actor.LinkTo(send.peer);
   if (send.kind == OperationKind::kSend && IsShort(actor, link, send.buffer)) {
+    const bool gives_way =
+        actor.site().node().options.oversubscribed && IsFarAhead(actor, link, send.buffer.bytes);
+    if (gives_way) shm::GiveWay();  // The receiver may be waiting for this core.
     // A rank that only sends has not seen its refunds.
-    if (!HasEagerCredit(actor.endpoint(), link, send.buffer.bytes)) {
+    if (gives_way || !HasEagerCredit(actor.endpoint(), link, send.buffer.bytes)) {
       CatchUp(actor);
       if (StrikeIfDoomed(actor, send)) return;
     }

@@ -56,18 +56,13 @@ Operation& NewChild(Actor& actor, Operation& run) {
   return Operation::In(actor.pool().Allocate(sizeof(Operation)));
 }
 
-bool IsFarAhead(const Node& node, const Link& link, const Step& step) {
-  return (step.handover == Handover::kBuffered || step.handover == Handover::kWhole) &&
-         link.credit < EagerCost(step.source.bytes) &&
-         link.borrowed * node.local_size >= kMostAheadOnNode;
-}
-
 // Whether a send goes whole, without asking its receiver. That uses up one of `unasked_left`.
 bool DecideToBuffer(const Actor& actor, Link& link, const Step& step) {
   const Buffer& data = step.source;
   const Node& node = actor.site().node();
   const bool is_near = link.endpoint && actor.is_rank();
-  if (is_near && IsFarAhead(node, link, step)) return false;
+  const bool goes_on = step.handover == Handover::kBuffered || step.handover == Handover::kWhole;
+  if (goes_on && IsFarAhead(actor, link, data.bytes)) return false;
   if (data.bytes > link.limits().eager) return step.handover == Handover::kWhole && is_near;
   // Waiting for the receiver's answer is cheap only while both ranks have a core.
   const bool may_ask = step.handover == Handover::kEither ? !node.options.crowded

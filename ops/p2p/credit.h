@@ -21,6 +21,12 @@ inline bool HasEagerCredit(Endpoint& endpoint, Link& link, uint64_t bytes) {
   return link.credit >= EagerCost(bytes) || BorrowCredit(endpoint, link, EagerCost(bytes));
 }
 
+// Whether a message to a rank of this node would need a loan beyond kMostAheadOnNode.
+inline bool IsFarAhead(const Actor& actor, const Link& link, uint64_t bytes) {
+  return link.credit < EagerCost(bytes) && link.endpoint && actor.is_rank() &&
+         link.borrowed * actor.site().node().local_size >= kMostAheadOnNode;
+}
+
 inline void RefundEager(Actor& actor, Link& link, uint64_t bytes, uint64_t messages = 1) {
   link.eager_owed.Add(bytes, messages);
   if (link.eager_owed.cost() >= kEagerRefundBatch) [[unlikely]] {
