@@ -113,22 +113,32 @@ double AddAndFence(size_t /*bytes*/) {
   });
 }
 
-// After 50 ms asleep, one look at what another process has written meanwhile, between two at the
-// clock.
+// After 50 ms asleep, one look at what the other side has written, between two at the clock. As in
+// the bench, the slower side of each round counts.
 double ColdLook(size_t bytes) {
   constexpr size_t kRounds = 7;
   const Rings rings(bytes, 1, true);
   std::vector<char> data(bytes);
+  const auto look = [&](int side) {
+    rings.to[1 - side]->Write(data);
+    std::this_thread::sleep_for(std::chrono::milliseconds(50));
+    const Clock::time_point start = Clock::now();
+    rings.to[side]->Read(data);
+    return MicrosecondsSince(start);
+  };
+  Ring& reports = Ring::New(sizeof(double), 1, true);
+  double theirs = 0;
   const pid_t other = Start(1, [&] {
-    for (size_t round = 0; round < kRounds; ++round) rings.Bounce(1, data);
+    for (size_t round = 0; round < kRounds; ++round) {
+      theirs = look(1);
+      reports.Write(BytesOf(theirs));
+    }
   });
   std::array<double, kRounds> times{};
   for (double& time : times) {
-    rings.to[1]->Write(data);
-    std::this_thread::sleep_for(std::chrono::milliseconds(50));
-    const Clock::time_point start = Clock::now();
-    rings.to[0]->Read(data);
-    time = MicrosecondsSince(start);
+    time = look(0);
+    reports.Read(BytesOf(theirs));
+    time = std::max(time, theirs);
   }
   Stop(other);
   std::ranges::sort(times);

@@ -23,6 +23,11 @@ inline double MicrosecondsSince(Clock::time_point start) {
   return std::chrono::duration<double, std::micro>(Clock::now() - start).count();
 }
 
+template <typename T>
+Bytes BytesOf(T& value) {
+  return {reinterpret_cast<char*>(&value), sizeof value};
+}
+
 // Runs `function` in a process on the first or second CPU, which ends when this one does.
 inline pid_t Start(int core, const std::function<void()>& function) {
   const pid_t child = fork();
@@ -50,17 +55,14 @@ template <typename Step>
 double Time(Step step) {
   Ring& pids = Ring::New(sizeof(pid_t), 1, true);
   Ring& results = Ring::New(sizeof(double), 1, true);
-  const auto bytes_of = [](auto& value) {
-    return Bytes(reinterpret_cast<char*>(&value), sizeof value);
-  };
   const pid_t second = Start(1, [&] {
     pid_t first = 0;
-    pids.Read(bytes_of(first));
+    pids.Read(BytesOf(first));
     for (;;) step(1, first);
   });
   const pid_t first = Start(0, [&] {
     pid_t self = getpid();
-    pids.Write(bytes_of(self));
+    pids.Write(BytesOf(self));
     std::vector<double> batches;
     for (int steps = 1; batches.size() < 21;) {
       const Clock::time_point start = Clock::now();
@@ -69,7 +71,7 @@ double Time(Step step) {
       spent < 2000 ? void(steps *= 2) : batches.push_back(spent / steps);
     }
     std::ranges::sort(batches);
-    results.Write(bytes_of(batches[batches.size() / 2]));
+    results.Write(BytesOf(batches[batches.size() / 2]));
     kill(second, SIGKILL);  // Before it finds this process gone.
   });
   int status = 0;
@@ -77,7 +79,7 @@ double Time(Step step) {
   Stop(second);
   if (status != 0) std::_Exit(1);
   double microseconds = 0;
-  results.Read(bytes_of(microseconds));
+  results.Read(BytesOf(microseconds));
   return microseconds;
 }
 
