@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <new>
+#include <optional>
 #include <utility>
 
 #include "ops/coll/cohort.h"
@@ -98,10 +99,13 @@ class Builder {
     return copy;
   }
   // `source`, or where that is faster a copy from which the node's ranks can help themselves.
-  Buffer Share(const Buffer& source) { return GainsByCopy(source) ? Stage(source) : source; }
-  bool GainsByCopy(const Buffer& source) const {
+  // The copy is in `room`, if that is given, and else in new scratch memory.
+  Buffer Share(const Buffer& source, const std::optional<Buffer>& room = {}) {
     const bool reachable = source.space == Space::kSegment && !source.layout;
-    return !reachable && source.bytes >= cohort_.node_limits().share_least_bytes;
+    if (reachable || source.bytes < cohort_.node_limits().share_least_bytes) return source;
+    if (!room) return Stage(source);
+    Copy(source, *room);
+    return *room;
   }
   // `bytes` of `flat`, taken in runs of `run` bytes that start `stride` apart.
   Buffer Strided(const Buffer& flat, uint64_t run, int64_t stride, uint64_t bytes);

@@ -55,12 +55,8 @@ void ReduceScatterByRing(Combiner& combiner, const Team& team, const Row& input,
     };
     if (done != 0) builder.Wait();
     const int first = team.After(team.self, -1);
-    Buffer own = input.At(first).From(start).Take(count_in(first));
-    if (builder.GainsByCopy(own)) {
-      builder.Copy(own, sums[1].Take(count_in(first)));
-      own = sums[1].Take(count_in(first));
-    }
-    builder.Send(to, own);
+    const Buffer own = input.At(first).From(start).Take(count_in(first));
+    builder.Send(to, builder.Share(own, sums[1].Take(count_in(first))));
     for (int hop = 2; hop < team.size; ++hop) {
       const int block = team.After(team.self, -hop);
       const Items& sum = sums[static_cast<size_t>(hop % 2)];
