@@ -129,7 +129,11 @@ def _entry(function: Function, number: int) -> list[str]:
     lines = []
     if attempt := shortcut(function, number):
         checked = "Checked" + function.name
-        lines = _definition(f"[[gnu::noinline]] static {_signature(function, checked, 'c_')}", body)
+        # A wait that has to wait is no rare case.
+        place = hot if "collects" in function.flags else ""
+        lines = _definition(
+            f"{place}[[gnu::noinline]] static {_signature(function, checked, 'c_')}", body
+        )
         arguments = ", ".join(f"c_{p.name}" for p in function.parameters)
         head, body = f"[[gnu::flatten]] {head}", [*attempt, f"return {checked}({arguments});"]
     return [

@@ -18,6 +18,8 @@ _TESTS = {
     "target": "abi::IsBelow({}, win->size())",
     "aint": "true",
     "request": "{} != nullptr",
+    "bool": "{} != nullptr",
+    "status": "{0} == MPI_STATUS_IGNORE || {0} != nullptr",
 }
 _TESTS_OF_EMPTY = _TESTS | {
     "count": "{} == 0",
@@ -40,6 +42,9 @@ def _glance(parameter: Parameter, tests: dict[str, str]) -> str:
 def _attempt(function: Function, number: int) -> list[str]:
     if "empty" in function.flags:
         return [_require("PassEmptyCollective(*comm)")]
+    if "collects" in function.flags:
+        flags = [f"*c_{p.name} = 1;" for p in function.parameters if p.kind_name == "bool"]
+        return [_require("abi::CollectIfOver(c_request, c_status)"), *flags]
     forms = dict.fromkeys(("comm", "win", "datatype", "op"), "*{}") | {"request": "{}"}
     arguments = [forms.get(p.kind_name, "c_{}").format(p.name) for p in function.parameters]
     name = "".join(word.title() for word in function.name.removesuffix("_c").split("_")[1:])
@@ -52,7 +57,7 @@ def _attempt(function: Function, number: int) -> list[str]:
 
 def shortcut(function: Function, number: int) -> list[str]:
     """Statements that return if they have done the call; none if the function has no shortcut."""
-    if not function.flags & {"empty", "shortcut"}:
+    if not function.flags & {"collects", "empty", "shortcut"}:
         return []
     tests = _TESTS_OF_EMPTY if "empty" in function.flags else _TESTS
     # Counts end most attempts at an empty call, and ranks need the communicator or window.

@@ -17,6 +17,7 @@ _FLAGS = {
     "tool",
     "hot",
     "empty",
+    "collects",
     "shortcut",
 }
 _FUNCTION = re.compile(r"(\w+)\((.*)\)(?: -> (\w+\*?))?(?: \[([\w ,]+)\])?")

@@ -76,6 +76,25 @@ static void ARunMayLieAwayFromItsAddress(void) {
   CHECK(in[0] == 0 && in[1] == 2 && in[2] == 3 && in[3] == 0);
 }
 
+static void ARequestThatIsOverGivesItsStatusOrItsError(int by_test) {
+  const int out[3] = {1, 2, 3};
+  for (int room = 2; room <= 4; ++room) {
+    int in[4] = {0};
+    MPI_Request request;
+    CHECK_OK(MPI_Irecv(in, room, MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, &request));
+    CHECK_OK(MPI_Send(out, 3, MPI_INT, peer, room, MPI_COMM_WORLD));
+    MPI_Status status = {.MPI_ERROR = 77};
+    int done = 0;
+    while (!done) MPI_Request_get_status(request, &done, MPI_STATUS_IGNORE);
+    CHECK_CLASS(MPI_Test(&request, NULL, &status), MPI_ERR_ARG);
+    done = !by_test;
+    const int code = by_test ? MPI_Test(&request, &done, &status) : MPI_Wait(&request, &status);
+    CHECK_EQ(ErrorClass(code), room < 3 ? MPI_ERR_TRUNCATE : MPI_SUCCESS);
+    CHECK(done == 1 && request == MPI_REQUEST_NULL && status.MPI_ERROR == 77);
+    CheckStatus(&status, peer, room, room < 3 ? room : 3);
+  }
+}
+
 static void ARequestIsCollectedOnlyOnce(void) {
   int value = 0;
   MPI_Request requests[2];
@@ -185,6 +204,7 @@ int main(int argc, char** argv) {
     WaitallGivesEachItsOwnStatus(copy);
     AFailureOrACancelAmongThemIsReported();
     ARunMayLieAwayFromItsAddress();
+    ARequestThatIsOverGivesItsStatusOrItsError(round % 2);
     ARequestIsCollectedOnlyOnce();
     EmptyCollectivesKeepTheirPlaceWhicheverWayTheyTake();
   }
