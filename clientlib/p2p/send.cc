@@ -8,9 +8,10 @@ namespace mpid::lib {
 namespace {
 
 // Whether the send is over, so that it needs no operation.
-inline bool SendAtOnce(SendMode mode, const ops::Buffer& data, int dest, int tag, Comm& comm) {
+inline bool SendAtOnce(SendMode mode, const ops::Buffer& data, int dest, int tag, Comm& comm,
+                       ops::Sender sender = ops::Sender::kGoesOn) {
   if (mode == SendMode::kStandard) [[likely]] {
-    return Driver().TrySend(comm.peer(dest), KeyOfSend(comm, tag), data);
+    return Driver().TrySend(comm.peer(dest), KeyOfSend(comm, tag), data, sender);
   }
   if (mode == SendMode::kSynchronous) return false;
   RequireUnrevoked(comm);
@@ -64,7 +65,7 @@ class SendOfCopy final : public OperationRequest {
                            int dest, int tag, Comm& comm) {
   if (dest == kProcNull) return RequireUnrevoked(comm);
   const ops::Buffer data = type.BufferAt(buffer, count);
-  if (SendAtOnce(mode, data, dest, tag, comm)) return;
+  if (SendAtOnce(mode, data, dest, tag, comm, ops::Sender::kWaits)) return;
   const RefPtr<const Datatype> held = &type;  // Another thread may free it meanwhile.
   const OwnedOperation send;
   Prepare(*send, mode, data, dest, tag, comm);

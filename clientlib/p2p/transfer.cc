@@ -10,7 +10,7 @@
 namespace mpid::lib {
 
 void SendAndWait(ops::ProcessId to, const ops::MatchKey& key, const ops::Buffer& data) {
-  if (Driver().TrySend(to, key, data)) return;
+  if (Driver().TrySend(to, key, data, ops::Sender::kWaits)) return;
   const OwnedOperation send;
   send->PrepareSend(to, key, data, false);
   PostAndWait(*send);

@@ -36,6 +36,10 @@ inline constexpr uint32_t kUnaskedSends = 64;
 // A program's messages are eager up to this size where ranks take turns and the kernel's copy is
 // dear, since a sender that need not wait saves a turn.
 inline constexpr uint64_t kEagerAmongTurns = 32 << 10;
+// Only its sender can pack scattered data. One that goes on to other work packs up to so much at
+// once, so that its receiver need not wait for it to come back, until the link has these loans.
+inline constexpr uint64_t kEagerScattered = 64 << 10;
+inline constexpr int64_t kMostBorrowedForScattered = 256 << 10;
 
 // Every link may have this much eager data undelivered. For more it borrows from its endpoint, so
 // that a few links can buffer a great deal but all together cannot.

@@ -47,10 +47,11 @@ class RankDriver {
   };
 
   // Sends a small message without an operation. False if it needs one.
-  bool TrySend(ProcessId to, const MatchKey& key, const Buffer& buffer) {
+  bool TrySend(ProcessId to, const MatchKey& key, const Buffer& buffer, Sender sender) {
     if (daemon_) return false;
     const Visit visit(*this);
-    return !endpoint_.troubles.any() && TrySendEager(actor_, actor_.LinkTo(to), key, buffer);
+    return !endpoint_.troubles.any() &&
+           TrySendEager(actor_, actor_.LinkTo(to), key, buffer, sender);
   }
 
   // Whether a run of so many bytes may take the next two, which throw nothing. Not in a Visit.

@@ -28,10 +28,17 @@ inline bool TrySendWhole(Actor& actor, Link& link, const MatchKey& key, const Bu
   return true;
 }
 
-// The same, if it is small.
+// What a sender does until its send is complete.
+enum class Sender : uint8_t { kWaits, kGoesOn };
+
+// As TrySendWhole, if the message is small.
 inline bool TrySendEager(Actor& actor, Link& link, const MatchKey& key, const Buffer& buffer,
-                         uint64_t skip = 0) {
-  return buffer.bytes <= link.limits().eager && TrySendWhole(actor, link, key, buffer, skip);
+                         Sender sender) {
+  const bool is_small =
+      buffer.bytes <= link.limits().eager ||
+      (sender == Sender::kGoesOn && buffer.layout && buffer.bytes <= kEagerScattered &&
+       link.borrowed < kMostBorrowedForScattered);
+  return is_small && TrySendWhole(actor, link, key, buffer);
 }
 
 // Whether a small message can go with no loan and no new memory.

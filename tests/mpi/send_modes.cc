@@ -2,7 +2,9 @@
 // Every way to send and to receive a message, at sizes on both sides of each protocol's limit.
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <numeric>
+#include <string_view>
 #include <vector>
 
 #include "tests/check.h"
@@ -188,6 +190,35 @@ void MegabytesOfSmallSendsAreBuffered() {
   }
 }
 
+// So many that the later ones are not packed at once. Daemon mode packs none beyond the usual.
+void ScatteredSendsKeepTheirOrderWhetherPackedAtOnceOrNot(int count) {
+  constexpr int kMessages = 40;
+  MPI_Datatype spaced = MPI_DATATYPE_NULL;
+  CHECK_OK(MPI_Type_create_resized(MPI_INT, 0, 2 * sizeof(int), &spaced));
+  CHECK_OK(MPI_Type_commit(&spaced));
+  std::vector<std::vector<int>> sent(kMessages, std::vector<int>(size_t{2} * count));
+  std::array<MPI_Request, kMessages> sends{};
+  for (int message = 0; message < kMessages; ++message) {
+    for (int i = 0; i < count; ++i) sent[message][size_t{2} * i] = message + i;
+    CHECK_OK(MPI_Isend(sent[message].data(), count, spaced, other, 14, kWorld, &sends[message]));
+    int done = 0;
+    CHECK_OK(MPI_Test(&sends[message], &done, MPI_STATUS_IGNORE));
+    if (done != 0) std::ranges::fill(sent[message], -1);
+    const char* progress = std::getenv("MPID_PROGRESS");
+    if (message == 0 && (progress == nullptr || std::string_view(progress) == "assisted")) {
+      CHECK_EQ(done, count <= 16384);
+    }
+  }
+  CHECK_OK(MPI_Barrier(kWorld));
+  for (int message = 0; message < kMessages; ++message) {
+    std::vector<int> received(count);
+    CHECK_OK(MPI_Recv(received.data(), count, MPI_INT, other, 14, kWorld, MPI_STATUS_IGNORE));
+    CHECK(received == Numbers(count, message));
+  }
+  CHECK_OK(MPI_Waitall(kMessages, sends.data(), MPI_STATUSES_IGNORE));
+  CHECK_OK(MPI_Type_free(&spaced));
+}
+
 // 6 partitions meet 4, in a type with holes, made ready out of order.
 void PartitionsMayDifferBetweenTheSides(int count) {
   MPI_Datatype spaced = MPI_DATATYPE_NULL;
@@ -271,6 +302,9 @@ int main() {
   CHECK_OK(MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN));
   rank = RankIn(kWorld);
   other = 1 - rank;
+  // First, while the link has no loans.
+  for (const int count : {16385, 16384})
+    ScatteredSendsKeepTheirOrderWhetherPackedAtOnceOrNot(count);
   for (const int count : {0, 1, 8, 9, 4096, 4097, 16384, 16385, 300001}) {
     EveryModeDelivers(count);
     SendrecvSwaps(count);
