@@ -38,6 +38,18 @@ shm::Home HomeOf(const Node& node, ProcessId self) {
   return {count_local(endpoints.first(self.rank)), count_local(endpoints), any_awake};
 }
 
+// Whether a peer on the node has left MPI with work unfinished. Among ranks that take turns most
+// long waits have no such cause, and waking the worker for nothing would cost them a twentieth.
+bool HasAbsentPeer(const Endpoint& endpoint) {
+  bool found = false;
+  endpoint.links.ForEach([&found](const Link& link) {
+    // Relaxed: a hint. The worker's timer finds what this misses.
+    found = found || (link.endpoint && link.mailbox->marked.load(std::memory_order_relaxed) &&
+                      !link.endpoint->baton.held());
+  });
+  return found;
+}
+
 }  // namespace
 
 RankDriver::RankDriver(const Site& site, Endpoint& endpoint, shm::Pool& rank_pool, Fatal fatal)
@@ -145,10 +157,11 @@ bool RankDriver::Pause(Wait& wait) {
   }
   const bool at_once = wait.awaited == Awaited::kPassiveTarget && !crowded_;
   // A peer's small sends need nobody's help, so a wait for receives alone gains nothing.
-  if (waited >= (at_once ? 1 : kHurryAfterNanoseconds) && !wait.hurried && !daemon_ &&
+  if (waited >= (at_once ? 1 : kHurryAfterNanoseconds) && waited >= wait.next_look && !daemon_ &&
       endpoint_.unfinished > endpoint_.posted.size()) {
-    wait.hurried = true;
-    site().Hurry();
+    const bool is_needed = HasAbsentPeer(endpoint_);
+    if (is_needed) site().Hurry();
+    wait.next_look = is_needed || waited >= kSleepAfterNanoseconds ? UINT64_MAX : 2 * waited;
   }
   return waited >= kSleepAfterNanoseconds;
 }

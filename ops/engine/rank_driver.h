@@ -179,7 +179,7 @@ class RankDriver {
   struct Wait {
     shm::Patience patience;
     Awaited awaited;
-    bool hurried = false;
+    uint64_t next_look = 0;  // For a peer that the worker should stand in for.
     uint64_t first_slept = 0;
     uint64_t stalls_at = 0;
   };
