@@ -29,6 +29,8 @@ class Actor {
   bool is_rank() const { return is_rank_; }
   // Whether peers' process ids mean the same here as in the worker.
   bool knows_pids() const { return knows_pids_; }
+  // Whether ranks take turns on the cores, so that a peer is unlikely to be running just now.
+  bool TakesTurns() const { return site_.node().options.oversubscribed; }
   void Count(Work work, uint64_t times = 1) { counters_.Count(work, times); }
 
   Link& LinkTo(ProcessId peer) {

@@ -27,6 +27,10 @@ struct LinkLimits {
 };
 inline constexpr LinkLimits kNearLimits{16 << 10, 32 << 10, 256 << 10};
 inline constexpr LinkLimits kFarLimits{64 << 10, 128 << 10, 4 << 20};
+// Among ranks that take turns on a core, each window of a stream costs two context switches. So a
+// busy link's is wider there, as far as the endpoint has few links.
+inline constexpr uint64_t kWidestWindowAmongTurns = 1 << 20;
+inline constexpr uint64_t kAllWindowsAmongTurns = 8 << 20;
 
 // Above this, a direct copy may be the faster way to a rank of the node. A program's own messages
 // stay eager for longer, because programs rely on their being buffered; a collective's need not.
@@ -79,6 +83,7 @@ struct Link {
     return {settled.messages + owed.messages, settled.bytes + owed.bytes};
   }
   const LinkLimits& limits() const { return endpoint ? kNearLimits : kFarLimits; }
+  bool IsSending() const { return offers != 0 || !streams.empty(); }
   // Whether it may have more memory for speed. A pool keeps that for good, so a link that carries
   // only a few messages gets none.
   bool IsBusyOnNode() const {

@@ -2,6 +2,7 @@
 // until `done` only the holder of its baton touches it.
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <cstdint>
 
@@ -62,6 +63,8 @@ struct Offer {
   bool contiguous = false;
   bool in_series = false;  // Enough is on its way to this receiver to be worth its turns.
   Space space = Space::kRank;
+  // Whether the sender has so many bytes streamed when it receives, by each of Link::choosers.
+  std::array<bool, 2> favours_stream{};
 };
 
 // NOLINTBEGIN(cppcoreguidelines-pro-type-member-init): each path sets the fields that it reads.

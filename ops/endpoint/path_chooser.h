@@ -10,6 +10,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <optional>
 #include <span>
 #include <utility>
 
@@ -19,7 +20,9 @@ enum class Path : uint8_t { kStream, kDirect, kShared };
 
 class PathChooser {
  public:
-  Path Choose(uint64_t bytes, bool may_share) {
+  // `opposite` is the path of a message that crosses this one. If only one of the two is streamed,
+  // its sender makes a direct copy and half a stream. So it is taken unless it is twice as slow.
+  Path Choose(uint64_t bytes, bool may_share, std::optional<Path> opposite = {}) {
     if (broken_in_ < kBytesToBreakIn) {
       broken_in_ += bytes;
       return Path::kStream;
@@ -27,7 +30,11 @@ class PathChooser {
     Class& sizes = classes_[ClassOf(bytes)];
     const std::span paths(sizes.paths.data(), may_share ? kPaths : kPaths - 1);
     const uint32_t turn = sizes.turns++;
-    const auto best = std::ranges::min_element(paths, {}, &Trials::cost);
+    auto best = std::ranges::min_element(paths, {}, &Trials::cost);
+    if (opposite) {
+      const auto same = paths.begin() + static_cast<ptrdiff_t>(*opposite);
+      if (same->cost < 2 * best->cost) best = same;
+    }
     for (Trials& path : paths) {
       if (sizes.trials_left != 0 || !IsDue(path, best->cost, turn)) continue;
       // Trials come in runs, because a path's first use after another finds cold caches.

@@ -101,6 +101,25 @@ TEST(PathChooser, FavoursAStreamOnlyOnceItHasBeatenACopyOfThatSize) {
   EXPECT_FALSE(chooser.FavoursStream(kBytes));
 }
 
+TEST(PathChooser, FollowsACrossingMessageUnlessThatIsTwiceAsSlow) {
+  const auto count_followed = [](uint64_t stream, uint64_t direct, Path opposite) {
+    PathChooser chooser = BrokenIn();
+    Transfer(chooser, 20, stream, direct);
+    int followed = 0;
+    for (int i = 0; i < 1000; ++i) {
+      const Path path = chooser.Choose(kBytes, false, opposite);
+      const uint64_t began = std::exchange(now, now + (path == Path::kStream ? stream : direct));
+      chooser.Report(kBytes, path, began, now);
+      followed += path == opposite ? 1 : 0;
+    }
+    return followed;
+  };
+  EXPECT_GT(count_followed(1000, 1900, Path::kDirect), 950);
+  EXPECT_GT(count_followed(1900, 1000, Path::kStream), 950);
+  EXPECT_LT(count_followed(1000, 2100, Path::kDirect), 50);
+  EXPECT_LT(count_followed(2100, 1000, Path::kStream), 50);
+}
+
 TEST(PathChooser, AStreamIsNotBlamedForWaitingBehindOthers) {
   PathChooser chooser;
   std::array<Path, 64> window{};

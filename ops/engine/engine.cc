@@ -127,14 +127,13 @@ bool PollInbox(Actor& actor) {
 bool IsShort(const Actor& actor, const Link& link, const Buffer& data) {
   return data.bytes <= link.limits().eager ||
          (data.bytes <= kEagerAmongTurns && actor.is_rank() && data.space != Space::kSegment &&
-          actor.site().node().options.oversubscribed && KernelCopyIsDear());
+          actor.TakesTurns() && KernelCopyIsDear());
 }
 
 [[gnu::noinline]] void StartSend(Actor& actor, Operation& send, const Buffer* data) {
   Link& link = actor.LinkTo(send.peer);
   if (send.kind == OperationKind::kSend && IsShort(actor, link, send.buffer)) {
-    const bool gives_way =
-        actor.site().node().options.oversubscribed && IsFarAhead(actor, link, send.buffer.bytes);
+    const bool gives_way = actor.TakesTurns() && IsFarAhead(actor, link, send.buffer.bytes);
     if (gives_way) shm::GiveWay();  // The receiver may be waiting for this core.
     // A rank that only sends has not seen its refunds.
     if (gives_way || !HasEagerCredit(actor.endpoint(), link, send.buffer.bytes)) {

@@ -20,13 +20,11 @@ uint64_t FragmentSize(const Link& link, uint64_t message_bytes) {
   return std::clamp(shm::RoundUp(message_bytes / 8, shm::kCacheLine), kSmallest, largest);
 }
 
-// Among ranks that take turns on a core, each window of a stream costs two context switches.
 uint64_t StreamWindow(const Actor& actor, const Link& link) {
-  constexpr uint64_t kWidest = 1 << 20;
-  constexpr uint64_t kForAllLinks = 8 << 20;
   const uint64_t usual = link.limits().window;
-  if (!actor.site().node().options.oversubscribed || !link.IsBusyOnNode()) return usual;
-  return std::clamp(kForAllLinks / actor.endpoint().links.size(), usual, kWidest);
+  if (!actor.TakesTurns() || !link.IsBusyOnNode()) return usual;
+  return std::clamp(kAllWindowsAmongTurns / actor.endpoint().links.size(), usual,
+                    kWidestWindowAmongTurns);
 }
 
 // Sends the send's next `bytes`, which are at `offset` in `from`.
@@ -81,6 +79,9 @@ void OfferSend(Actor& actor, Link& link, Operation& send) {
                   .contiguous = !send.buffer.layout,
                   .in_series = link.offers >= kShortestSeries,
                   .space = send.buffer.space};
+  std::ranges::transform(link.choosers, record.offer.favours_stream.begin(), [&](auto chooser) {
+    return chooser && chooser->FavoursStream(send.buffer.bytes);
+  });
   actor.Send(link, record);
 }
 

@@ -19,11 +19,10 @@ constexpr uint64_t kLargestShare = 1 << 20;
 // Whether the bytes go into one run, unchanged.
 bool IsPlain(const Operation& receive) { return !receive.buffer.layout && !receive.step; }
 
-// Whether ranks take turns on the cores, so that a peer is unlikely to be running just now.
-bool TakesTurns(const Actor& actor) { return actor.site().node().options.oversubscribed; }
+size_t ChooserIndex(const Operation& receive) { return IsPlain(receive) ? 0 : 1; }
 
 PathChooser& ChooserFor(Actor& actor, const Operation& receive) {
-  shm::Ref<PathChooser>& chooser = receive.link->choosers[IsPlain(receive) ? 0 : 1];
+  shm::Ref<PathChooser>& chooser = receive.link->choosers[ChooserIndex(receive)];
   if (!chooser) chooser = shm::RefTo(actor.pool().New<PathChooser>());
   return *chooser;
 }
@@ -37,21 +36,27 @@ Buffer OfferedBuffer(const Offer& offer) {
   return {.address = offer.address, .bytes = offer.bytes, .space = offer.space};
 }
 
-// A stream takes two copies, and may take two context switches. Any time beyond those is not its
-// own if the core has other work: other ranks' turns, or a message in the opposite direction.
-void ReportTime(Actor& actor, Operation& receive) {
+// What a stream costs on a core that has other work: other ranks' turns, or a message in the
+// opposite direction. It takes two copies, and may take two context switches.
+uint64_t OwnTimeOfStream(const Actor& actor, const Operation& receive) {
   constexpr uint64_t kTwoSwitchesNanoseconds = 2000;
-  const uint64_t turns =
-      TakesTurns(actor) && !receive.offer.in_series ? kTwoSwitchesNanoseconds : 0;
+  const uint64_t copies = 2 * receive.delivering;
+  if (actor.TakesTurns()) return copies + (receive.offer.in_series ? 0 : kTwoSwitchesNanoseconds);
+  // The two queues displace the program's data from the cache, so a near tie goes to the direct
+  // copy. A stream that reduces is overrated as it is, since its first copy is the quicker.
+  return IsPlain(receive) ? copies + copies / 5 : copies;
+}
+
+void ReportTime(Actor& actor, Operation& receive) {
   const uint64_t now = shm::MonotonicNanoseconds();
   uint64_t spent = now - std::exchange(receive.started_at, 0);
-  if (receive.delivering != 0) spent = std::min(spent, 2 * receive.delivering + turns);
+  if (receive.delivering != 0) spent = std::min(spent, OwnTimeOfStream(actor, receive));
   ChooserFor(actor, receive).Report(receive.bytes, receive.path, now - spent, now);
 }
 
 void Finish(Actor& actor, Operation& receive) {
   if (receive.phase == Phase::kMatched) return actor.Complete(receive);  // It was eager.
-  if (actor.is_rank() && TakesTurns(actor)) shm::Patience::CheckIn();
+  if (actor.is_rank() && actor.TakesTurns()) shm::Patience::CheckIn();
   if (receive.phase == Phase::kCopying) {
     auto& done = actor.Compose<DoneRecord>(*receive.link);
     done.cancelled = false;
@@ -146,7 +151,7 @@ bool CopyInSlices(Actor& actor, Operation& receive) {
 // For a short copy it would come too late, all the more if it takes turns.
 bool MayShare(const Actor& actor, const Operation& receive) {
   return IsPlain(receive) && receive.link->offers == 0 &&
-         receive.bytes > (TakesTurns(actor) ? kLargestShare : kLargestUnshared);
+         receive.bytes > (actor.TakesTurns() ? kLargestShare : kLargestUnshared);
 }
 
 // Its target does not stay in a cache, so help always pays, and a trial without it would cost much.
@@ -165,6 +170,13 @@ bool IsWaiting(const Endpoint& endpoint) {
          endpoint.sleepers.load(std::memory_order_relaxed) != 0;  // A hint.
 }
 
+// In an exchange, the later of the two ranks follows the other.
+std::optional<Path> PathToFollow(const Actor& actor, const Operation& receive) {
+  const Link& link = *receive.link;
+  if (!link.IsSending() || actor.endpoint().self < link.peer) return std::nullopt;
+  return receive.offer.favours_stream[ChooserIndex(receive)] ? Path::kStream : Path::kDirect;
+}
+
 Path ChoosePath(Actor& actor, Operation& receive) {
   const Link& link = *receive.link;
   if (!actor.knows_pids() || link.unreachable || receive.bytes <= kLargestNeverDirect) {
@@ -181,18 +193,20 @@ Path ChoosePath(Actor& actor, Operation& receive) {
   }
   // A stream takes a further turn of each rank. A series of messages shares that, and a dear copy
   // may outweigh it, but not in a collective, where other ranks wait for the same sender.
-  if (TakesTurns(actor) && !receive.offer.in_series && (receive.parent || !KernelCopyIsDear())) {
+  if (actor.TakesTurns() && !receive.offer.in_series && (receive.parent || !KernelCopyIsDear())) {
     return direct;
   }
-  const Path path = ChooserFor(actor, receive).Choose(receive.bytes, may_share && !IsHuge(receive));
+  const Path path =
+      ChooserFor(actor, receive)
+          .Choose(receive.bytes, may_share && !IsHuge(receive), PathToFollow(actor, receive));
   // Only a path that needs the sender is worth the cache miss of looking whether it is there.
   // A series is worth waking it for.
-  if (path != Path::kDirect && !(TakesTurns(actor) ? IsWaiting(sender) : sender.baton.held())) {
+  if (path != Path::kDirect && !(actor.TakesTurns() ? IsWaiting(sender) : sender.baton.held())) {
     return direct;
   }
   receive.started_at = shm::MonotonicNanoseconds();
   receive.delivering = 0;
-  receive.shares_core = TakesTurns(actor) || link.offers != 0 || !link.streams.empty();
+  receive.shares_core = actor.TakesTurns() || link.IsSending();
   return path;
 }
 
