@@ -33,8 +33,9 @@ class Builder {
     step.source = source;
     step.handover = handover;
   }
-  // For a rank whose node's others only receive. They would wait while it staged their messages,
-  // which gains 15 to 45% between cores that share a cache, and loses half between others.
+  // For data that fills the cache as it is, and for a rank whose node's others only receive. They
+  // would wait while it staged their messages, which gains 15 to 45% between cores that share a
+  // cache, and loses half between others.
   void SendUnstaged(int peer, const Buffer& source) {
     if (source.bytes != 0) AppendMessage(StepKind::kSend, peer).source = source;
   }

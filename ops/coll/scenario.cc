@@ -132,6 +132,7 @@ void Scenario::ChooseTuning() {
   vary(tuning_.leader_alltoall_nodes, 2, 8);
   vary(tuning_.alltoall_window, 1, 4);
   vary(tuning_.alltoall_window_bytes, 1, 64);
+  vary(tuning_.unstaged_alltoall_bytes, 512, 4096);
   vary(tuning_.shared_readers, 1, 4);
   vary(tuning_.share_most_bytes, 64, 1024);
   vary(tuning_.piece_bytes, 5, 64);

@@ -122,6 +122,8 @@ struct Tuning {
   // The peers, and in place the bytes, that a direct all-to-all has in flight.
   int alltoall_window = 32;
   uint64_t alltoall_window_bytes = 4 << 20;
+  // From so much in all blocks of a node, copies in the segment would drive them out of its cache.
+  uint64_t unstaged_alltoall_bytes = 8 << 20;
 
   // For so many readers of one buffer, a copy in the segment costs less than their system calls.
   // For a whole piece it takes fewer, because they read it while the next is made.
