@@ -123,7 +123,7 @@ double ColdLook(size_t bytes) {
     rings.to[1 - side]->Write(data);
     std::this_thread::sleep_for(std::chrono::milliseconds(50));
     const Clock::time_point start = Clock::now();
-    rings.to[side]->Read(data);
+    rings.to[side]->Read(bytes, [](Bytes /*fragment*/, size_t /*at*/) {});
     return MicrosecondsSince(start);
   };
   Ring& reports = Ring::New(sizeof(double), 1, true);
