@@ -3,12 +3,11 @@
 #include <algorithm>
 #include <tuple>
 
+#include "ops/endpoint/limits.h"
 #include "shm/patience.h"
 
 namespace mpid::ops {
 namespace {
-
-constexpr uint64_t kShortestSeries = 4;
 
 // The receiver copies one fragment while the sender copies the next, so on a node a message is cut
 // into several, unless another is to follow. A whole number of lines holds whole elements for a

@@ -4,6 +4,7 @@
 #include <optional>
 #include <utility>
 
+#include "ops/endpoint/limits.h"
 #include "ops/p2p/credit.h"
 #include "ops/p2p/deliver.h"
 #include "ops/p2p/kernel_copy.h"
@@ -12,9 +13,6 @@
 
 namespace mpid::ops {
 namespace {
-
-constexpr uint64_t kLargestUnshared = 16 << 10;
-constexpr uint64_t kLargestShare = 1 << 20;
 
 // Whether the bytes go into one run, unchanged.
 bool IsPlain(const Operation& receive) { return !receive.buffer.layout && !receive.step; }
