@@ -25,6 +25,18 @@ Signature SignatureOf(const v1::Operation& operation) {
           collective.sized() ? operation.bytes() : 0};
 }
 
+// Who gives the same is in the same call. Ranks may have skipped different numbers of blocking
+// calls, but they cannot be in two different ones that each need them all.
+std::pair<Place, Signature> PartyOf(const v1::Operation& operation) {
+  constexpr uint32_t kFirstNonblocking = uint32_t{1} << 31;
+  const v1::Collective& collective = operation.collective();
+  Place place = PlaceOf(operation);
+  if (place.second < kFirstNonblocking && (collective.sized() || !collective.members().empty())) {
+    place.second = 0;
+  }
+  return {place, SignatureOf(operation)};
+}
+
 template <typename Visit>
 void ForEachAwaited(const v1::RankFindings& rank, Visit visit) {
   for (const v1::Wait& wait : rank.waits()) {
@@ -47,9 +59,7 @@ WaitGraph::WaitGraph(const v1::Findings& waits) {
   for (const auto& entry : ranks_) {
     ForEachAwaited(*entry.second, [&](const v1::Wait& /*wait*/, const v1::Operation& operation) {
       Party alone;
-      Party& party = operation.has_collective()
-                         ? parties[{PlaceOf(operation), SignatureOf(operation)}]
-                         : alone;
+      Party& party = operation.has_collective() ? parties[PartyOf(operation)] : alone;
       if (party.awaited == nullptr) party.awaited = &sets_.emplace_back();
       party.inside.insert(entry.first);
       if (entry.second->stalled()) party.stalled = &operation.collective();
@@ -64,7 +74,7 @@ WaitGraph::WaitGraph(const v1::Findings& waits) {
   // A rank that has started a nonblocking collective is in it, whatever it does meanwhile.
   for (const auto& [id, rank] : ranks_) {
     for (const v1::Operation& started : rank->pending().first()) {
-      const auto party = parties.find({PlaceOf(started), SignatureOf(started)});
+      const auto party = parties.find(PartyOf(started));
       if (party != parties.end()) party->second.inside.insert(id);
     }
   }

@@ -81,8 +81,9 @@ std::string CollectiveCall(const v1::Operation& operation, const std::string& ca
   std::string text = call;
   if (call.empty() || WaitsForRequests(call)) {
     text = collective.persistent() ? "MPI_" + collective.kind() + "_init"
-           : call.empty()          ? "MPI_" + collective.kind()
-                                   : "MPI_I" + absl::AsciiStrToLower(collective.kind());
+           : call.empty() || collective.kind() == "Comm_idup"
+               ? "MPI_" + collective.kind()
+               : "MPI_I" + absl::AsciiStrToLower(collective.kind());
   }
   // Where the library itself calls a collective, the arguments are not the program's.
   if (call.empty() || WaitsForRequests(call) || call.starts_with("MPI_" + collective.kind())) {

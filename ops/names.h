@@ -48,8 +48,15 @@ struct Context {
 inline constexpr int32_t kAnySource = -1;
 inline constexpr int64_t kAnyTag = -1;
 
+// A sent tag with this bit is matched by its low 31 bits alone. The bits between are only shown to
+// people.
+inline constexpr int64_t kTagHasRemark = INT64_MIN;
+constexpr int64_t MatchedPartOf(int64_t sent_tag) {
+  return sent_tag < 0 ? sent_tag & INT32_MAX : sent_tag;
+}
+
 // What a message is matched by. `source` is the sender's rank in its own group of the communicator.
-// Tags are not negative.
+// The part of a tag that is matched is not negative.
 struct MatchKey {
   Context context;
   int64_t tag = 0;

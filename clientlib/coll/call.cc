@@ -59,6 +59,8 @@ class CollectiveRequest final : public Request {
     if (run_->fault != ops::Fault::kNone) CheckFault(*run_, PlanIn(holder_), source());
   }
 
+  bool NeedsOtherCalls() const override { return true; }
+
  private:
   void OnStart() override { Post(); }
   void Post() {
@@ -146,7 +148,7 @@ RefPtr<Request> CollectiveCall::Finish() {
     if (kept) return RunKept(form_, kept, comm_);
   }
   state_.Count(form_);
-  if (form_ != Form::kBlocking) {
+  if (!IsBlocking(form_)) {
     return MakeRef<CollectiveRequest<Holdings>>(comm_, std::move(holdings_),
                                                 form_ == Form::kPersistent);
   }
@@ -156,9 +158,9 @@ RefPtr<Request> CollectiveCall::Finish() {
 
 [[gnu::flatten]] RefPtr<Request> RunKept(Form form, KeptPlans::Loan& plan, Comm& comm) {
   auto& state = comm.state<CollectiveState>();
-  plan->Renumber(state.Sequence(form));
+  plan->Renumber(state.Sequence(form), form);
   state.Count(form);
-  if (form != Form::kBlocking) {
+  if (!IsBlocking(form)) {
     return MakeRef<CollectiveRequest<KeptPlans::Loan>>(comm, std::move(plan), false);
   }
   Run(*plan);

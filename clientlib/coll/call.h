@@ -47,7 +47,7 @@ class CollectiveCall {
         holdings_(RankPool()),
         builder_(holdings_.plan, state_.cohort, comm.context(),
                  ops::coll::CollectiveTag(kind, root_ < 0 ? 0 : state_.cohort.Number(root_),
-                                          state_.Sequence(form), form == Form::kPersistent)) {}
+                                          state_.Sequence(form), form)) {}
   // Its plan may be kept for RunKept.
   CollectiveCall(Form form, const Arguments& arguments, Comm& comm)
       : CollectiveCall(form, arguments.kind, comm, arguments.root) {

@@ -22,7 +22,7 @@ void Bcast(void* buffer, int64_t count, Datatype* type, int root, Comm& comm);
 void Allreduce(const void* send, void* receive, int64_t count, Datatype& type, Op& op, Comm& comm);
 
 // movement.cc
-RefPtr<Request> Barrier(Form form, Comm& comm);
+RefPtr<Request> Barrier(Form form, Comm& comm, ops::coll::Kind kind = ops::coll::Kind::kBarrier);
 RefPtr<Request> Bcast(Form form, void* buffer, int64_t count, Datatype* type, int root, Comm& comm);
 RefPtr<Request> Gather(Form form, const void* send, int64_t send_count, Datatype* send_type,
                        void* receive, int64_t receive_count, Datatype* receive_type, int root,

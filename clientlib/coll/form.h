@@ -5,12 +5,13 @@
 
 #include "clientlib/comm/comm.h"
 #include "clientlib/core/constants.h"
+#include "ops/collective_tag.h"
 
 namespace mpid::lib {
 
 class Info;
 
-enum class Form : uint8_t { kBlocking, kNonblocking, kPersistent };
+using ops::coll::Form;
 
 // No hint changes a persistent collective.
 inline Form Persistent(const Info* /*hints*/) { return Form::kPersistent; }

@@ -59,13 +59,13 @@ bool Meeting::TryOpen(Comm& comm) {
   return true;
 }
 
-[[gnu::flatten]] void Meeting::AwaitOthers(ops::coll::Kind kind, uint64_t bytes) {
+[[gnu::flatten]] void Meeting::AwaitOthers(Form form, ops::coll::Kind kind, uint64_t bytes) {
   Driver().WaitUntil(
       [this] { return seat_->IsFull() || (Troubled() && HealthOf(*comm_).IsDisrupted()); },
       [&](ops::WaitRecord& record) {
-        const uint32_t sequence = comm_->state<CollectiveState>().Sequence(Form::kBlocking);
+        const uint32_t sequence = comm_->state<CollectiveState>().Sequence(form);
         record.meets = true;
-        record.meeting = {comm_->context(), ops::coll::CollectiveTag(kind, 0, sequence, false),
+        record.meeting = {comm_->context(), ops::coll::CollectiveTag(kind, 0, sequence, form),
                           bytes};
       });
   if (!seat_->IsFull()) RequireIntact();

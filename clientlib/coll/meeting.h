@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "clientlib/coll/form.h"
 #include "clientlib/comm/comm.h"
 #include "clientlib/comm/health.h"
 #include "ops/coll/plan.h"
@@ -29,18 +30,18 @@ class Meeting final : public CommState {
     return meeting.seat_ || meeting.TryOpen(comm) ? &meeting : nullptr;
   }
 
-  void Barrier() {
+  void Barrier(Form form, ops::coll::Kind kind) {
     RequireIntact();
-    seat_->Begin(0, 0);
-    Meet(ops::coll::Kind::kBarrier, 0);
+    seat_->Begin(PurposeOf(form, kind), 0);
+    Meet(form, kind, 0);
   }
   // On elements without holes, with the same bits as the schedule would give.
-  void Allreduce(const void* own, void* result, uint64_t count, uint64_t bytes,
+  void Allreduce(Form form, const void* own, void* result, uint64_t count, uint64_t bytes,
                  ops::Reduction reduction) {
     RequireIntact();
-    seat_->Begin(1 + static_cast<uint32_t>(reduction.op), bytes);
+    seat_->Begin(PurposeOf(form, ops::coll::Kind::kAllreduce, reduction.op), bytes);
     ops::CopyBytes(seat_->slot(rank_), static_cast<const std::byte*>(own), bytes);
-    Meet(ops::coll::Kind::kAllreduce, bytes);
+    Meet(form, ops::coll::Kind::kAllreduce, bytes);
     static_assert(ops::Board::SlotLimit(2) <= ops::coll::SumOrder::kMostBytes);
     order_.Sum(
         reduction, [this](int member) { return seat_->slot(static_cast<uint32_t>(member)); },
@@ -48,6 +49,10 @@ class Meeting final : public CommState {
   }
 
  private:
+  static constexpr uint32_t PurposeOf(Form form, ops::coll::Kind kind, ops::ReduceOp op = {}) {
+    return static_cast<uint32_t>(ops::coll::CollectiveTag(kind, static_cast<int>(op), 0, form));
+  }
+
   bool TryOpen(Comm& comm);
   // A member that was lost cannot have finished a meeting that is not full, so there is no need to
   // wait until its loss is overdue. A rank that has left one early must never touch the board
@@ -57,11 +62,11 @@ class Meeting final : public CommState {
       HealthOf(*comm_).RequireIntact();
     }
   }
-  void Meet(ops::coll::Kind kind, uint64_t bytes) {
-    if (!seat_->Arrive()) return AwaitOthers(kind, bytes);
+  void Meet(Form form, ops::coll::Kind kind, uint64_t bytes) {
+    if (!seat_->Arrive()) return AwaitOthers(form, kind, bytes);
     for (shm::Doorbell* bell : other_bells_) bell->Ring();
   }
-  void AwaitOthers(ops::coll::Kind kind, uint64_t bytes);
+  void AwaitOthers(Form form, ops::coll::Kind kind, uint64_t bytes);
 
   Comm* comm_ = nullptr;
   uint64_t calls_ = 0;

@@ -45,8 +45,8 @@ RefPtr<Request> FinishAlltoall(CollectiveCall& call, const void* send, const Blo
 
 }  // namespace
 
-RefPtr<Request> Barrier(Form form, Comm& comm) {
-  const Arguments arguments{Kind::kBarrier, kProcNull, {}, {}};
+RefPtr<Request> Barrier(Form form, Comm& comm, Kind kind) {
+  const Arguments arguments{kind, kProcNull, {}, {}};
   if (auto kept = KeptPlans::Borrow(form, arguments, comm)) return RunKept(form, kept, comm);
   CollectiveCall call(form, arguments, comm);
   ops::coll::Barrier(call.builder());

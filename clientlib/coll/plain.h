@@ -1,16 +1,19 @@
-// Collectives on plain memory, for the library's own use. They check no arguments. On an
-// intercommunicator they mean what the standard says, and a root may be kRoot or kProcNull.
+// Collectives on plain memory, for the library's own use. They check no arguments, and never match
+// the program's. On an intercommunicator they mean what the standard says, and a root may be kRoot
+// or kProcNull.
 #pragma once
 
 #include <cstdint>
 #include <span>
 
 #include "clientlib/comm/comm.h"
+#include "ops/collective_tag.h"
 #include "ops/reduce/reduction.h"
 
 namespace mpid::lib {
 
-void Barrier(Comm& comm);
+// A barrier. `call` says which call it is part of.
+void AwaitAllRanks(Comm& comm, ops::coll::Kind call = ops::coll::Kind::kBarrier);
 
 void BcastBytes(void* data, uint64_t bytes, int root, Comm& comm);
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include <array>
 #include "clientlib/coll/form.h"
 #include "clientlib/comm/comm.h"
 #include "clientlib/comm/health.h"
@@ -17,20 +18,25 @@ class CollectiveState final : public CommState {
   explicit CollectiveState(Comm& comm);
 
   // The place of the next call. MPI 5.0, 6.12 wants one order for all collectives, but programs
-  // that run on other MPIs, mpi4py's tests among them, keep it only among the blocking ones and
-  // among the rest. So those are numbered apart, the rest from 2^31.
+  // that run on other MPIs, mpi4py's tests among them, keep it only among the blocking ones, among
+  // calls of MPI_Comm_idup, and among the rest. So those are numbered apart, all but the first from
+  // 2^31.
   uint32_t Sequence(Form form) const {
-    return form == Form::kBlocking ? blocking_calls_ % kOthers : other_calls_ | kOthers;
+    return IsBlocking(form) ? calls_[0] % kOthers : calls_[SeriesOf(form)] | kOthers;
   }
-  void Count(Form form) { ++(form == Form::kBlocking ? blocking_calls_ : other_calls_); }
+  void Count(Form form) { ++calls_[SeriesOf(form)]; }
 
   ops::coll::Cohort cohort;
 
  private:
   static constexpr uint32_t kOthers = uint32_t{1} << 31;
 
-  uint32_t blocking_calls_ = 0;
-  uint32_t other_calls_ = 0;
+  static constexpr size_t SeriesOf(Form form) {
+    return IsBlocking(form) ? 0 : form == Form::kInternalNonblocking ? 2 : 1;
+  }
+
+  // The two nonblocking series start far apart, so that a hang report tells them apart.
+  std::array<uint32_t, 3> calls_{0, 0, kOthers / 2};
 };
 
 // A blocking call without elements only takes its place in the sequence, as it would with the empty

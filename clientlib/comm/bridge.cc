@@ -156,8 +156,8 @@ RefPtr<Comm> Connect(Comm& local, int leader, const std::optional<Bridge>& bridg
   const bool one_world = remote->other_worlds().empty() && local.group().other_worlds().empty();
   if (!one_world) Introduce(side, *remote);
   RefPtr<Comm> inter = ChildOf(local, context, &local.group(), std::move(remote));
-  // Nobody may send and end before every other has taken hold of its world.
-  if (!one_world) Barrier(*inter);
+  // This also keeps a rank from sending and ending before the others have taken hold of its world.
+  AwaitMakers(*inter);
   return inter;
 }
 

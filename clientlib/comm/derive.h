@@ -1,8 +1,9 @@
-// The constructors that need no communication: every member can work out the group and the context.
+// The constructors whose members can each work out the group and the context.
 #pragma once
 
 #include "clientlib/comm/comm.h"
 #include "clientlib/core/info.h"
+#include "clientlib/request/request.h"
 
 namespace mpid::lib {
 
@@ -10,7 +11,12 @@ namespace mpid::lib {
 RefPtr<Comm> ChildOf(const Comm& parent, ops::Context context, RefPtr<Group> group,
                      RefPtr<Group> remote = {});
 
+// Every constructor holds its ranks until all have entered it, as in MPICH and Open MPI. Programs
+// count on that to keep apart two exchanges that use the same tag.
+void AwaitMakers(Comm& comm);
+
 RefPtr<Comm> CommDup(Comm& comm, const Info* info = nullptr);
+RefPtr<Request> StartCommDup(RefPtr<Comm>& copy, Comm& comm, const Info* info = nullptr);
 
 // All members of the intracommunicator call it, with groups that are equal or disjoint.
 RefPtr<Comm> Subcomm(Comm& comm, RefPtr<Group> group);

@@ -18,9 +18,10 @@
 namespace mpid::lib {
 namespace {
 
-// Rank 0 makes a context, and it goes down a binomial tree. Calls that meet at the same `place`
-// have the same tree, so their messages stay in order. Those below a failed process get an empty
-// context. The messages belong to `parent`, if there is one, so that revoking it ends the wait.
+// Word that all have come goes up a binomial tree. Then rank 0 makes a context, which goes down.
+// Calls that meet at the same `place` have the same tree, so their messages stay in order. Those
+// below a failed process get an empty context. The messages belong to `parent`, if there is one, so
+// that revoking it ends the wait.
 ops::Context AgreeOnContext(const Group& group, ContextDigest place, const Comm* parent) {
   const ops::Context digest = place.Add(group).context();
   const ops::Context meeting =
@@ -37,11 +38,19 @@ ops::Context AgreeOnContext(const Group& group, ContextDigest place, const Comm*
       if (error.code() != ErrorClass::kProcFailed) throw;
     }
   };
-  if (rank != 0)
-    despite_failure([&] { ReceiveAndWait({meeting, tag, above}, bytes, group[above]); });
+  std::vector<int> below;
   for (int64_t step = std::bit_ceil(rank + 1U); rank + step < group.size(); step *= 2) {
-    const ops::ProcessId below = group[static_cast<int>(rank + step)];
-    despite_failure([&] { SendAndWait(below, {meeting, tag, rank}, bytes); });
+    below.push_back(static_cast<int>(rank + step));
+  }
+  for (const int child : below) {
+    despite_failure([&] { ReceiveAndWait({meeting, tag, child}, {}, group[child]); });
+  }
+  if (rank != 0) {
+    despite_failure([&] { SendAndWait(group[above], {meeting, tag, rank}, {}); });
+    despite_failure([&] { ReceiveAndWait({meeting, tag, above}, bytes, group[above]); });
+  }
+  for (const int child : below) {
+    despite_failure([&] { SendAndWait(group[child], {meeting, tag, rank}, bytes); });
   }
   if (context == ops::Context()) Fail(ErrorClass::kProcFailed, "a process of group has failed");
   return context;
@@ -103,6 +112,7 @@ RefPtr<Comm> IntercommCreateFromGroups(Group& local, int local_leader, Group* re
 
 RefPtr<Comm> IntercommMerge(Comm& inter, bool high) {
   const ops::Context context = RequireInter(inter, "intercomm").NextChild().context();
+  AwaitMakers(inter);
   const uint8_t own = high ? 1 : 0;
   std::vector<uint8_t> remote(inter.peer_count());
   AllgatherBytes(&own, sizeof own, remote.data(), inter);

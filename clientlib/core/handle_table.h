@@ -49,6 +49,16 @@ class HandleTable {
   // `id` must be in use.
   static Slot& At(HandleKind kind, HandleId id) { return Of(kind).slots_[id & IndexMask(kind)]; }
 
+  // Visits the objects that the program has handles to.
+  template <typename Visit>
+  static void ForEach(HandleKind kind, Visit visit) {
+    const HandleTable& table = Of(kind);
+    for (uint32_t index = 0; index < table.size_; ++index) {
+      const Slot& slot = table.slots_[index];
+      if ((slot.id & kInUse) != 0 && slot.handles != 0) visit(*slot.object);
+    }
+  }
+
   // Throws when the table is full.
   static Slot& Occupy(HandleKind kind, Object* object) {
     HandleTable& table = Of(kind);

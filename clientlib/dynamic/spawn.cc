@@ -117,7 +117,7 @@ void MeetParents() {
   const RefPtr<Comm> world = MakeRef<Comm>(
       ContextDigest().Add(Self().world).Add("parents").context(), Group::World(nullptr));
   // The spawn has succeeded once the first rank calls, so all must be here before that.
-  Barrier(*world);
+  AwaitAllRanks(*world);
   const std::string port = world->rank() == 0 ? AskWorker(Errand::kParentPort).at(0) : "";
   TheParent().comm = CommConnect(port, nullptr, 0, *world);
   CommSetName(*TheParent().comm, "MPI_COMM_PARENT");

@@ -12,6 +12,7 @@
 #include "clientlib/env/inquiry.h"
 #include "clientlib/env/phase.h"
 #include "clientlib/p2p/buffered_send.h"
+#include "clientlib/p2p/receive.h"
 #include "clientlib/request/request.h"
 #include "clientlib/runtime/runtime.h"
 #include "clientlib/tools/recorder.h"
@@ -28,6 +29,12 @@ void AdoptThreadLevel(ThreadLevel level) {
   thread_level = level;
   main_thread = pthread_self();
   Info::Named(NamedInfo::kEnv)->Set("thread_level", NameOf(level));
+}
+
+// From now on each send ends when its receiver has finalized, at the latest.
+void StopCommunicating() {
+  DropMatchedMessages();
+  Driver().SetClosed(true);
 }
 
 }  // namespace
@@ -49,12 +56,18 @@ void Finalize() {
   // First, while everything still works: libraries clean up in these callbacks.
   self.attributes().DeleteAll(self);
   world.attributes().DeleteAll(world);
+  // An open session may still receive, so its end deals with what is left.
+  const bool is_last = active_models == 1;
+  if (is_last) StopCommunicating();
   self.Close();
   world.Close();
   DetachProcessBuffer();
-  FinishPendingRequests();
+  if (is_last) FinishPendingRequests();
   try {
-    Barrier(world);
+    AwaitAllRanks(world, ops::coll::Kind::kFinalize);
+    // A receive that was freed may have matched a send that nobody waits for. Its sender must stay.
+    if (is_last) CancelAbandonedReceives();
+    AwaitAllRanks(world, ops::coll::Kind::kFinalize);
   } catch (const Error& error) {
     // The worker stands in for a rank that leaves before the others.
     if (!IsInterruption(error)) throw;
@@ -76,7 +89,10 @@ bool IsThreadMain() {
 
 void BeginModel(ThreadLevel level) {
   if (RuntimeStarted()) {
-    if (active_models == 0) Job().SetFinalized(false);
+    if (active_models == 0) {
+      Job().SetFinalized(false);
+      Driver().SetClosed(false);
+    }
   } else {
     const uint64_t began = shm::MonotonicNanoseconds();
     StartRuntime();
@@ -92,7 +108,9 @@ void BeginModel(ThreadLevel level) {
   ++active_models;
 }
 
-void EndModel() {
+void EndModel(const ErrorSource* session) {
+  if (active_models == 1) StopCommunicating();
+  if (session != nullptr) DetachSessionBuffer(*session);
   if (--active_models != 0) return;
   DetachProcessBuffer();
   FinishPendingRequests();

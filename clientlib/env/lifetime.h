@@ -2,6 +2,7 @@
 #pragma once
 
 #include "clientlib/core/constants.h"
+#include "clientlib/core/errhandler.h"
 
 namespace mpid::lib {
 
@@ -15,6 +16,6 @@ bool IsThreadMain();
 // Joins the job, if this is the first model to start.
 void BeginModel(ThreadLevel level);
 // After the last one has ended, the process may exit.
-void EndModel();
+void EndModel(const ErrorSource* session = nullptr);
 
 }  // namespace mpid::lib

@@ -3,7 +3,6 @@
 #include "clientlib/core/error.h"
 #include "clientlib/env/inquiry.h"
 #include "clientlib/env/lifetime.h"
-#include "clientlib/p2p/buffered_send.h"
 
 namespace mpid::lib {
 namespace {
@@ -30,10 +29,7 @@ RefPtr<Session> Session::Open(const Info* info, Errhandler* handler) {
   return session;
 }
 
-void Session::Close() {
-  DetachSessionBuffer(*this);
-  EndModel();
-}
+void Session::Close() { EndModel(this); }
 
 RefPtr<Info> Session::Hints() const {
   RefPtr<Info> info = MakeRef<Info>();

@@ -55,6 +55,7 @@ class FileRequest final : public Request {
 
   // It is under way from the start, so it is too late.
   void Cancel() override {}
+  bool NeedsOtherCalls() const override { return kind_.collective; }
 
  private:
   bool PollComplete() override {

@@ -249,7 +249,7 @@ int64_t File::AdvanceShared(int64_t etypes) const {
 int64_t File::SharedPosition() const { return AdvanceShared(0); }
 
 int64_t File::SharedPositionTogether() const {
-  Barrier(*comm_);
+  AwaitAllRanks(*comm_);
   const Reply reply = AskTogether({.verb = Verb::kAdvance, .serial = shared_serial_});
   return static_cast<int64_t>(static_cast<uint64_t>(shared_start_) + reply.value);
 }

@@ -73,6 +73,8 @@ File::File(RefPtr<Comm> comm, std::string_view name, AccessMode mode)
 RefPtr<File> File::Open(Comm& comm, std::string_view name, AccessMode mode, const Info* info) {
   if (comm.is_inter()) Fail(ErrorClass::kComm, "comm is an intercommunicator");
   RequireConsistent(mode);
+  // Until it calls, a rank may still make, fill, rename or remove the file.
+  AwaitAllRanks(comm, ops::coll::Kind::kFileOpen);
   RefPtr<File> file =
       new File(ChildOf(comm, comm.NextChild().context(), &comm.group()), name, mode);
   HealthOf(*file->comm_).RevokeWith(comm);

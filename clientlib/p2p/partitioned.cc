@@ -59,6 +59,8 @@ class PartitionedRequest : public Request {
     if (peer != kProcNull) Cut();
   }
 
+  bool NeedsOtherCalls() const override { return true; }
+
   void CheckPartition(int partition) const {
     if (partition < 0 || partition >= partitions_) {
       FailOn(source(), ErrorClass::kArg, "partition is %d; the request has 0 to %d", partition,

@@ -116,6 +116,17 @@ bool Probe(bool waits, RefPtr<Message>* matched, int source, int tag, Comm& comm
   return DescribeProbe(*probe, matched, comm, status);
 }
 
+void DropMatchedMessages() {
+  HandleTable::ForEach(Message::kKind, [](Object& object) {
+    auto& message = static_cast<Message&>(object);
+    if (!message.held()) return;
+    const OwnedOperation receive;
+    receive->PrepareReceive({}, {});
+    receive->message = message.Take();
+    PostAndWait(*receive);
+  });
+}
+
 RefPtr<Request> StartMatchedReceive(void* buffer, int64_t count, const Datatype& type,
                                     HandleVariable<Message> message) {
   if (!message->held()) {

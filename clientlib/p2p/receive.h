@@ -21,6 +21,9 @@ RefPtr<Request> InitReceive(void* buffer, int64_t count, const Datatype& type, i
 // Whether there is a message. With `matched`, the message is taken from matching and put there.
 bool Probe(bool waits, RefPtr<Message>* matched, int source, int tag, Comm& comm, Status& status);
 
+// For finalizing: receives nothing of each message that a matched probe has taken, which lets its
+// send end.
+void DropMatchedMessages();
 RefPtr<Request> StartMatchedReceive(void* buffer, int64_t count, const Datatype& type,
                                     HandleVariable<Message> message);
 void MatchedReceive(void* buffer, int64_t count, const Datatype& type,

@@ -22,6 +22,10 @@ class Exchange final : public Request {
       : Request(&comm), send_(std::move(send)), receive_(std::move(receive)) {}
 
   void Describe(Status& status) override { DescribeBoth(*send_, *receive_, status); }
+  void OnFree() override {
+    send_->OnFree();
+    receive_->OnFree();
+  }
 
  private:
   bool PollComplete() override { return receive_->IsComplete() && send_->IsComplete(); }

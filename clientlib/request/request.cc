@@ -27,7 +27,7 @@ void WaitFor(Request& request) {
 void AwaitAbandoned(bool receives) {
   // A copy, since other threads may add to the list during a wait.
   for (const RefPtr<Request>& request : std::vector(Abandoned())) {
-    if (request->IsReceive() != receives) continue;
+    if (request->IsReceive() != receives || request->NeedsOtherCalls()) continue;
     if (receives && !request->IsComplete()) request->Cancel();
     WaitFor(*request);
   }

@@ -83,6 +83,8 @@ class Request : public Object {
   virtual void OnFree();
   // Whether it waits for a message that may never be sent.
   virtual bool IsReceive() const { return false; }
+  // Whether it is something else that may never end, for lack of a call here or in another rank.
+  virtual bool NeedsOtherCalls() const { return false; }
 
   // Adds it to a wait's record. Returns its item there, or null if there is no room.
   virtual ops::WaitRecord::Item* Show(ops::WaitRecord& record) const;
@@ -133,8 +135,8 @@ inline void Await(Request& request) {
 
 // Keeps a request alive until it is complete, although nobody will wait for it.
 void Abandon(RefPtr<Request> request);
-// For finalizing. The first waits for abandoned requests other than receives. The second comes when
-// no more messages can: it cancels the receives that are left, so that none writes later.
+// For finalizing. The first waits for the abandoned requests that are sure to end. The second comes
+// when no more messages can: it cancels the receives that are left, so that none writes later.
 void FinishPendingRequests();
 void CancelAbandonedReceives();
 
@@ -151,6 +153,7 @@ class Message final : public Object {
   ErrorSource* comm() const { return comm_.get(); }
   // Null for MPI_MESSAGE_NO_PROC.
   shm::Ref<ops::Message> held() const { return held_; }
+  shm::Ref<ops::Message> Take() { return std::exchange(held_, {}); }
 
  private:
   explicit Message(Name name) : Object(name) {}

@@ -95,7 +95,7 @@ void Epochs::Fence(Assertions assertions) {
   accessed_since_fence_ = false;
   RequireNone();
   mode_ = assertions.no_succeed ? Mode::kNone : Mode::kFenced;
-  FlushAndClose(window_, [this] { Barrier(window_.comm()); });
+  FlushAndClose(window_, [this] { AwaitAllRanks(window_.comm(), ops::coll::Kind::kWinFence); });
 }
 
 void Epochs::Post(const Group& origins, Assertions assertions) {

@@ -45,7 +45,7 @@ Window::Window(WindowFlavor flavor, Comm& comm)
     : flavor_(flavor),
       loads_and_stores_(!DaemonProgress()),
       size_(comm.size()),
-      comm_(Subcomm(comm, &comm.group())),
+      comm_(ChildOf(comm, comm.NextChild().context(), &comm.group())),
       parts_(static_cast<size_t>(comm.size())),
       epochs_(*this),
       traffic_(*this),
@@ -62,6 +62,7 @@ Window::Window(WindowFlavor flavor, Comm& comm)
 RefPtr<Window> Window::Create(WindowFlavor flavor, void* base, int64_t size, int64_t unit,
                               const Info* info, Comm& comm) {
   CheckArguments(flavor, base, size, unit, comm);
+  RequireUnrevoked(comm);
   RefPtr<Window> window = new Window(flavor, comm);
   window->SetHints(info);
   window->base_ = base;
@@ -148,7 +149,8 @@ void Window::Free() {
   attributes_.DeleteAll(*this);
   try {
     traffic_.Flush(Traffic::kEveryTarget);
-    Barrier(*comm_);  // Others may still be locking this rank's part.
+    // Others may still be locking this rank's part.
+    AwaitAllRanks(*comm_, ops::coll::Kind::kWinFree);
   } catch (const Error& error) {
     if (!IsInterruption(error)) throw;
     return Close();

@@ -46,9 +46,15 @@ constexpr CollectiveKind kCollectives[] = {
     {"Neighbor_alltoall"},
     {"Neighbor_alltoallv"},
     {"Neighbor_alltoallw"},
+    {"Comm_create", Shape::kNeedsAll},
+    {"Comm_idup", Shape::kNeedsAll},
+    {"Comm_disconnect", Shape::kNeedsAll},
+    {"File_open", Shape::kNeedsAll},
+    {"Win_fence", Shape::kNeedsAll},
+    {"Win_free", Shape::kNeedsAll},
+    {"Finalize", Shape::kNeedsAll},
 };
-static_assert(std::size(kCollectives) ==
-              static_cast<size_t>(ops::coll::Kind::kNeighborAlltoallw) + 1);
+static_assert(std::size(kCollectives) == static_cast<size_t>(ops::coll::Kind::kFinalize) + 1);
 
 std::string BytesOf(ops::Context context) {
   context = context.On(Plane::kPointToPoint);
@@ -101,7 +107,7 @@ void SetCollective(int64_t tag, const ops::Label* communicator, v1::Collective& 
   const CollectiveKind kind = KindIn(tag);
   collective.set_kind(kind.name);
   collective.set_sequence(parts.sequence);
-  collective.set_persistent(parts.persistent);
+  collective.set_persistent(parts.form == ops::coll::Form::kPersistent);
   if (kind.shape != Shape::kRooted) return;
   collective.set_root(communicator != nullptr ? GroupAndRankOf(*communicator, parts.root).second
                                               : parts.root);
@@ -224,7 +230,7 @@ void Translator::AddStep(const ops::Operation& step, v1::Operation& collective) 
 v1::Operation Translator::Describe(const ops::Message& message) const {
   v1::Operation described;
   described.set_kind(v1::Operation::KIND_MESSAGE);
-  SetKey(message.key, described);
+  SetKey({message.key.context, message.sent_tag}, described);
   described.set_bytes(message.offer.bytes);
   described.set_other_job(false);
   if (described.has_communicator() && !described.has_collective()) {
@@ -315,7 +321,8 @@ bool Translator::IsAt(ops::ProcessId process, const ops::WaitRecord::Meeting& me
   const std::vector<ops::WaitRecord> waits = ReadWaits(*node_.EndpointOf(process));
   return std::any_of(waits.begin(), waits.end(), [&meeting](const ops::WaitRecord& wait) {
     return wait.meets && wait.meeting.context == meeting.context &&
-           wait.meeting.tag == meeting.tag && wait.meeting.bytes == meeting.bytes;
+           ops::MatchedPartOf(wait.meeting.tag) == ops::MatchedPartOf(meeting.tag) &&
+           wait.meeting.bytes == meeting.bytes;
   });
 }
 

@@ -8,17 +8,24 @@ namespace {
 template <typename Sent>
 void Exchange(Builder& builder, const Neighbors& neighbors, Sent sent, const Blocks& received) {
   builder.AllowShortMessages();
+  // With MPICH and Open MPI, a call with a count for each edge waits for its empty edges too.
+  const bool signals = !received.regular();
   int index = 0;
   for (const int destination : neighbors.destinations) {
-    if (destination >= 0) builder.Send(destination, sent(index));
-    ++index;
+    const int block = index++;
+    if (destination < 0) continue;
+    if (signals && sent(block).bytes == 0) builder.SendSignal(destination);
+    builder.Send(destination, sent(block));
   }
   for (size_t i = 0; i < neighbors.sources.size(); ++i) {
     // What is sent downward arrives from above. In a periodic dimension of size 1 or 2 both
     // neighbours are one rank, so only this order tells its messages apart (MPI 5.0, 8.6).
     const size_t block = neighbors.cartesian ? i ^ 1 : i;
     const int source = neighbors.sources[block];
-    if (source >= 0) builder.Receive(source, received[static_cast<int>(block)]);
+    if (source < 0) continue;
+    const Buffer room = received[static_cast<int>(block)];
+    if (signals && room.bytes == 0) builder.ReceiveSignal(source);
+    builder.Receive(source, room);
   }
 }
 

@@ -39,9 +39,9 @@ class Plan {
   // It lies in the segment.
   const Schedule& schedule() const { return *schedule_; }
   // Makes it the schedule of a later call of the same collective.
-  void Renumber(uint32_t sequence) {
-    constexpr int64_t kFirst = CollectiveTag(Kind{}, 0, 1, false);
-    schedule_->key.tag = schedule_->key.tag % kFirst + kFirst * sequence;
+  void Renumber(uint32_t sequence, Form form) {
+    const TagParts old = PartsOf(schedule_->key.tag);
+    schedule_->key.tag = CollectiveTag(old.kind, old.root, sequence, form);
   }
   // Whether a message that is shorter than its receive leaves the result intact. The standard
   // forbids one, but programs do gather into larger counts.

@@ -59,8 +59,7 @@ struct UserReduction {
 };
 
 struct Schedule {
-  // Its messages carry this key; `source` is this rank. The tag holds the collective's kind, root
-  // and place in the communicator's sequence, so that different collectives never match.
+  // Its messages carry this key. `source` is this rank, and the tag is a CollectiveTag.
   MatchKey key;
   Reduction reduction;
   UserReduction user_reduction;

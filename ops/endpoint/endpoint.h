@@ -60,6 +60,7 @@ struct Endpoint {
   UnderWay under_way;
   int64_t credit_lent = 0;
   bool unreachable = false;  // The kernel keeps the worker from the rank's memory.
+  bool closed = false;       // The rank will post no more receives: see ops/p2p/closing.h.
   uint64_t accesses_left_to_rank = 0;
   WorkCounters by_rank;
   WorkCounters by_worker;

@@ -81,20 +81,15 @@ Message* UnexpectedMessages::Find(const MatchKey& pattern) const {
 
 void UnexpectedMessages::Remove(Message& message) {
   table_.Remove(message);
-  Unchain(message);
-}
-
-Message* UnexpectedMessages::TakeEnvelope(const MatchKey& key, shm::Ref<Link> link, uint64_t send) {
-  Message* message = table_.Take(key, [&](const Message& other) {
-    return !other.eager && other.link == link && other.offer.send == send;
-  });
-  if (message != nullptr) Unchain(*message);
-  return message;
-}
-
-void UnexpectedMessages::Unchain(const Message& message) {
   (message.earlier ? message.earlier->later : first_) = message.later;
   (message.later ? message.later->earlier : last_) = message.earlier;
+}
+
+Message* UnexpectedMessages::FindEnvelope(const MatchKey& key, shm::Ref<Link> link,
+                                          uint64_t send) const {
+  return table_.Find(key, [&](const Message& other) {
+    return !other.eager && other.link == link && other.offer.send == send;
+  });
 }
 
 }  // namespace mpid::ops

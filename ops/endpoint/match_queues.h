@@ -24,8 +24,10 @@ struct Message {
 
   MatchKey key;
   shm::Ref<Link> link;
-  Offer offer;  // Of an eager message, only the size.
+  Offer offer;           // Of an eager message, only the size.
+  int64_t sent_tag = 0;  // With its remark, if it has one.
   bool eager = false;
+  bool given_up = false;  // Its sender has finalized.
   shm::Ref<Message> next;
   shm::Ref<Message> earlier;
   shm::Ref<Message> later;
@@ -50,9 +52,14 @@ class KeyTable {
     ListFor(item.key).Append(item);
     ++count_;
   }
-  T* Find(const MatchKey& key) const {
+  // The first item with `key` that `wanted` accepts.
+  template <typename Predicate>
+  T* Find(const MatchKey& key, Predicate wanted) const {
     if (count_ == 0) return nullptr;
-    return ListFor(key).Find([&key](const T& item) { return item.key == key; });
+    return ListFor(key).Find([&](const T& item) { return item.key == key && wanted(item); });
+  }
+  T* Find(const MatchKey& key) const {
+    return Find(key, [](const T& /*item*/) { return true; });
   }
   // Takes out the first item with `key` that `wanted` accepts.
   template <typename Predicate>
@@ -167,12 +174,9 @@ class UnexpectedMessages {
   // The earliest message that fits.
   Message* Find(const MatchKey& pattern) const;
   void Remove(Message& message);
-  // Takes out the envelope of this send.
-  Message* TakeEnvelope(const MatchKey& key, shm::Ref<Link> link, uint64_t send);
+  Message* FindEnvelope(const MatchKey& key, shm::Ref<Link> link, uint64_t send) const;
 
  private:
-  void Unchain(const Message& message);
-
   KeyTable<Message> table_;
   shm::Ref<Message> first_;  // In order of arrival, which wildcards search.
   shm::Ref<Message> last_;

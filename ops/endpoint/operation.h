@@ -26,8 +26,10 @@ enum class OperationKind : uint8_t {
   kProbe,
   kSchedule,
   kAccess,
-  kBan,   // As Troubles::AddBan. It ends at once.
-  kLoss,  // The engine's own: see ops/engine/faults.h.
+  kBan,     // As Troubles::AddBan. It ends at once.
+  kClose,   // The rank is finalizing: see ops/p2p/closing.h. It ends at once.
+  kReopen,  // A session has begun after that. It ends at once.
+  kLoss,    // The engine's own: see ops/engine/faults.h.
 };
 
 // What went wrong with an operation, in order of gravity.
@@ -79,6 +81,10 @@ struct Operation {
   // Pairs with the store in Actor::Complete.
   bool IsDone() const { return done.load(std::memory_order_acquire); }
 
+  bool IsSend() const {
+    return kind == OperationKind::kSend || kind == OperationKind::kSynchronousSend;
+  }
+
   void PrepareSend(ProcessId to, const MatchKey& send_key, const Buffer& data, bool synchronous) {
     Prepare(synchronous ? OperationKind::kSynchronousSend : OperationKind::kSend);
     peer = to;
@@ -125,6 +131,12 @@ struct Operation {
     key = {context};
     peer = {};
     ban = why;
+  }
+  void PrepareClose(bool closes) {
+    Prepare(closes ? OperationKind::kClose : OperationKind::kReopen);
+    buffer = {};
+    key = {};
+    peer = {};
   }
   void PrepareLoss(ProcessId process) {
     Prepare(OperationKind::kLoss);

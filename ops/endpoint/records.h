@@ -39,7 +39,7 @@ constexpr bool NeedsAnswer(RecordKind kind) {
 
 // A MatchKey, packed around the record's first word so that 32 bytes of data share its line.
 struct KeyedRecord {
-  MatchKey key() const { return {context, tag, source}; }
+  MatchKey key() const { return {context, MatchedPartOf(tag), source}; }
   void set_key(const MatchKey& key) {
     source = key.source;
     tag = key.tag;
@@ -117,6 +117,7 @@ struct CreditRecord {
 // Withdraws an envelope, if it is still unmatched.
 struct CancelRecord : KeyedRecord {
   static constexpr RecordKind kKind = RecordKind::kCancel;
+  bool once_closed;  // Not before the receiver has finalized too.
   uint64_t send;
 };
 

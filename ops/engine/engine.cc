@@ -9,6 +9,7 @@
 #include "ops/engine/faults.h"
 #include "ops/engine/run_schedule.h"
 #include "ops/p2p/backlog.h"
+#include "ops/p2p/closing.h"
 #include "ops/p2p/credit.h"
 #include "ops/p2p/deliver.h"
 #include "ops/p2p/kernel_copy.h"
@@ -172,10 +173,17 @@ void Start(Actor& actor, Operation& operation, const Buffer* data) {
       return StartAccess(actor, operation);
     case OperationKind::kBan:
       Ban(actor, operation.key.context, operation.ban);
-      [[fallthrough]];
+      break;
+    case OperationKind::kClose:
+      CloseEndpoint(actor);
+      break;
+    case OperationKind::kReopen:
+      actor.endpoint().closed = false;
+      break;
     case OperationKind::kLoss:
-      return actor.Complete(operation);
+      break;
   }
+  actor.Complete(operation);
 }
 
 void Cancel(Actor& actor, Operation& operation) {

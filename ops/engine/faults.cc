@@ -119,9 +119,7 @@ void Ban(Actor& actor, Context context, Fault fault) {
     return message.eager && troubles.BanOn(message.key.context) != Fault::kNone;
   });
   actor.endpoint().under_way.ForEach([&](Operation& operation) {
-    const bool sends =
-        operation.kind == OperationKind::kSend || operation.kind == OperationKind::kSynchronousSend;
-    if (sends && troubles.BanOn(operation.key.context) != Fault::kNone) {
+    if (operation.IsSend() && troubles.BanOn(operation.key.context) != Fault::kNone) {
       CancelSend(actor, operation);
     }
   });

@@ -110,6 +110,10 @@ void RankDriver::Ban(Context context, Fault fault) {
   WakeOtherThreads();
 }
 
+void RankDriver::SetClosed(bool closed) {
+  RunAtOnce([closed](Operation& change) { change.PrepareClose(closed); });
+}
+
 template <typename Function>
 void RankDriver::WhileOthersRun(Function function) {
   const unsigned depth = std::exchange(depth_, 0);

@@ -164,6 +164,8 @@ class RankDriver {
   void OnNotice(void (*hear)(const Notice&)) { on_notice_ = hear; }
   // As Troubles::AddBan. What it dooms is complete on return, but for sends.
   void Ban(Context context, Fault fault);
+  // Whether the rank has finalized, as in ops/p2p/closing.h.
+  void SetClosed(bool closed);
 
   void ShareBetweenThreads(ThreadLock lock) { lock_ = lock; }
   // For when a thread has itself brought about what another may be waiting for.

@@ -89,11 +89,14 @@ void StartSendStep(Actor& actor, Operation& run, const Step& step) {
   OfferSend(actor, link, send);
 }
 
+MatchKey PatternOf(const Schedule& schedule, const Step& step) {
+  return {schedule.key.context, MatchedPartOf(schedule.key.tag), step.source_rank};
+}
+
 void StartReceiveStep(Actor& actor, Operation& run, const Step& step) {
-  const MatchKey& key = run.schedule->key;
   Operation& receive = NewChild(actor, run);
   ++run.receives_in_flight;
-  receive.PrepareReceive({key.context, key.tag, step.source_rank}, step.target, step.destination);
+  receive.PrepareReceive(PatternOf(*run.schedule, step), step.target, step.destination);
   receive.parent = shm::RefTo(&run);
   if (step.kind == StepKind::kReceiveReduce) receive.step = shm::RefTo(&step);
   StartReceive(actor, receive);
@@ -126,11 +129,10 @@ bool MustWait(const Operation& run, const Step& step) {
 }
 
 // Whether the step would wait for a lost process.
-bool IsDoomed(const Endpoint& endpoint, const MatchKey& key, const Step& step) {
+bool IsDoomed(const Endpoint& endpoint, const Schedule& schedule, const Step& step) {
   const bool receives = step.kind == StepKind::kReceive || step.kind == StepKind::kReceiveReduce;
   return (step.kind == StepKind::kSend || receives) && endpoint.troubles.IsLost(step.destination) &&
-         !(receives &&
-           endpoint.unexpected.Find({key.context, key.tag, step.source_rank}) != nullptr);
+         !(receives && endpoint.unexpected.Find(PatternOf(schedule, step)) != nullptr);
 }
 
 // Stops a schedule that cannot succeed, so that it passes on no wrong data. It ends as soon as its
@@ -142,7 +144,7 @@ bool IsDoomed(const Endpoint& endpoint, const MatchKey& key, const Step& step) {
   run.fault = std::max(run.fault, endpoint.troubles.BanOn(schedule.key.context));
   if (!IsInterruption(run.fault)) {
     if (run.next_step >= schedule.step_count ||
-        !IsDoomed(endpoint, schedule.key, schedule.steps.get()[run.next_step])) {
+        !IsDoomed(endpoint, schedule, schedule.steps.get()[run.next_step])) {
       return false;
     }
     run.fault = Fault::kLost;

@@ -94,8 +94,12 @@ void OnEagerOutOfTurn(Actor& actor, Link& link, const EagerRecord& record) {
   if (Operation* receive = actor.endpoint().posted.Take(actor.pool(), key)) {
     return MatchEager(actor, *receive, link, key, data);
   }
-  auto* message = new (actor.pool().Allocate(sizeof(Message) + data.size())) Message{
-      .key = key, .link = shm::RefTo(&link), .offer = {.bytes = data.size()}, .eager = true};
+  auto* message = new (actor.pool().Allocate(sizeof(Message) + data.size()))
+      Message{.key = key,
+              .link = shm::RefTo(&link),
+              .offer = {.bytes = data.size()},
+              .sent_tag = record.tag,
+              .eager = true};
   CopyBytes(message->data(), data.data(), data.size());
   Keep(actor, *message);
 }
@@ -105,19 +109,28 @@ void OnEnvelope(Actor& actor, Link& link, const EnvelopeRecord& record) {
   if (Operation* receive = actor.endpoint().posted.Take(actor.pool(), key)) {
     MatchEnvelope(actor, *receive, link, key, record.offer);
   } else {
-    Keep(actor, *actor.pool().New<Message>(key, shm::RefTo(&link), record.offer));
+    Keep(actor, *actor.pool().New<Message>(key, shm::RefTo(&link), record.offer, record.tag));
   }
 }
 
-void OnCancel(Actor& actor, Link& link, const CancelRecord& record) {
-  Message* message =
-      actor.endpoint().unexpected.TakeEnvelope(record.key(), shm::RefTo(&link), record.send);
-  if (message == nullptr) return;  // Matched already, so the send completes as usual.
-  actor.pool().Delete(message);
-  auto& done = actor.Compose<DoneRecord>(link);
+void Withdraw(Actor& actor, Message& envelope) {
+  actor.endpoint().unexpected.Remove(envelope);
+  auto& done = actor.Compose<DoneRecord>(*envelope.link);
   done.cancelled = true;
-  done.send = record.send;
-  actor.Send(link, done);
+  done.send = envelope.offer.send;
+  actor.Send(*envelope.link, done);
+  Discard(actor, envelope);
+}
+
+void OnCancel(Actor& actor, Link& link, const CancelRecord& record) {
+  Message* envelope =
+      actor.endpoint().unexpected.FindEnvelope(record.key(), shm::RefTo(&link), record.send);
+  if (envelope == nullptr) return;  // Matched already, so the send completes as usual.
+  if (record.once_closed && !actor.endpoint().closed) {
+    envelope->given_up = true;
+  } else {
+    Withdraw(actor, *envelope);
+  }
 }
 
 }  // namespace mpid::ops

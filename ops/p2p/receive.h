@@ -23,6 +23,8 @@ void CancelReceive(Actor& actor, Operation& receive);
 void StartProbe(Actor& actor, Operation& probe);
 // Frees a message that is in no queue, and will never be received.
 void Discard(Actor& actor, Message& message);
+// Frees an unexpected envelope, and ends its send as cancelled.
+void Withdraw(Actor& actor, Message& envelope);
 
 inline void NoteMatch(Operation& receive, const MatchKey& key, uint64_t message_bytes) {
   receive.phase = Phase::kMatched;

@@ -84,11 +84,12 @@ void OfferSend(Actor& actor, Link& link, Operation& send) {
   actor.Send(link, record);
 }
 
-void CancelSend(Actor& actor, Operation& send) {
+void CancelSend(Actor& actor, Operation& send, bool once_closed) {
   if (send.phase != Phase::kUnmatched) return;
   Link& link = *send.link;
   auto& record = actor.Compose<CancelRecord>(link);
   record.set_key(send.key);
+  record.once_closed = once_closed;
   record.send = shm::RefTo(&send).offset();
   actor.Send(link, record);
   // Waiting for a cancelled send is local (MPI 5.0, 3.8.4), so a receiver that is away must answer.

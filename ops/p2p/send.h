@@ -49,7 +49,8 @@ inline bool IsReadyForEager(const Link& link, uint64_t bytes) {
 
 // Sends the envelope of a message that is not eager. The data moves when it has been matched.
 void OfferSend(Actor& actor, Link& link, Operation& send);
-void CancelSend(Actor& actor, Operation& send);
+// `once_closed` is as in CancelRecord.
+void CancelSend(Actor& actor, Operation& send, bool once_closed = false);
 
 void OnPull(Actor& actor, Link& link, const PullRecord& record);
 void OnDone(Actor& actor, const DoneRecord& record);

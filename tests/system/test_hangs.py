@@ -37,6 +37,17 @@ REPORTS = {
         f"rank 3: MPI_Barrier {WORLD}, waiting for ranks 0-2",
         f"mismatch {WORLD}: ranks 0-2 called MPI_Allreduce, but rank 3 called MPI_Barrier",
     ],
+    "left-before-barrier": [
+        f"mismatch {WORLD}: ranks 0-2 called MPI_Barrier, but rank 3 called MPI_Finalize",
+    ],
+    "left-before-duplicate": [
+        f"mismatch {WORLD}: ranks 0-2 called MPI_Comm_dup, but rank 3 called MPI_Finalize",
+    ],
+    "left-before-send": [
+        f"rank 0: MPI_Ssend of 4 bytes to rank 3, tag 3, {WORLD}",
+        f"ranks 1-3: MPI_Finalize {WORLD}, waiting for rank 0",
+    ],
+    "skipped-call": [f"ranks 0-2: MPI_Barrier {WORLD}, waiting for rank 3"],
     "locks": [
         "ranks 0-2: MPI_Win_lock on the window of rank+1",
         "rank 3: MPI_Win_lock on the window of rank 0",
@@ -92,6 +103,11 @@ def test_each_kind_of_deadlock_is_explained(mpid, progress, nodes):
     mismatch = f"mismatch {WORLD}: ranks? [-,0-2]+ called %s, but rank 3 called %s"
     assert re.fullmatch(mismatch % ("MPI_Allreduce( of 4 bytes)?", "MPI_Barrier"), later[-1])
     assert re.fullmatch(mismatch % ("MPI_Bcast with root 0", "MPI_Bcast with root 1"), root[-1])
+
+
+def test_freeing_a_window_releases_no_fence(mpid, progress, nodes):
+    [(lines, _)] = reports_of(mpid, "freed-before-fence")
+    assert lines[-1].endswith("ranks 0-2 called MPI_Win_fence, but rank 3 called MPI_Win_free")
 
 
 def test_reports_use_the_programs_names_and_escape_them(mpid):

@@ -89,6 +89,35 @@ static void OtherCollectiveLater(void) {
   OtherCollective();
 }
 
+// The last rank goes straight to MPI_Finalize, as one does after an exception in Python.
+static void LeftBeforeBarrier(void) {
+  if (rank != size - 1) MPI_Barrier(MPI_COMM_WORLD);
+}
+
+static void LeftBeforeDuplicate(void) {
+  MPI_Comm copy = MPI_COMM_NULL;
+  WarmUp();
+  if (rank != size - 1) MPI_Comm_dup(MPI_COMM_WORLD, &copy);
+}
+
+static void LeftBeforeSend(void) {
+  if (rank == 0) MPI_Ssend(&value, 1, MPI_INT, size - 1, 3, MPI_COMM_WORLD);
+}
+
+static void FreedBeforeFence(void) {
+  MPI_Win window = MPI_WIN_NULL;
+  MPI_Win_create(&value, sizeof value, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &window);
+  if (rank != size - 1) MPI_Win_fence(0, window);
+  MPI_Win_free(&window);
+}
+
+// Only the first rank makes a call that moves nothing, which must not confuse the report.
+static void SkippedCall(void) {
+  if (rank == 0) MPI_Bcast(&value, 0, MPI_INT, 0, MPI_COMM_WORLD);
+  if (rank == size - 1) Receive(size - 1, 1, MPI_COMM_WORLD);
+  MPI_Barrier(MPI_COMM_WORLD);
+}
+
 static void OtherOperator(void) {
   WarmUp();
   Sum(1, rank == 0 ? MPI_MAX : MPI_SUM);
@@ -246,6 +275,11 @@ static const struct {
     {"names", Names},
     {"other-collective", OtherCollective},
     {"other-collective-later", OtherCollectiveLater},
+    {"left-before-barrier", LeftBeforeBarrier},
+    {"left-before-duplicate", LeftBeforeDuplicate},
+    {"left-before-send", LeftBeforeSend},
+    {"freed-before-fence", FreedBeforeFence},
+    {"skipped-call", SkippedCall},
     {"other-operator", OtherOperator},
     {"other-root", OtherRoot},
     {"locks", Locks},
