@@ -36,7 +36,7 @@ const void* Displaced(const void* address, int64_t displacement, int64_t unit) {
 void Run(const ops::coll::Plan& plan) {
   if (plan.schedule().step_count == 0 && !Troubled()) return;
   const OwnedOperation run;
-  run->PrepareSchedule(shm::RefTo(&plan.schedule()));
+  run->PrepareSchedule(plan.ForRun());
   PostAndWait(*run);
   if (run->fault != ops::Fault::kNone) CheckFault(*run, plan, nullptr);
 }
@@ -64,7 +64,7 @@ class CollectiveRequest final : public Request {
  private:
   void OnStart() override { Post(); }
   void Post() {
-    run_->PrepareSchedule(shm::RefTo(&PlanIn(holder_).schedule()));
+    run_->PrepareSchedule(PlanIn(holder_).ForRun());
     CompleteWith(&*run_);
     Driver().Post(*run_);
   }

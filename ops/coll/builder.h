@@ -83,6 +83,7 @@ class Builder {
     return step;
   }
   void SetReduction(Reduction reduction, UserReduction user) {
+    plan_.reduces_ = true;
     plan_.schedule_->reduction = reduction;
     plan_.schedule_->user_reduction = user;
   }

@@ -23,7 +23,8 @@ class Plan {
         schedule_(std::exchange(other.schedule_, nullptr)),
         capacity_(other.capacity_),
         scratch_(other.scratch_),
-        allows_short_(other.allows_short_) {}
+        allows_short_(other.allows_short_),
+        reduces_(other.reduces_) {}
   Plan& operator=(Plan&&) = delete;
   ~Plan() {
     if (schedule_ == nullptr) return;
@@ -43,6 +44,12 @@ class Plan {
     const TagParts old = PartsOf(schedule_->key.tag);
     schedule_->key.tag = CollectiveTag(old.kind, old.root, sequence, form);
   }
+  // The schedule, for a run that starts now. Its sums round as this thread's do at the moment.
+  shm::Ref<const Schedule> ForRun() const {
+    if (reduces_) schedule_->reduction.mode = CurrentFloatMode();
+    return shm::RefTo(schedule_);
+  }
+
   // Whether a message that is shorter than its receive leaves the result intact. The standard
   // forbids one, but programs do gather into larger counts.
   bool allows_short() const { return allows_short_; }
@@ -77,6 +84,7 @@ class Plan {
   uint64_t capacity_ = kFirstCapacity;
   Scratch* scratch_ = nullptr;
   bool allows_short_ = false;
+  bool reduces_ = false;
 };
 
 }  // namespace mpid::ops::coll

@@ -72,11 +72,21 @@ Kernel ScalarKernel(Element element, ReduceOp op) {
   reduce_scalars(left + at, right + at, out + at, count - at / extent);
 }
 
+[[gnu::noinline]] void ReduceInMode(Reduction reduction, const void* left, const void* right,
+                                    void* out, uint64_t count) {
+  const FloatMode own = CurrentFloatMode();
+  const FloatMode wanted = std::exchange(reduction.mode, {});
+  if (wanted != own) SetFloatMode(wanted);
+  Reduce(reduction, left, right, out, count);
+  if (wanted != own) SetFloatMode(own);
+}
+
 }  // namespace
 
 bool Takes(Element element, ReduceOp op) { return ScalarKernel(element, op) != nullptr; }
 
 void Reduce(Reduction reduction, const void* left, const void* right, void* out, uint64_t count) {
+  if (reduction.mode != FloatMode{}) return ReduceInMode(reduction, left, right, out, count);
   const auto* left_bytes = static_cast<const std::byte*>(left);
   const auto* right_bytes = static_cast<const std::byte*>(right);
   auto* out_bytes = static_cast<std::byte*>(out);

@@ -1,7 +1,8 @@
 // The predefined reductions, on arrays of elements.
 //
-// A result's bits depend only on its two operands: not on the instruction set, the alignment or the
-// place in the array. Integers wrap. A NaN operand gives a NaN, in a maximum or minimum too.
+// A result's bits depend only on its two operands and the mode: not on the instruction set, the
+// alignment or the place in the array. Integers wrap. A NaN operand gives a NaN, in a maximum or
+// minimum too.
 #pragma once
 
 #include <cstdint>

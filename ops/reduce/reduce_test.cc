@@ -11,6 +11,7 @@
 #include <random>
 #include <vector>
 
+#include <cfenv>
 #include "ops/reduce/vector.h"
 
 namespace mpid::ops {
@@ -18,8 +19,25 @@ namespace {
 
 using Bytes = std::vector<std::byte>;
 
-class EveryReduction : public testing::Test {
+// Rounds upward, and treats tiny operands and results as zeros.
+FloatMode UnusualMode() {
+  const FloatMode usual = CurrentFloatMode();
+  std::fesetround(FE_UPWARD);
+#ifdef __x86_64__
+  __builtin_ia32_ldmxcsr(__builtin_ia32_stmxcsr() | 0x8040);
+#else
+  __builtin_aarch64_set_fpcr(__builtin_aarch64_get_fpcr() | 1 << 24);
+#endif
+  const FloatMode unusual = CurrentFloatMode();
+  SetFloatMode(usual);
+  return unusual;
+}
+
+class EveryReduction : public testing::TestWithParam<bool> {
  protected:
+  void SetUp() override { SetFloatMode(GetParam() ? UnusualMode() : usual_); }
+  void TearDown() override { SetFloatMode(usual_); }
+
   template <typename Check>
   void ForEach(Check check) {
     for (size_t element = 0; element < kElementCount; ++element) {
@@ -52,9 +70,12 @@ class EveryReduction : public testing::Test {
   }
 
   std::minstd_rand random_{1};
+  const FloatMode usual_ = CurrentFloatMode();
 };
 
-TEST_F(EveryReduction, GivesTheSameBitsOnEveryInstructionSet) {
+INSTANTIATE_TEST_SUITE_P(InEitherMode, EveryReduction, testing::Bool());
+
+TEST_P(EveryReduction, GivesTheSameBitsOnEveryInstructionSet) {
   for (const VectorReducer reducer : SupportedVectorReducers()) {
     int with_vectors = 0;
     ForEach([&](Reduction reduction, uint64_t extent) {
@@ -72,7 +93,7 @@ TEST_F(EveryReduction, GivesTheSameBitsOnEveryInstructionSet) {
   }
 }
 
-TEST_F(EveryReduction, GivesTheSameBitsAtAnyLengthAndAlignmentAndInPlace) {
+TEST_P(EveryReduction, GivesTheSameBitsAtAnyLengthAndAlignmentAndInPlace) {
   ForEach([&](Reduction reduction, uint64_t extent) {
     for (const uint64_t count : {0, 2, 15, 16, 17, 100, 511, 777}) {
       for (size_t target = 0; target < 3; ++target) {
@@ -88,6 +109,18 @@ TEST_F(EveryReduction, GivesTheSameBitsAtAnyLengthAndAlignmentAndInPlace) {
       }
     }
   });
+}
+
+TEST(Reduce, ComputesInTheModeThatItIsGivenAndLeavesTheThreadsAlone) {
+  const FloatMode usual = CurrentFloatMode();
+  const std::array<double, 2> left = {1, 0x1p-1070};
+  const std::array<double, 2> right = {0x1p-80, 0x1p-1070};
+  std::array<double, 2> out{};
+  Reduce({ReduceOp::kSum, Element::kDouble, UnusualMode()}, &left, &right, &out, 2);
+  EXPECT_EQ(out, (std::array<double, 2>{1 + 0x1p-52, 0}));
+  EXPECT_EQ(CurrentFloatMode(), usual);
+  Reduce({ReduceOp::kSum, Element::kDouble}, &left, &right, &out, 2);
+  EXPECT_EQ(out, (std::array<double, 2>{1, 0x1p-1069}));
 }
 
 TEST(Reduce, LeavesThePaddingOfPairs) {

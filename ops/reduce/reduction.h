@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include "ops/reduce/float_mode.h"
 
 namespace mpid::ops {
 
@@ -28,6 +29,7 @@ enum class Element : uint8_t;
 struct Reduction {
   ReduceOp op{};
   Element element{};
+  FloatMode mode{};
 };
 
 }  // namespace mpid::ops
