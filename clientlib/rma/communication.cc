@@ -188,7 +188,7 @@ RefPtr<Request> Accumulate(const OriginData& origin, const OriginData& result,
   const RefPtr<AccessRequest> request =
       Compose(fetches ? ops::Action::kFetchAccumulate : ops::Action::kAccumulate, buffers,
               target.rank, window);
-  request->access().reduction = reduction;
+  request->access().reduction = {reduction.op, reduction.element, ops::CurrentFloatMode()};
   request->access().unit = static_cast<uint32_t>(target.type.basic()->size());
   request->Hold(origin.type, result.type, &target.type);
   window.traffic().Post(request);
@@ -231,7 +231,9 @@ void CompareAndSwap(const void* desired, const void* expected, void* result,
   window.traffic().Post(request);
 }
 
-RefPtr<Request> OrFinished(RefPtr<Request> request) {
+RefPtr<Request> OrFinished(RefPtr<Request> request, Window& window) {
+  // A wait for what is over does nothing, so this stands for the flush that a polling loop lacks.
+  window.traffic().Synchronize();
   return request ? std::move(request) : FinishedSend();
 }
 

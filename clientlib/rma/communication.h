@@ -37,7 +37,7 @@ void CompareAndSwap(const void* desired, const void* expected, void* result,
                     const TargetData& target, Window& window);
 
 // For the calls that always give a request.
-RefPtr<Request> OrFinished(RefPtr<Request> request);
+RefPtr<Request> OrFinished(RefPtr<Request> request, Window& window);
 
 inline bool IsNoOp(const Op& op) {
   return op.predefined() && op.predefined_name<NamedOp>() == NamedOp::kNoOp;

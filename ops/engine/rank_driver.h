@@ -107,7 +107,7 @@ class RankDriver {
     // Programs count on one test to complete what needs no other rank, as it does when assisted.
     if (unsettled_) [[unlikely]] {
       Settle();
-      if (done()) return true;
+      if (endpoint_.chores.Front() == nullptr && done()) return true;
     }
     {
       const Visit visit(*this);
