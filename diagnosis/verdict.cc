@@ -16,6 +16,7 @@ constexpr std::array<std::string_view, 6> kCallsToOutside = {
 
 bool IsForOutside(const v1::Wait& wait) {
   return std::count(kCallsToOutside.begin(), kCallsToOutside.end(), wait.call()) != 0 ||
+         wait.more_with_other_job() ||
          std::any_of(wait.operations().begin(), wait.operations().end(),
                      [](const v1::Operation& operation) { return operation.other_job(); });
 }

@@ -58,6 +58,7 @@ class QueueReader {
           .set_request_name(std::string(request->name.view()));
     }
     if (vague) AddAllUnfinished(wait);
+    wait.set_more_with_other_job(wait.more() && HasWorkWithOtherJob());
     for (v1::Operation& operation : *wait.mutable_operations()) operation.set_awaited(true);
   }
 
@@ -135,6 +136,12 @@ class QueueReader {
       }
     }
     if (wait.operations().empty()) *wait.add_operations() = translator_.DescribeRequest();
+  }
+
+  bool HasWorkWithOtherJob() const {
+    const auto is_open = [this](const ops::Operation* each) { return Describe(*each).other_job(); };
+    return std::any_of(posted_.begin(), posted_.end(), is_open) ||
+           std::any_of(pending_.begin(), pending_.end(), is_open);
   }
 
   const ops::Message* NearMissFor(const ops::MatchKey& pattern) const {

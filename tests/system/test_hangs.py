@@ -5,6 +5,8 @@ import re
 import signal
 from pathlib import Path
 
+import pytest
+
 from harness import program, wait_until
 
 HANG = program("hang")
@@ -216,9 +218,10 @@ def test_survivors_of_a_lost_node_are_still_watched(mpid):
     assert read_report(job)[-3:-1] == ["  rank 2: ended\n", "  cycle: 0 -> 1 -> 0\n"]
 
 
-def test_waits_in_accept_and_for_another_job_are_not_reported(mpid):
+@pytest.mark.parametrize("scene", ["server", "server-of-many"])
+def test_waits_in_accept_and_for_another_job_are_not_reported(mpid, scene):
     abort = ["mpiexec", "--on-deadlock=abort"]
-    lonely, server = (mpid.start(*abort, "-n", 2, HANG, "server") for _ in range(2))
+    lonely, server = (mpid.start(*abort, "-n", 2, HANG, scene) for _ in range(2))
     client = mpid.start(*abort, HANG, "client")
     client.stdin.write(server.stdout.readline())
     client.stdin.flush()

@@ -189,14 +189,32 @@ static void Spawned(void) {
   Receive(0, 1, others);
 }
 
-// These two end with each job waiting for the other. The port's name goes by standard streams.
-static void Server(void) {
+// Server and client end with each job waiting for the other. The port's name goes by standard
+// streams.
+static MPI_Comm Accept(void) {
   char port[MPI_MAX_PORT_NAME];
   if (rank == 0) MPI_Open_port(MPI_INFO_NULL, port);
   if (rank == 0) puts(port);
   MPI_Comm client = MPI_COMM_NULL;
   MPI_Comm_accept(port, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &client);
+  return client;
+}
+
+static void Server(void) {
+  MPI_Comm client = Accept();
   if (rank == 0) Receive(MPI_ANY_SOURCE, 1, client);
+}
+
+// Only the last of its requests, which no report lists, is for the client.
+static void ServerOfMany(void) {
+  enum { kRequests = 40 };
+  MPI_Comm client = Accept();
+  MPI_Request requests[kRequests];
+  for (int i = 0; rank == 0 && i < kRequests; ++i) {
+    MPI_Irecv(large + i, 1, MPI_CHAR, 0, 1, i == kRequests - 1 ? client : MPI_COMM_SELF,
+              &requests[i]);
+  }
+  if (rank == 0) MPI_Waitany(kRequests, requests, &value, MPI_STATUS_IGNORE);
 }
 
 static void Client(void) {
@@ -290,6 +308,7 @@ static const struct {
     {"survivors", Survivors},
     {"spawned", Spawned},
     {"server", Server},
+    {"server-of-many", ServerOfMany},
     {"client", Client},
     {"threads-one-helps", ThreadsOneHelps},
     {"threads-all-wait", ThreadsAllWait},
