@@ -3,6 +3,7 @@
 #include <cinttypes>
 
 #include "clientlib/core/error.h"
+#include "clientlib/core/info.h"
 #include "ops/datatype/external32.h"
 #include "ops/datatype/layout.h"
 
@@ -57,7 +58,7 @@ void Unpack(const void* in, int64_t size, int64_t& position, void* out, int64_t 
 }
 
 int64_t PackExternalSize(std::string_view representation, int64_t count, const Datatype& type) {
-  if (representation != "external32") {
+  if (!EqualIgnoringCase(representation, "external32")) {
     Fail(ErrorClass::kUnsupportedDatarep, "datarep must be \"external32\"");
   }
   return BytesOf(count, static_cast<int64_t>(type.map().signature().external_size()));

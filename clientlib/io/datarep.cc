@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "clientlib/core/error.h"
+#include "clientlib/core/info.h"
 #include "clientlib/datatype/constructors.h"
 #include "clientlib/datatype/predefined.h"
 #include "ops/datatype/external32.h"
@@ -21,8 +22,11 @@ std::deque<Datarep>& Known() {
 }
 
 const Datarep* Find(std::string_view name) {
-  const auto found = std::find_if(Known().begin(), Known().end(),
-                                  [name](const Datarep& known) { return known.name == name; });
+  // MPICH takes the standard's own names in any case.
+  const auto found = std::find_if(Known().begin(), Known().end(), [name](const Datarep& known) {
+    return known.kind == Datarep::Kind::kRegistered ? known.name == name
+                                                    : EqualIgnoringCase(known.name, name);
+  });
   return found == Known().end() ? nullptr : &*found;
 }
 

@@ -76,6 +76,23 @@ void PortableViewsAreScaled() {
   CHECK_OK(MPI_File_close(&native));
 }
 
+void StandardNamesMayBeInAnyCase() {
+  MPI_File file = Open("cases");
+  for (const auto& [given, name] :
+       {std::pair{"NATIVE", "native"}, {"Internal", "internal"}, {"EXTERNAL32", "external32"}}) {
+    SetView(file, 8, MPI_INT, MPI_INT, given);
+    MPI_Offset displacement = 0;
+    MPI_Datatype types[2];
+    char found[MPI_MAX_DATAREP_STRING];
+    CHECK_OK(MPI_File_get_view(file, &displacement, &types[0], &types[1], found));
+    CHECK(displacement == 8 && std::string(found) == name);
+  }
+  CHECK_OK(MPI_File_close(&file));
+  MPI_Aint bytes = 0;
+  CHECK_OK(MPI_Pack_external_size("External32", 3, MPI_LONG, &bytes));
+  CHECK_EQ(bytes, 12);
+}
+
 void DistancesInBytesAreNotScaled() {
   MPI_File file = Open("a");
   SetView(file, 0, MPI_BYTE, MPI_BYTE, "external32");
@@ -175,6 +192,7 @@ int main() {
   CHECK_OK(MPI_Init(nullptr, nullptr));
   rank = RankIn(MPI_COMM_WORLD);
   PortableViewsAreScaled();
+  StandardNamesMayBeInAnyCase();
   DistancesInBytesAreNotScaled();
   RegisteredFunctionsConvert();
   CHECK_OK(MPI_Finalize());
