@@ -192,7 +192,7 @@ const std::vector<Flag>& Flags() {
      }},
     {{"--map-by"}, "slot|node|ppr:N:node|socket|numa[:PE=N]",
      "how ranks are dealt to hosts and cores (slot)", SetMapping},
-    {{"--bind-to"}, "core|hwthread|socket|numa|none", "what to bind ranks to, if they fit (core)",
+    {{"--bind-to"}, "core|hwthread|socket|numa|none", "what to bind ranks to, if they fit (an even share of the cores)",
      SetBinding},
     {{"--report-bindings"}, "", "say where each rank is bound",
      [](const Use& use) { return Assign(use.options.report_bindings, true); }},

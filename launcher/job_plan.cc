@@ -89,7 +89,10 @@ absl::StatusOr<v1::Assignment> PlanJob(const Options& options) {
   if (!job.ok()) return job;
   v1::JobSpec& spec = *job->mutable_spec();
   proto::MergeSettings(options.settings, *spec.mutable_settings());
-  spec.set_binding(options.binding);
+  // Who says how ranks are to take cores means them to be bound there.
+  const bool places_cores = options.spread != v1::SPREAD_NONE || options.cores_per_rank != 0;
+  spec.set_binding(options.binding == v1::BINDING_SHARE && places_cores ? v1::BINDING_CORE
+                                                                        : options.binding);
   spec.set_spread(options.spread);
   spec.set_cores_per_rank(options.cores_per_rank);
   if (absl::Status placed = PlaceJob(options, spec); !placed.ok()) return placed;

@@ -45,9 +45,9 @@ struct Options {
   v1::Settings settings;  // Those that are set replace the environment's.
   std::optional<uint32_t> virtual_nodes;
   std::optional<v1::Launch> launch;
-  v1::Binding binding = v1::BINDING_CORE;
+  v1::Binding binding = v1::BINDING_SHARE;
   v1::Spread spread = v1::SPREAD_NONE;
-  uint32_t cores_per_rank = 1;
+  uint32_t cores_per_rank = 0;  // 0 unless it is given.
   bool report_bindings = false;
   bool preload = false;
   std::optional<uint32_t> input_rank = 0;

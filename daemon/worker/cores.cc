@@ -8,7 +8,12 @@
 #include <map>
 #include <memory>
 
+#include <optional>
+#include <span>
 #include "absl/strings/str_cat.h"
+#include "daemon/worker/binding/cpu_quota.h"
+#include "daemon/worker/binding/shares.h"
+#include "daemon/worker/rank_environment.h"
 #include "os/unix_socket.h"
 #include "proto/job_spec.h"
 
@@ -85,6 +90,66 @@ std::vector<Cpus> SeatsOn(const Core& core, const std::vector<Core>& cores, v1::
   return seats;
 }
 
+// Takes the first of these that no job holds.
+const Core* ClaimOne(std::span<const Core> cores, Placement& placement) {
+  for (const Core& core : cores) {
+    if (os::UniqueFd claim = os::Listen(absl::StrCat("mpid/core/", core.name))) {
+      placement.claims.push_back(std::move(claim));
+      return &core;
+    }
+  }
+  return nullptr;
+}
+
+// Goes on taking free cores until `wanted` are held, or else gives all back.
+void ClaimAny(std::span<const Core> cores, size_t wanted, Placement& placement) {
+  for (const Core& core : cores) {
+    if (placement.claims.size() < wanted) ClaimOne({&core, 1}, placement);
+  }
+  placement.cores_taken |= placement.claims.size() < wanted;
+  if (placement.claims.size() < wanted) placement.claims.clear();
+}
+
+// A rank holds only one core of its share. So jobs of few ranks fit side by side, and since every
+// job's shares cover all cores, none idles even where jobs cannot see each other's claims.
+void BindToShares(const v1::Assignment& job, std::vector<Core> cores, size_t ranks_on_machine,
+                  Placement& placement) {
+  std::stable_sort(cores.begin(), cores.end(),
+                   [](const Core& one, const Core& other) { return one.numa < other.numa; });
+  std::vector<size_t> cores_of_domain;
+  for (size_t at = 0; at < cores.size(); ++at) {
+    if (at == 0 || cores[at].numa != cores[at - 1].numa) cores_of_domain.push_back(0);
+    ++cores_of_domain.back();
+  }
+  const std::vector<Share> shares = DealCores(cores_of_domain, ranks_on_machine);
+
+  const std::optional<double> quota = CpuQuota();
+  placement.cores_taken = quota && *quota < static_cast<double>(ranks_on_machine);
+  const v1::Node& node = job.spec().nodes(static_cast<int>(job.node()));
+  std::vector<Cpus> cpus_of_rank(node.ranks_size());
+  std::map<int, uint64_t> asked_by_program;
+  bool binds = ranks_on_machine > 1 && !quota;
+  for (int index = 0; binds && index < node.ranks_size(); ++index) {
+    const uint32_t rank = node.ranks(index);
+    const Share share = shares[job.spec().virtual_nodes() ? rank : index];
+    const std::span<const Core> own =
+        std::span(cores).subspan(share.first, share.end - share.first);
+    Cpus& cpus = cpus_of_rank[index];
+    for (const Core& core : own) {
+      cpus.insert(cpus.end(), core.usable_cpus.begin(), core.usable_cpus.end());
+    }
+    std::sort(cpus.begin(), cpus.end());
+    uint64_t& asked = asked_by_program[proto::ProgramOf(job.spec(), rank)];
+    if (asked == 0) asked = CpusAskedFor(RankEnvironment(job, rank, ""));
+    binds = asked <= cpus.size() && ClaimOne(own, placement) != nullptr;
+  }
+  if (binds) {
+    placement.cpus_of_rank = std::move(cpus_of_rank);
+  } else {
+    ClaimAny(cores, cpus_of_rank.size(), placement);
+  }
+}
+
 }  // namespace
 
 Placement PlaceRanks(const v1::Assignment& job) {
@@ -105,20 +170,23 @@ Placement PlaceRanks(const v1::Assignment& job) {
   std::vector<Core> cores = UsableCores(usable);
   const size_t room = spec.binding() == v1::BINDING_HWTHREAD ? placement.usable_cpus : cores.size();
   if (ranks_on_machine * seats_per_rank > room) return placement;
+  if (spec.binding() == v1::BINDING_SHARE) {
+    BindToShares(job, std::move(cores), ranks_on_machine, placement);
+    return placement;
+  }
   Spread(cores, spec.spread(), static_cast<int>(seats_per_rank));
 
   const size_t wanted = ranks * seats_per_rank;
   std::vector<Cpus> seats;
   for (const Core& core : cores) {
     if (seats.size() >= wanted) break;
-    if (os::UniqueFd claim = os::Listen(absl::StrCat("mpid/core/", core.name))) {
-      placement.claims.push_back(std::move(claim));
+    if (ClaimOne({&core, 1}, placement) != nullptr) {
       for (Cpus& seat : SeatsOn(core, cores, spec.binding())) seats.push_back(std::move(seat));
     }
   }
   if (seats.size() < wanted) {
     placement.claims.clear();
-    placement.oversubscribed = true;
+    placement.cores_taken = true;
     return placement;
   }
   for (size_t seat = 0; seat < wanted; ++seat) {

@@ -1,4 +1,4 @@
-// Chooses a core for each of a node's ranks.
+// Chooses the CPUs of each of a node's ranks.
 //
 // A core is claimed by binding an abstract socket that is named after it. So jobs avoid each other
 // whatever their user, build or daemon, and a claim ends with its worker, however that ends.
@@ -18,7 +18,9 @@ struct Placement {
   // For each rank on the node: its CPUs, or none if the ranks are not bound.
   std::vector<std::vector<uint32_t>> cpus_of_rank;
   bool oversubscribed = false;  // The job's ranks outnumber the CPUs that they may use.
-  bool cores_taken = false;     // They would fit, but other jobs have the cores.
+  // They would fit, but other jobs have the cores, or a quota allows less. That must change only
+  // how ranks wait, or results would depend on it.
+  bool cores_taken = false;
   uint32_t usable_cpus = 0;
   std::vector<shm::UniqueFd> claims;
 };

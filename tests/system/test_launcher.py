@@ -283,15 +283,20 @@ def test_ranks_are_bound_only_when_they_fit(mpid, alone):
         return lines(mpid.run(*alone, "mpiexec", *options, "sh", "-c", SHOW_CPUS))
 
     assert cpus("-n", 2) == sorted(alone[-1].split(","))
+    assert cpus("-n", 1) == [both]
     assert cpus("-n", 3) == [both] * 3
+    for variable in ("OMP_NUM_THREADS", "SLURM_CPUS_PER_TASK"):
+        assert cpus("-n", 2, "-x", f"{variable}=1") == cpus("-n", 2)
+        assert cpus("-n", 2, "-x", f"{variable}=2") == [both] * 2
+        assert cpus("-n", 2, "-x", f"{variable}=2", "--bind-to", "core") == cpus("-n", 2)
     assert cpus("-n", 2, "--bind-to", "none") == [both] * 2
 
 
 def test_two_jobs_are_not_bound_to_the_same_core(mpid, alone):
     [both] = lines(mpid.run(*alone, "sh", "-c", SHOW_CPUS))
     # The first job lasts until its input ends.
-    script = """mpiexec sh -c "$0; cat" | {
-        read first; echo $first; mpiexec sh -c "$0"; mpiexec -n 2 sh -c "$0"; }"""
+    script = """mpiexec --bind-to core sh -c "$0; cat" | {
+        read first; echo $first; mpiexec --bind-to core sh -c "$0"; mpiexec -n 2 sh -c "$0"; }"""
     job = mpid.start(*alone, "sh", "-c", script, SHOW_CPUS)
     first, second, *crowded = (job.stdout.readline().strip() for _ in range(4))
     assert {first, second} == set(alone[-1].split(","))
