@@ -9,6 +9,8 @@
 namespace mpid::os {
 namespace {
 
+using shm::ClearOfStandardStreams;
+
 // The most that the kernel passes in one packet.
 constexpr size_t kMaxDescriptors = 253;
 
@@ -20,11 +22,17 @@ UniqueFd OpenAt(std::string_view name, int type, int (*attach)(int, const sockad
   }
   name.copy(address.sun_path + (name.starts_with('/') ? 0 : 1), name.size());
   const socklen_t length = offsetof(sockaddr_un, sun_path) + 1 + name.size();
-  UniqueFd fd(socket(AF_UNIX, type | SOCK_CLOEXEC, 0));
+  UniqueFd fd = ClearOfStandardStreams(socket(AF_UNIX, type | SOCK_CLOEXEC, 0));
   if (!fd || TEMP_FAILURE_RETRY(attach(fd.get(), reinterpret_cast<sockaddr*>(&address), length))) {
     return {};
   }
   return fd;
+}
+
+std::optional<FdPair> PairOf(const int (&ends)[2]) {
+  FdPair pair{ClearOfStandardStreams(ends[0]), ClearOfStandardStreams(ends[1])};
+  if (!pair.first || !pair.second) return std::nullopt;
+  return pair;
 }
 
 }  // namespace
@@ -44,13 +52,13 @@ UniqueFd Connect(std::string_view name, int type) { return OpenAt(name, type, co
 std::optional<FdPair> SocketPair(int type) {
   int ends[2];
   if (socketpair(AF_UNIX, type | SOCK_CLOEXEC, 0, ends) != 0) return std::nullopt;
-  return FdPair{UniqueFd(ends[0]), UniqueFd(ends[1])};
+  return PairOf(ends);
 }
 
 std::optional<FdPair> Pipe() {
   int ends[2];
   if (pipe2(ends, O_CLOEXEC) != 0) return std::nullopt;
-  return FdPair{UniqueFd(ends[0]), UniqueFd(ends[1])};
+  return PairOf(ends);
 }
 
 ucred PeerOf(int socket) {
@@ -90,7 +98,7 @@ ssize_t ReceivePacket(int socket, std::span<std::byte> packet, std::vector<Uniqu
     for (size_t at = 0; CMSG_LEN(at) < header->cmsg_len; at += sizeof(int)) {
       int fd = -1;
       memcpy(&fd, CMSG_DATA(header) + at, sizeof fd);
-      descriptors.emplace_back(fd);
+      descriptors.push_back(ClearOfStandardStreams(fd));
     }
   }
   if (message.msg_flags & MSG_CTRUNC) {

@@ -10,7 +10,7 @@
 namespace mpid::proto {
 
 // Changes with anything in this file. Both sides send it first, in every version.
-inline constexpr uint32_t kAttachVersion = 1;
+inline constexpr uint32_t kAttachVersion = 2;
 
 // Set for each rank to "COOKIE@SOCKET". The cookie tells the worker which rank is calling.
 inline constexpr char kAttachVariable[] = "MPID_ATTACH";
@@ -28,7 +28,7 @@ struct RankPacket {
     kAttach,     // `text` is the cookie. Answered by an AttachReply.
     kFinalized,  // `value` says whether an exit is in order from now on.
     kAbort,      // `value` is the code and `text` the reason. Answered by closing the socket.
-    kFile,       // Comes with an open file for the worker to serve. Answered by a FileReply.
+    kFile,       // Comes with a file to serve, the rank's `value`. Answered by a FileReply.
     kLeaving,    // One of srun's tasks is about to exit. The socket closes when the worker has.
     kStalled,    // A wait has slept for long.
     kReach,      // `text` holds a Reach. Answered by a ReachReply.

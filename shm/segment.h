@@ -20,7 +20,7 @@
 namespace mpid::shm {
 
 // Changes with the layout of anything that lives in the segment.
-inline constexpr uint32_t kLayoutVersion = 3;
+inline constexpr uint32_t kLayoutVersion = 4;
 
 inline constexpr size_t kPageSize = 4096;
 

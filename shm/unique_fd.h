@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <fcntl.h>
 #include <utility>
 #include <vector>
 
@@ -30,6 +31,14 @@ class UniqueFd {
  private:
   int fd_ = -1;
 };
+
+// Takes a new descriptor, or -1. In a process that has closed a standard stream it may have that
+// stream's number, and would get whatever the program prints. So it is moved.
+inline UniqueFd ClearOfStandardStreams(int fd) {
+  UniqueFd opened(fd);
+  if (!opened || fd > STDERR_FILENO) return opened;
+  return UniqueFd(fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
+}
 
 inline std::vector<int> Numbers(const std::vector<UniqueFd>& fds) {
   std::vector<int> numbers;

@@ -161,7 +161,7 @@ void Attachment::SetFinalized(bool finalized) {
 }
 
 int Attachment::ShareFile(int fd) {
-  const RankPacket packet{.kind = RankPacket::Kind::kFile};
+  const RankPacket packet{.kind = RankPacket::Kind::kFile, .value = fd};
   proto::FileReply reply{.error = EPIPE};
   if (!os::SendPacket(socket_.get(), std::as_bytes(std::span(&packet, 1)), {&fd, 1}) ||
       TEMP_FAILURE_RETRY(read(socket_.get(), &reply, sizeof reply)) < 0) {

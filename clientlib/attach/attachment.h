@@ -31,7 +31,8 @@ class Attachment {
   // Tells the worker whether an exit from now on is in order. It is not at first; it is after
   // MPI_Finalize and while no session is open.
   void SetFinalized(bool finalized);
-  // Gives the worker a copy of an open file. Returns its number there, or -1 and sets errno.
+  // Gives the worker a copy of an open file, which must stay open here while the worker serves it.
+  // Returns its number there, or -1 and sets errno.
   int ShareFile(int fd);
   // `ballot` is a link into the segment.
   void CastBallot(uint64_t ballot);

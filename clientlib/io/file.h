@@ -103,7 +103,7 @@ class File final : public ErrorSource {
   }
   size_t own_server() const { return centralized() ? 0 : own_node_; }
   // For the rank to move data itself; -1 if it may not.
-  int own_fd() const { return centralized() ? -1 : fd_.get(); }
+  int own_fd() const { return centralized() || !may_help_ ? -1 : fd_.get(); }
 
   uint64_t NextCollective() { return ++collectives_; }
   void NoteWrite() { unflushed_ = true; }
@@ -139,6 +139,7 @@ class File final : public ErrorSource {
   AccessMode mode_;
   FileHints hints_;
   shm::UniqueFd fd_;
+  bool may_help_ = false;
   bool on_nfs_ = false;
   bool atomic_ = false;
   bool unflushed_ = false;

@@ -89,7 +89,7 @@ RefPtr<File> File::Open(Comm& comm, std::string_view name, AccessMode mode, cons
     throw;
   }
   if (mode.delete_on_close) file->path_to_delete_ = Absolute(path);
-  if (!MayHelp()) file->fd_.reset();
+  file->may_help_ = MayHelp();
   return file;
 }
 
@@ -102,7 +102,8 @@ void File::OpenOnFirstRank(const std::string& path, const Info* info) {
   } found;
   if (comm_->rank() == 0) {
     const int creation = !mode_.create ? 0 : mode_.exclusive ? O_CREAT | O_EXCL : O_CREAT;
-    fd_.reset(open(path.c_str(), FlagsOf(mode_) | creation, PermissionsIn(info)));
+    fd_ = shm::ClearOfStandardStreams(
+        open(path.c_str(), FlagsOf(mode_) | creation, PermissionsIn(info)));
     struct stat status {};
     struct statfs system {};
     if (!fd_ || fstat(fd_.get(), &status) != 0) found.error = errno;
@@ -136,7 +137,7 @@ void File::OpenOnOtherRanks(const std::string& path) {
     int32_t number = 0;
     AccessMode mode;
   } own{.mode = mode_};
-  if (!fd_) fd_.reset(open(path.c_str(), FlagsOf(mode_)));
+  if (!fd_) fd_ = shm::ClearOfStandardStreams(open(path.c_str(), FlagsOf(mode_)));
   if (fd_ && leaders[own_node_] == comm_->rank()) own.number = Job().ShareFile(fd_.get());
   if (!fd_ || own.number < 0) own.error = errno;
   leads_node_ = own.number > 0;
@@ -158,7 +159,7 @@ void File::OpenOnOtherRanks(const std::string& path) {
 }
 
 int64_t File::CloseHere() {
-  fd_.reset();
+  const shm::UniqueFd kept_for_server = std::move(fd_);
   return leads_node_ ? Ask(servers_[own_node_], {.verb = ops::io::Verb::kClose}).error : 0;
 }
 

@@ -128,12 +128,12 @@ class NodeDataPlane final : public DataPlane {
     WithLinks([patience](Gateway& gateway) { gateway.Beat(patience); });
   }
 
-  absl::StatusOr<int32_t> AdoptFile(shm::UniqueFd file) override {
+  absl::StatusOr<int32_t> AdoptFile(shm::UniqueFd file, std::string path_in_rank) override {
     try {
       if (!files_) {
         files_ = std::make_unique<FileService>(site_, wake_fds_.back().get(), options_.on_failure);
       }
-      return files_->Adopt(std::move(file));
+      return files_->Adopt({std::move(file), std::move(path_in_rank)});
     } catch (const std::exception& failure) {
       return absl::UnavailableError(failure.what());
     }

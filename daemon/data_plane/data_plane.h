@@ -91,7 +91,8 @@ class DataPlane {
   virtual WorldStore& worlds() = 0;
 
   // Hands an open file to the node's file server, and returns the number that requests name it by.
-  virtual absl::StatusOr<int32_t> AdoptFile(shm::UniqueFd file) = 0;
+  // `path_in_rank` is as for ops::io::FileDescriptor.
+  virtual absl::StatusOr<int32_t> AdoptFile(shm::UniqueFd file, std::string path_in_rank) = 0;
 
   virtual RankSnapshot Snapshot(ops::ProcessId rank) const = 0;
   // The node's own counters, such as the bytes that crossed UCX.

@@ -25,7 +25,7 @@ class FileService {
   FileService& operator=(const FileService&) = delete;
   ~FileService();
 
-  int32_t Adopt(shm::UniqueFd file) { return server_.Adopt(std::move(file)); }
+  int32_t Adopt(ops::io::FileDescriptor file) { return server_.Adopt(std::move(file)); }
   const ops::io::Traffic& traffic() const { return server_.traffic(); }
   // Whether it will do anything more before another request comes.
   bool IsBusy() const;

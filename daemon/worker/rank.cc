@@ -112,7 +112,7 @@ bool Rank::Handle(const proto::RankPacket& packet, std::vector<shm::UniqueFd> fi
   using Kind = proto::RankPacket::Kind;
   switch (packet.kind) {
     case Kind::kFile:
-      AdoptFile(std::move(files));
+      AdoptFile(std::move(files), packet.value);
       return true;
     case Kind::kErrand:
       has_had_errands_ = true;
@@ -149,10 +149,11 @@ bool Rank::Handle(const proto::RankPacket& packet, std::vector<shm::UniqueFd> fi
   }
 }
 
-void Rank::AdoptFile(std::vector<shm::UniqueFd> files) const {
+void Rank::AdoptFile(std::vector<shm::UniqueFd> files, int number_in_rank) const {
   proto::FileReply reply{.error = EMFILE};
   if (!files.empty()) {
-    const absl::StatusOr<int32_t> file = host_.data_plane->AdoptFile(std::move(files[0]));
+    const absl::StatusOr<int32_t> file = host_.data_plane->AdoptFile(
+        std::move(files[0]), absl::StrFormat("/proc/%d/fd/%d", member_, number_in_rank));
     reply = {.error = file.ok() ? 0 : EAGAIN, .file = file.value_or(0)};
   }
   os::SendPacket(socket_.get(), std::as_bytes(std::span(&reply, 1)));

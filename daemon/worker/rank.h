@@ -85,7 +85,7 @@ class Rank {
   void ReadPackets();
   // False if the rank is to be heard no more.
   bool Handle(const proto::RankPacket& packet, std::vector<shm::UniqueFd> files);
-  void AdoptFile(std::vector<shm::UniqueFd> files) const;
+  void AdoptFile(std::vector<shm::UniqueFd> files, int number_in_rank) const;
   void OnMemberEnded();
   void LetGoOfMember();
   void Fail(int exit_status, const std::string& what, bool others_may_finish = false);

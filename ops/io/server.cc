@@ -19,7 +19,9 @@ Reply ReplyOf(int64_t result) {
   return result < 0 ? Reply{.error = errno} : Reply{.value = static_cast<uint64_t>(result)};
 }
 
-Reply RunErrand(int fd, const Request& request) {
+Reply RunErrand(FileDescriptor::Use& use, const Request& request) {
+  if (!use.fd) return {.error = use.error};
+  const int fd = use.fd.get();
   const auto amount = static_cast<off_t>(request.amount);
   switch (request.verb) {
     case Verb::kSize:
@@ -33,7 +35,7 @@ Reply RunErrand(int fd, const Request& request) {
       // EINVAL: it is a device, with nothing to flush.
       return fdatasync(fd) == 0 || errno == EINVAL ? Reply{} : Reply{.error = errno};
     case Verb::kClose:
-      return ReplyOf(close(fd));
+      return ReplyOf(close(use.fd.release()));
     default:
       return {.error = EINVAL};
   }
@@ -46,12 +48,12 @@ Server::Server(const Site& site, Endpoint& endpoint, Storage& storage)
   AwaitRequest();
 }
 
-int32_t Server::Adopt(shm::UniqueFd fd) {
+int32_t Server::Adopt(FileDescriptor descriptor) {
   const std::lock_guard lock(files_lock_);
   do {
     last_file_ = last_file_ % INT32_MAX + 1;
   } while (files_.contains(last_file_));
-  files_[last_file_].fd = std::move(fd);
+  files_[last_file_] = std::make_shared<File>(File{std::move(descriptor)});
   return last_file_;
 }
 
@@ -59,7 +61,7 @@ bool Server::Advance() {
   bool advanced = shop_.port.Advance();
   advanced |= TakeRequests();
   advanced |= AdvanceLanes();
-  return FinishErrands() || advanced;
+  return AdvanceErrands() || advanced;
 }
 
 void Server::AwaitRequest() {
@@ -90,7 +92,7 @@ bool Server::TakeRequests() {
   return advanced;
 }
 
-Server::File& Server::FileOf(const Request& request) {
+std::shared_ptr<Server::File> Server::FileOf(const Request& request) {
   const std::lock_guard lock(files_lock_);
   const auto found = files_.find(request.file);
   if (found == files_.end()) {
@@ -102,30 +104,28 @@ Server::File& Server::FileOf(const Request& request) {
 
 void Server::Accept(Petition petition) {
   const Request& request = petition.request();
-  File& file = FileOf(request);
-  const int fd = file.fd.get();
+  const std::shared_ptr<File> file = FileOf(request);
   if (request.verb == Verb::kRead || request.verb == Verb::kWrite) {
     return Enqueue(file, std::move(petition));
   }
   if (request.verb == Verb::kAbandon) return Abandon(file, request);
   if (request.verb == Verb::kAdvance) {
-    if (std::exchange(file.pointer_serial, request.serial) != request.serial) file.pointer = 0;
-    return shop_.port.Answer(request,
-                             {.value = std::exchange(file.pointer, file.pointer + request.amount)});
+    if (std::exchange(file->pointer_serial, request.serial) != request.serial) file->pointer = 0;
+    return shop_.port.Answer(
+        request, {.value = std::exchange(file->pointer, file->pointer + request.amount)});
   }
   if (request.verb == Verb::kClose) {
-    file.fd.release();
     const std::lock_guard lock(files_lock_);
     files_.erase(request.file);
   }
   Errand& errand = errands_.emplace_back();
   errand.request = request;
-  shop_.storage.Start([fd, &errand] { errand.reply = RunErrand(fd, errand.request); }, errand.done);
+  errand.file = file;
 }
 
-void Server::Enqueue(const File& file, Petition petition) {
+void Server::Enqueue(const std::shared_ptr<File>& file, Petition petition) {
   const Request request = petition.request();
-  const int error = request.parties > 1 ? file.collective_error : 0;
+  const int error = request.parties > 1 ? file->collective_error : 0;
   std::vector<Petition> petitions;
   if (request.parties == 1 || error != 0) {
     petitions.push_back(std::move(petition));
@@ -144,11 +144,14 @@ void Server::Enqueue(const File& file, Petition petition) {
   const uint64_t lane = request.atomic        ? kAtomicLane
                         : request.parties > 1 ? kCollectiveLane
                                               : std::bit_cast<uint64_t>(request.client);
-  lanes_[{request.file, lane}].emplace_back(shop_, file.fd.get(), std::move(petitions), error);
+  Queued& queued = lanes_[{request.file, lane}].emplace_back();
+  queued.file = file;
+  queued.petitions = std::move(petitions);
+  queued.error = error;
 }
 
-void Server::Abandon(File& file, const Request& request) {
-  file.collective_error = static_cast<int>(request.amount);
+void Server::Abandon(const std::shared_ptr<File>& file, const Request& request) {
+  file->collective_error = static_cast<int>(request.amount);
   auto waiting = gathering_.lower_bound({request.file, 0});
   while (waiting != gathering_.end() && waiting->first.first == request.file) {
     for (Petition& petition : waiting->second) Enqueue(file, std::move(petition));
@@ -160,10 +163,15 @@ void Server::Abandon(File& file, const Request& request) {
 bool Server::AdvanceLanes() {
   bool advanced = false;
   for (auto lane = lanes_.begin(); lane != lanes_.end();) {
-    std::list<Access>& accesses = lane->second;
-    advanced |= accesses.front().Advance();
-    if (accesses.front().finished()) {
-      accesses.front().Answer();
+    std::list<Queued>& accesses = lane->second;
+    Queued& first = accesses.front();
+    if (!first.access && (first.use = first.file->descriptor.TryUse())) {
+      first.access.emplace(shop_, first.use->fd.get(), std::move(first.petitions),
+                           first.error != 0 ? first.error : first.use->error);
+    }
+    advanced |= first.access && first.access->Advance();
+    if (first.access && first.access->finished()) {
+      first.access->Answer();
       accesses.pop_front();
       advanced = true;
     }
@@ -172,8 +180,18 @@ bool Server::AdvanceLanes() {
   return advanced;
 }
 
-bool Server::FinishErrands() {
-  return errands_.remove_if([this](const Errand& errand) {
+bool Server::TryStart(Errand& errand) {
+  errand.use = errand.file->descriptor.TryUse();
+  if (!errand.use) return false;
+  errand.file.reset();
+  shop_.storage.Start([&errand] { errand.reply = RunErrand(*errand.use, errand.request); },
+                      errand.done);
+  return true;
+}
+
+bool Server::AdvanceErrands() {
+  return errands_.remove_if([this](Errand& errand) {
+    if (!errand.use && !TryStart(errand)) return false;
     // Pairs with the store by which the storage ends its work.
     if (!errand.done.load(std::memory_order_acquire)) return false;
     shop_.port.Answer(errand.request, errand.reply);

@@ -12,8 +12,10 @@
 #include <utility>
 #include <vector>
 
+#include <memory>
+#include <optional>
 #include "ops/io/access.h"
-#include "shm/unique_fd.h"
+#include "ops/io/descriptors.h"
 
 namespace mpid::ops::io {
 
@@ -23,7 +25,7 @@ class Server {
   Server(const Site& site, Endpoint& endpoint, Storage& storage);
 
   // These two are for any thread.
-  int32_t Adopt(shm::UniqueFd fd);
+  int32_t Adopt(FileDescriptor descriptor);
   const Traffic& traffic() const { return shop_.traffic; }
 
   // False if nothing happened. Then nothing will until a record arrives or the storage ends a task.
@@ -31,7 +33,7 @@ class Server {
 
  private:
   struct File {
-    shm::UniqueFd fd;
+    FileDescriptor descriptor;
     uint64_t pointer_serial = 0;
     uint64_t pointer = 0;
     int collective_error = 0;
@@ -40,9 +42,19 @@ class Server {
     Petition petition;
     Pooled<Operation> receive;
   };
+  // An access that waits for its turn, or has begun.
+  struct Queued {
+    std::shared_ptr<File> file;
+    std::vector<Petition> petitions;
+    int error = 0;
+    std::shared_ptr<FileDescriptor::Use> use;
+    std::optional<Access> access;
+  };
   // A request that is one blocking call.
   struct Errand {
     Request request;
+    std::shared_ptr<File> file;                // Until it starts.
+    std::shared_ptr<FileDescriptor::Use> use;  // From then on.
     Reply reply;
     Done done{false};
   };
@@ -51,21 +63,22 @@ class Server {
   void AwaitRequest();
   bool TakeRequests();
   void Accept(Petition petition);
-  void Enqueue(const File& file, Petition petition);
-  void Abandon(File& file, const Request& request);
+  void Enqueue(const std::shared_ptr<File>& file, Petition petition);
+  void Abandon(const std::shared_ptr<File>& file, const Request& request);
   bool AdvanceLanes();
-  bool FinishErrands();
-  File& FileOf(const Request& request);
+  bool AdvanceErrands();
+  bool TryStart(Errand& errand);
+  std::shared_ptr<File> FileOf(const Request& request);
 
   Workshop shop_;
   Pooled<Operation> probe_;
   std::list<Arrival> arrivals_;
   std::map<Place, std::vector<Petition>> gathering_;
-  std::map<Place, std::list<Access>> lanes_;
+  std::map<Place, std::list<Queued>> lanes_;
   std::list<Errand> errands_;
 
   std::mutex files_lock_;  // Guards the map, not the files in it.
-  std::map<int32_t, File> files_;
+  std::map<int32_t, std::shared_ptr<File>> files_;
   int32_t last_file_ = 0;
 };
 
