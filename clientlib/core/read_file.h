@@ -10,13 +10,17 @@
 
 namespace mpid::lib {
 
-// The start of a file in /proc or /sys, or nothing if it cannot be read. Streams would bring their
-// locales into libmpi.
+// The first mebibyte of a file, or nothing if it cannot be read. Streams would bring their locales
+// into libmpi.
 inline std::string ReadFile(const std::string& path) {
   const shm::UniqueFd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  std::array<char, 4096> text;
-  const ssize_t size = read(file.get(), text.data(), text.size());
-  return {text.data(), size > 0 ? static_cast<size_t>(size) : 0};
+  std::string text;
+  std::array<char, 4096> part;
+  for (ssize_t size = 0;
+       text.size() < 1 << 20 && (size = read(file.get(), part.data(), part.size())) > 0;) {
+    text.append(part.data(), static_cast<size_t>(size));
+  }
+  return text;
 }
 
 }  // namespace mpid::lib

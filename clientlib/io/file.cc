@@ -183,7 +183,7 @@ ErrorClass File::AdoptHints(const Info* info, ErrorClass error) {
 }
 
 RefPtr<Info> File::GetInfo() const {
-  RefPtr<Info> info = MakeRef<Info>();
+  RefPtr<Info> info = site_hints_ ? MakeRef<Info>(site_hints_->entries()) : MakeRef<Info>();
   FileHints used = hints_;
   used.nodes = std::min<int64_t>(used.nodes, std::ssize(servers()));
   used.AddTo(*info);

@@ -138,6 +138,7 @@ class File final : public ErrorSource {
   std::string path_to_delete_;
   AccessMode mode_;
   FileHints hints_;
+  RefPtr<Info> site_hints_;  // Null if there are none.
   shm::UniqueFd fd_;
   bool may_help_ = false;
   bool on_nfs_ = false;

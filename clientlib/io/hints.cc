@@ -4,8 +4,10 @@
 #include <array>
 #include <bit>
 #include <charconv>
+#include <cstdlib>
 #include <optional>
 #include <string>
+#include "clientlib/core/read_file.h"
 
 namespace mpid::lib {
 namespace {
@@ -65,6 +67,36 @@ ops::io::Tiling FileHints::TilingFor(int parties) const {
 
 uint32_t FileHints::WindowsAtOnce(const ops::io::Tiling& tiling) const {
   return static_cast<uint32_t>(std::min<uint64_t>(buffer_size / tiling.window, 4));
+}
+
+std::string ReadSiteHints() {
+  const char* path = std::getenv("ROMIO_HINTS");
+  return path != nullptr ? ReadFile(path) : "";
+}
+
+RefPtr<Info> ParseSiteHints(std::string_view text) {
+  const auto take_word = [](std::string_view& line) {
+    constexpr std::string_view kBlanks = " \t\r";
+    line.remove_prefix(std::min(line.size(), line.find_first_not_of(kBlanks)));
+    const std::string_view word = line.substr(0, line.find_first_of(kBlanks));
+    line.remove_prefix(word.size());
+    return word;
+  };
+  if (constexpr std::string_view kMark = "\xef\xbb\xbf"; text.starts_with(kMark)) {
+    text.remove_prefix(kMark.size());
+  }
+  RefPtr<Info> hints = MakeRef<Info>();
+  while (!text.empty()) {
+    std::string_view line = text.substr(0, text.find('\n'));
+    text.remove_prefix(std::min(text.size(), line.size() + 1));
+    const std::string_view key = take_word(line);
+    const std::string_view value = take_word(line);
+    if (!value.empty() && !key.starts_with('#') && key.size() <= Info::kLongestKey &&
+        value.size() <= Info::kLongestValue && !Hint(hints.get(), key)) {
+      hints->Set(key, value);
+    }
+  }
+  return hints;
 }
 
 unsigned PermissionsIn(const Info* info) {

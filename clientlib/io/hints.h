@@ -3,6 +3,8 @@
 
 #include <cstdint>
 
+#include <string>
+#include <string_view>
 #include "clientlib/core/info.h"
 #include "ops/io/placement.h"
 
@@ -27,6 +29,12 @@ struct FileHints {
   Buffering reads = Buffering::kAutomatic;
   Buffering writes = Buffering::kAutomatic;
 };
+
+// The text of the file that ROMIO_HINTS names, by which sites and scripts set hints for programs
+// that they cannot change. As in ROMIO, one that cannot be read counts as empty.
+std::string ReadSiteHints();
+// Each line has a key and a value, or starts with '#'. The first for a key counts.
+RefPtr<Info> ParseSiteHints(std::string_view text);
 
 // The permissions of a new file, before the umask.
 unsigned PermissionsIn(const Info* info);

@@ -11,6 +11,7 @@
 #include <cstdlib>
 #include <unordered_map>
 
+#include <array>
 #include "clientlib/coll/plain.h"
 #include "clientlib/comm/derive.h"
 #include "clientlib/comm/health.h"
@@ -22,14 +23,32 @@
 namespace mpid::lib {
 namespace {
 
-// ROMIO's names for file systems that are mounted. Any other colon is part of the name.
-std::string PathOf(std::string_view name) {
-  for (const std::string_view prefix : {"ufs:", "nfs:", "lustre:", "gpfs:", "xfs:", "panfs:"}) {
-    if (EqualIgnoringCase(name.substr(0, prefix.size()), prefix)) {
-      return std::string(name.substr(prefix.size()));
+// ROMIO's names for file systems. Any other colon is part of the file's name.
+constexpr std::array kMountedSystems = {"ufs:", "nfs:", "lustre:", "gpfs:", "xfs:", "panfs:"};
+constexpr std::array kSystemsWithOwnLibrary = {"pvfs2:", "daos:", "testfs:", "ime:", "quobyte:"};
+
+// As in the tables. Empty if it starts with none of them.
+std::string_view PrefixOf(std::string_view name) {
+  const auto leads = [name](std::string_view prefix) {
+    return EqualIgnoringCase(name.substr(0, prefix.size()), prefix);
+  };
+  for (const char* prefix : kSystemsWithOwnLibrary) {
+    if (leads(prefix)) {
+      Fail(ErrorClass::kIo, "the file system '%s' is not supported; give a mounted path", prefix);
     }
   }
-  return std::string(name);
+  const auto* found = std::find_if(kMountedSystems.begin(), kMountedSystems.end(), leads);
+  return found != kMountedSystems.end() ? *found : "";
+}
+
+std::string_view FileSystemOf(std::string_view name) {
+  const std::string_view prefix = PrefixOf(name);
+  const char* forced = std::getenv("ROMIO_FSTYPE_FORCE");
+  return forced != nullptr ? PrefixOf(forced) : prefix;
+}
+
+std::string PathOf(std::string_view name) {
+  return std::string(name.substr(PrefixOf(name).size()));
 }
 
 std::string Absolute(const std::string& path) {
@@ -73,12 +92,12 @@ File::File(RefPtr<Comm> comm, std::string_view name, AccessMode mode)
 RefPtr<File> File::Open(Comm& comm, std::string_view name, AccessMode mode, const Info* info) {
   if (comm.is_inter()) Fail(ErrorClass::kComm, "comm is an intercommunicator");
   RequireConsistent(mode);
+  const std::string path = PathOf(name);
   // Until it calls, a rank may still make, fill, rename or remove the file.
   AwaitAllRanks(comm, ops::coll::Kind::kFileOpen);
   RefPtr<File> file =
       new File(ChildOf(comm, comm.NextChild().context(), &comm.group()), name, mode);
   HealthOf(*file->comm_).RevokeWith(comm);
-  const std::string path = PathOf(name);
   try {
     file->OpenOnFirstRank(path, info);
     file->OpenOnOtherRanks(path);
@@ -99,7 +118,10 @@ void File::OpenOnFirstRank(const std::string& path, const Info* info) {
     int64_t size = 0;
     FileHints hints;
     bool on_nfs = false;
+    uint64_t site_hints_bytes = 0;
   } found;
+  const bool named_nfs = FileSystemOf(name_) == "nfs:";
+  std::string site_hints;
   if (comm_->rank() == 0) {
     const int creation = !mode_.create ? 0 : mode_.exclusive ? O_CREAT | O_EXCL : O_CREAT;
     fd_ = shm::ClearOfStandardStreams(
@@ -109,15 +131,23 @@ void File::OpenOnFirstRank(const std::string& path, const Info* info) {
     if (!fd_ || fstat(fd_.get(), &status) != 0) found.error = errno;
     if (S_ISDIR(status.st_mode)) found.error = EISDIR;
     found.size = status.st_size;
-    found.on_nfs = EqualIgnoringCase(std::string_view(name_).substr(0, 4), "nfs:") ||
-                   (fstatfs(fd_.get(), &system) == 0 && system.f_type == NFS_SUPER_MAGIC);
+    found.on_nfs =
+        named_nfs || (fstatfs(fd_.get(), &system) == 0 && system.f_type == NFS_SUPER_MAGIC);
     // Parallel file systems give their stripe as the block size.
     if (status.st_blksize > 4096) found.hints.striping_unit = status.st_blksize;
     found.hints.Update(info);
+    site_hints = ReadSiteHints();
+    found.site_hints_bytes = site_hints.size();
   }
   BcastBytes(&found, sizeof found, 0, *comm_);
   CheckFileError(nullptr, found.error, "open", name_);
   hints_ = found.hints;
+  if (found.site_hints_bytes != 0) {
+    site_hints.resize(found.site_hints_bytes);
+    BcastBytes(site_hints.data(), site_hints.size(), 0, *comm_);
+    site_hints_ = ParseSiteHints(site_hints);
+    hints_.Update(site_hints_.get());
+  }
   on_nfs_ = found.on_nfs;
   if (mode_.append) position_ = shared_start_ = found.size;
 }

@@ -244,6 +244,33 @@ void CloseWaitsForFreedRequests() {
   if (rank == 0) CHECK_OK(MPI_File_delete("kept", MPI_INFO_NULL));
 }
 
+void RomiosVariablesApply() {
+  if (RankIn(MPI_COMM_WORLD) == 0) {
+    FILE* hints = fopen("site hints", "w");
+    fputs("\xef\xbb\xbf cb_buffer_size\t4096\r\n#a b\n\nlonely\ncb_buffer_size 8192\nown 7", hints);
+    fclose(hints);
+  }
+  setenv("ROMIO_HINTS", "site hints", 1);
+  MPI_Info info = MPI_INFO_NULL;
+  MPI_Info_create(&info);
+  MPI_Info_set(info, "cb_buffer_size", "2048");
+  MPI_File file = Open("hinted", kScratch, info);
+  CHECK(HintOf(file, "cb_buffer_size") == "4096" && HintOf(file, "own") == "7");
+  CHECK(HintOf(file, "#a") == "none" && HintOf(file, "lonely") == "none");
+  CHECK_OK(MPI_File_close(&file));
+  unsetenv("ROMIO_HINTS");
+
+  CHECK_CLASS(MPI_File_open(MPI_COMM_WORLD, "daos:data", kScratch, info, &file), MPI_ERR_IO);
+  setenv("ROMIO_FSTYPE_FORCE", "daos:", 1);
+  CHECK_CLASS(MPI_File_open(MPI_COMM_WORLD, "data", kScratch, info, &file), MPI_ERR_IO);
+  setenv("ROMIO_FSTYPE_FORCE", "nfs:", 1);
+  file = Open("forced");
+  CHECK(HintOf(file, "cb_nodes") == "1");
+  CHECK_OK(MPI_File_close(&file));
+  unsetenv("ROMIO_FSTYPE_FORCE");
+  MPI_Info_free(&info);
+}
+
 }  // namespace
 
 int main() {
@@ -258,5 +285,6 @@ int main() {
   TheSharedPointerGivesEachRecordOnePlace();
   AtomicAccessesNeverMix();
   CloseWaitsForFreedRequests();
+  RomiosVariablesApply();
   CHECK_OK(MPI_Finalize());
 }
