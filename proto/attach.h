@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
+#include "shm/backing.h"
 
 namespace mpid::proto {
 
@@ -32,14 +33,18 @@ struct RankPacket {
     kLeaving,    // One of srun's tasks is about to exit. The socket closes when the worker has.
     kStalled,    // A wait has slept for long.
     kReach,      // `text` holds a Reach. Answered by a ReachReply.
-    kBallot,     // `text` holds a link to an ops::Ballot, which is answered in the segment.
+    kBallot,     // `number` is a link to an ops::Ballot, which is answered in the segment.
     kErrand,     // Comes with the two descriptors that proto/errand.h describes.
     kLetGo,      // `value` is a world of which the rank has no group any more.
+    kGrow,       // The segment is to have `number` bytes. Answered by a number.
+    kLease,      // Of `number` bytes of the program's part. Answered by their offset, or by 0.
+    kEndLease,   // `number` is that offset.
   };
 
   uint32_t version = kAttachVersion;
   Kind kind = Kind::kAttach;
   int32_t value = 0;
+  uint64_t number = 0;
   std::array<char, 2048> text{};
 };
 
@@ -54,6 +59,7 @@ struct AttachReply {
   int32_t app_number = 0;
   int32_t universe_size = 0;
   std::array<char, 128> processor_name{};
+  std::array<shm::Backing::Key, 2> segment{};
 };
 
 struct FileReply {

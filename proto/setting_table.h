@@ -66,12 +66,9 @@ inline constexpr SettingRow<Store> kRows[] = {
     "progress threads in each of the job's workers"},
    [](auto& to, auto& value) { to.set_progress_threads(value.number); }},
   {{"MPID_SEGMENT_MIB", kEngine, {kCount, 1 << 24}, "",
-    "most shared memory for the job on one node; by default the node's memory, up to 32 GiB"},
+    "most shared memory on one node for a job's messages, and as much for its windows; by default "
+    "the node's memory, up to 16 and 32 GiB"},
    [](auto& to, auto& value) { to.set_segment_mib(value.number); }},
-  {{"MPID_HUGE_PAGES", kEngine, {kChoice, 0, "auto|never"}, "auto",
-    "whether a rank moves large buffers that it passes often into huge pages"},
-   [](auto& /*to*/, auto& /*value*/) {}},  // Only libmpi reads it.
-
   {{"MPID_VIRTUAL_NODES", kLaunch, {kCount, kMaxVirtualNodes}, "1",
     "the default for --virtual-nodes"},
    [](auto& to, auto& value) { to.set_virtual_nodes(value.number); }},

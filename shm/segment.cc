@@ -1,9 +1,7 @@
 #include "shm/segment.h"
 
-#include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 #include <valgrind/memcheck.h>
 
 #include <algorithm>
@@ -18,8 +16,12 @@ namespace mpid::shm {
 namespace {
 
 constexpr uint32_t kMagic = 0x6469706d;  // "mpid"
-// Valgrind cannot map much more than this.
-constexpr uint64_t kLargestDefault = uint64_t{32} << 30;
+// Valgrind cannot map much more than both together.
+constexpr Segment::Capacities kLargestDefault{uint64_t{16} << 30, uint64_t{32} << 30};
+// A lower limit on the size of files is worked round, at the costs that backing.h names.
+constexpr uint64_t kLeastUnderFileLimit = uint64_t{4} << 30;
+// With a quarter more each time, ranks seldom have to ask, and little is there unused.
+constexpr uint64_t kLeastGrowth = uint64_t{8} << 20;
 
 // Pages that were released. It is one word, so that a process takes some in one step.
 struct Gap {
@@ -56,73 +58,104 @@ uint64_t ClaimFromGap(uint64_t bytes) {
   return 0;
 }
 
-[[noreturn]] void ThrowErrno(const std::string& what) {
-  throw SegmentError(what + ": " + strerror(errno));
-}
-
-uint64_t Limit(int resource) {
-  rlimit limit{};
-  return getrlimit(resource, &limit) == 0 ? limit.rlim_cur : RLIM_INFINITY;
-}
-
 // Valgrind warns of a range that is still exempt when the process ends.
 [[gnu::destructor]] void EndValgrindExemption() {
   if (segment_base == nullptr) return;
-  VALGRIND_ENABLE_ADDR_ERROR_REPORTING_IN_RANGE(segment_base, Segment::Current().size());
+  VALGRIND_ENABLE_ADDR_ERROR_REPORTING_IN_RANGE(segment_base, Segment::Current().mapped_bytes());
 }
 
 }  // namespace
 
-Segment::Segment(UniqueFd fd, uint64_t size) : fd_(std::move(fd)), size_(size) {
-  void* base = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd_.get(), 0);
+Segment::Capacities Segment::Capacities::Default(uint64_t address_space) {
+  const auto memory = static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  const uint64_t most = std::min({memory, address_space / 8, SoftLimit(RLIMIT_AS) / 8,
+                                  std::max(SoftLimit(RLIMIT_FSIZE), kLeastUnderFileLimit)});
+  const uint64_t mebibytes = most >> 20 << 20;
+  return {std::min(mebibytes, kLargestDefault.engine),
+          std::min(mebibytes, kLargestDefault.program)};
+}
+
+Segment::Segment(Capacities capacities) : mapped_bytes_(capacities.engine + capacities.program) {
+  void* base =
+      mmap(nullptr, mapped_bytes_, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (base == MAP_FAILED) {
-    ThrowErrno("cannot map the job's shared memory of " + std::to_string(size >> 20) +
-               " MiB (raise ulimit -v, or lower MPID_SEGMENT_MIB)");
+    throw SegmentError("cannot map the job's shared memory of " +
+                       std::to_string(mapped_bytes_ >> 20) +
+                       " MiB (raise ulimit -v, or lower MPID_SEGMENT_MIB): " + strerror(errno));
   }
-  // A core dump would fill every hole.
-  madvise(base, size, MADV_DONTDUMP);
-  // So would valgrind's search for leaks.
-  VALGRIND_MAKE_MEM_NOACCESS(base, size);
-  VALGRIND_DISABLE_ADDR_ERROR_REPORTING_IN_RANGE(base, size);
   segment_base = static_cast<std::byte*>(base);
   current_ = this;
 }
 
 Segment::~Segment() {
-  munmap(segment_base, size_);
+  munmap(segment_base, mapped_bytes_);
   segment_base = nullptr;
   current_ = nullptr;
 }
 
-uint64_t Segment::DefaultSize() {
-  const auto memory = static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
-  return std::min({memory, kLargestDefault, Limit(RLIMIT_AS) / 4, Limit(RLIMIT_FSIZE)}) &
-         ~(kPageSize - 1);
+void Segment::Conceal() const {
+  // A core dump would fill every hole.
+  madvise(segment_base, mapped_bytes_, MADV_DONTDUMP);
+  // So would valgrind's search for leaks.
+  VALGRIND_MAKE_MEM_NOACCESS(segment_base, mapped_bytes_);
+  VALGRIND_DISABLE_ADDR_ERROR_REPORTING_IN_RANGE(segment_base, mapped_bytes_);
 }
 
-std::unique_ptr<Segment> Segment::Create(uint64_t size) {
-  UniqueFd fd(memfd_create("mpid-segment", MFD_CLOEXEC | MFD_ALLOW_SEALING));
-  if (!fd || ftruncate(fd.get(), static_cast<off_t>(size)) != 0 ||
-      fcntl(fd.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0) {
-    ThrowErrno("cannot create the job's shared memory");
-  }
-  std::unique_ptr<Segment> segment(new Segment(std::move(fd), size));
+std::unique_ptr<Segment> Segment::Create(Capacities capacities) {
+  std::unique_ptr<Segment> segment(new Segment(capacities));
+  segment->engine_ = Backing::Create("mpid-segment", capacities.engine, segment_base);
+  segment->program_ =
+      Backing::Create("mpid-windows", capacities.program, segment_base + capacities.engine);
+  segment->Conceal();
+  segment->GrowTo(kPageSize);
   segment->Back(segment_base, kPageSize);
   new (segment_base) Header;
   return segment;
 }
 
-std::unique_ptr<Segment> Segment::Map(UniqueFd fd) {
-  struct stat status {};
-  if (fstat(fd.get(), &status) != 0) ThrowErrno("cannot examine the job's shared memory");
-  std::unique_ptr<Segment> segment(
-      new Segment(std::move(fd), static_cast<uint64_t>(status.st_size)));
+std::unique_ptr<Segment> Segment::Map(const Keys& keys, std::vector<UniqueFd>& fds,
+                                      std::function<void(uint64_t)> ask_to_grow) {
+  std::unique_ptr<Segment> segment(new Segment({keys[0].capacity, keys[1].capacity}));
+  const auto map = [&fds](const Backing::Key& key, std::byte* address) {
+    UniqueFd fd;
+    if (key.needs_fd()) {
+      fd = std::move(fds.at(0));
+      fds.erase(fds.begin());
+    }
+    return Backing::Map(key, std::move(fd), address);
+  };
+  segment->engine_ = map(keys[0], segment_base);
+  segment->program_ = map(keys[1], segment_base + keys[0].capacity);
+  segment->Conceal();
+  segment->ask_to_grow_ = std::move(ask_to_grow);
   if (header().magic != kMagic || header().version != kLayoutVersion) {
     throw SegmentError("the job's shared memory has layout " + std::to_string(header().version) +
                        " but this library needs layout " + std::to_string(kLayoutVersion) +
                        "; use libmpi and mpiexec from one installation");
   }
   return segment;
+}
+
+std::vector<int> Segment::fds() const {
+  std::vector<int> fds;
+  for (const Backing* part : {&engine_, &program_}) {
+    if (part->key().needs_fd()) fds.push_back(part->fd());
+  }
+  return fds;
+}
+
+void Segment::GrowTo(uint64_t size) {
+  const std::lock_guard lock(growing_);
+  size = std::min(size, engine_.capacity());
+  if (engine_.Length() < size && ask_to_grow_) {
+    ask_to_grow_(size);
+  } else if (engine_.Length() < size) {
+    engine_.SetLength(
+        std::min(engine_.capacity(), RoundUp(size + size / 4 + kLeastGrowth, kPageSize)));
+  }
+  const uint64_t length = engine_.Length();
+  if (length < size) throw SegmentError("the job's worker does not grow the shared memory");
+  size_.store(length, std::memory_order_relaxed);  // The kernel has ordered it.
 }
 
 uint64_t Segment::root_offset() { return header().root; }
@@ -132,17 +165,19 @@ void Segment::set_root(const void* object) {
   header().root = RefTo(static_cast<const std::byte*>(object)).offset();
 }
 
-uint64_t Segment::ClaimFresh(uint64_t bytes) const {
+uint64_t Segment::ClaimFresh(uint64_t bytes) {
+  const uint64_t capacity = engine_.capacity();
   // Relaxed: only the ranges must differ; whoever shares the pages publishes them.
   uint64_t start = header().next.load(std::memory_order_relaxed);
   do {
-    if (bytes > size_ - start) {
-      throw SegmentError("the job's shared memory of " + std::to_string(size_ >> 20) +
+    if (bytes > capacity - start) {
+      throw SegmentError("the job's shared memory of " + std::to_string(capacity >> 20) +
                          " MiB has no room for " + std::to_string(bytes) +
                          " more bytes; raise MPID_SEGMENT_MIB");
     }
   } while (!header().next.compare_exchange_weak(start, start + RoundUp(bytes, kPageSize),
                                                 std::memory_order_relaxed));
+  if (start + bytes > size()) GrowTo(start + bytes);
   return start;
 }
 
@@ -187,27 +222,6 @@ void Segment::Release(std::byte* pages, uint64_t bytes) {
       header().gaps[index - kept].store(word, std::memory_order_relaxed);
     }
   }
-}
-
-void Segment::Back(std::byte* pages, uint64_t bytes) const {
-  // In slices, because a signal undoes the whole call, and a profiler's timer would do so forever.
-  constexpr uint64_t kSlice = uint64_t{1} << 20;
-  for (uint64_t done = 0; done < bytes;) {
-    const uint64_t slice = std::min(kSlice, bytes - done);
-    if (fallocate(fd_.get(), 0, pages + done - segment_base, static_cast<off_t>(slice)) == 0) {
-      done += slice;
-    } else if (errno != EINTR) {
-      const int cause = errno;
-      Unback(pages, done);
-      errno = cause;
-      ThrowErrno("cannot get " + std::to_string(bytes) + " bytes of shared memory");
-    }
-  }
-}
-
-void Segment::Unback(std::byte* pages, uint64_t bytes) const {
-  fallocate(fd_.get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, pages - segment_base,
-            static_cast<off_t>(bytes));
 }
 
 }  // namespace mpid::shm

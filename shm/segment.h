@@ -1,19 +1,23 @@
-// The memory that a job's processes share on one node: one sparse, sealed memfd that each of them
-// maps whole. It has no name, so it goes with the last process that holds it.
+// The memory that a job's processes share on one node. Each of them maps it whole, in two parts, so
+// that the program cannot take what the engine needs:
 //
-//   | header | pages that pools have claimed ... | unclaimed: no memory behind it ...       |
-//   0                                            next                                    size
+//   | header | claimed by pools | ... |  unused  | windows and MPI_Alloc_mem |  unused  |
+//   0                        next    size        program_part().start()
 //
-// Any process claims pages with one atomic add and backs them with fallocate, so growth needs no
-// help from the worker, and a shortage is an error instead of a SIGBUS.
+// Any process claims pages of the engine's part with one atomic operation, and backs them at once.
+// Only the worker makes either part longer, since a rank's own limit on files might kill it.
 #pragma once
 
+#include <array>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
-#include <stdexcept>
+#include <mutex>
 #include <vector>
 
+#include "shm/backing.h"
 #include "shm/ref.h"
 #include "shm/unique_fd.h"
 
@@ -24,29 +28,39 @@ inline constexpr uint32_t kLayoutVersion = 4;
 
 inline constexpr size_t kPageSize = 4096;
 
-// The segment cannot be made, mapped or grown; what() says why and what to try.
-class SegmentError : public std::runtime_error {
- public:
-  using std::runtime_error::runtime_error;
-};
-
 // A process has at most one at a time. Both factories throw SegmentError.
 class Segment {
  public:
-  static std::unique_ptr<Segment> Create(uint64_t size = DefaultSize());
-  static std::unique_ptr<Segment> Map(UniqueFd fd);
+  struct Capacities {
+    // The machine's memory, within this process's limits and `address_space`, that of the others.
+    static Capacities Default(uint64_t address_space = UINT64_MAX);
+
+    uint64_t engine = 0;
+    uint64_t program = 0;
+  };
+  // The engine's part, and the program's.
+  using Keys = std::array<Backing::Key, 2>;
+
+  static std::unique_ptr<Segment> Create(Capacities capacities = Capacities::Default());
+  // Takes those of fds() from the front of `fds`. `ask_to_grow` has the creator call GrowTo.
+  static std::unique_ptr<Segment> Map(const Keys& keys, std::vector<UniqueFd>& fds,
+                                      std::function<void(uint64_t size)> ask_to_grow);
+
   Segment(const Segment&) = delete;
   Segment& operator=(const Segment&) = delete;
   ~Segment();
 
-  // The machine's memory, within what this process's limits let it map.
-  static uint64_t DefaultSize();
   static Segment& Current() { return *current_; }
 
-  int fd() const { return fd_.get(); }
-  uint64_t size() const { return size_; }
+  Keys keys() const { return {engine_.key(), program_.key()}; }
+  std::vector<int> fds() const;
+  const Backing& program_part() const { return program_; }
+  // How much of the engine's part there is, as far as this process knows.
+  uint64_t size() const { return size_.load(std::memory_order_relaxed); }  // It only grows.
+  uint64_t mapped_bytes() const { return mapped_bytes_; }
   bool Contains(const void* address) const {
-    return reinterpret_cast<uintptr_t>(address) - reinterpret_cast<uintptr_t>(segment_base) < size_;
+    return reinterpret_cast<uintptr_t>(address) - reinterpret_cast<uintptr_t>(segment_base) <
+           mapped_bytes_;
   }
 
   // The object from which a process that maps the segment finds everything else.
@@ -61,17 +75,26 @@ class Segment {
   // Lets any process claim the pages again. For one thread of one process.
   void Release(std::byte* pages, uint64_t bytes);
   // Gives the memory behind claimed pages back to the system, and takes it again.
-  void Unback(std::byte* pages, uint64_t bytes) const;
-  void Back(std::byte* pages, uint64_t bytes) const;
+  void Unback(std::byte* pages, uint64_t bytes) const { engine_.Unback(pages, bytes); }
+  void Back(std::byte* pages, uint64_t bytes) const { engine_.Back(pages, bytes); }
+
+  // Makes size() at least so much, within the capacity. For any thread.
+  void GrowTo(uint64_t size);
 
  private:
-  Segment(UniqueFd fd, uint64_t size);
+  explicit Segment(Capacities capacities);
+  void Conceal() const;
   static uint64_t root_offset();
-  uint64_t ClaimFresh(uint64_t bytes) const;
+  uint64_t ClaimFresh(uint64_t bytes);
 
   static inline Segment* current_ = nullptr;
-  UniqueFd fd_;
-  uint64_t size_;
+
+  const uint64_t mapped_bytes_;
+  Backing engine_;
+  Backing program_;
+  std::atomic<uint64_t> size_{0};
+  std::mutex growing_;
+  std::function<void(uint64_t)> ask_to_grow_;  // Empty in the creator.
   std::vector<uint64_t> gaps_not_offered_;
 };
 

@@ -24,12 +24,12 @@ class ShmTest : public testing::Test {
  protected:
   static uint64_t BackedBytes() {
     struct stat status {};
-    fstat(Segment::Current().fd(), &status);
+    fstat(Segment::Current().fds()[0], &status);
     return static_cast<uint64_t>(status.st_blocks) * 512;
   }
 
  private:
-  std::unique_ptr<Segment> segment_ = Segment::Create(uint64_t{1} << 30);
+  std::unique_ptr<Segment> segment_ = Segment::Create({1 << 30, 1 << 20});
 };
 
 TEST_F(ShmTest, LiveBlocksAreAlignedAndNeverOverlap) {
@@ -72,11 +72,19 @@ TEST_F(ShmTest, AFullSegmentIsAnErrorThatLosesNothing) {
 }
 
 TEST(SegmentTest, OneOfAnotherLayoutIsRefusedWithBothVersionsNamed) {
-  UniqueFd fd(dup(Segment::Create(1 << 20)->fd()));
-  EXPECT_NO_THROW(Segment::Map(UniqueFd(dup(fd.get()))));
+  std::unique_ptr<Segment> made = Segment::Create({1 << 20, 1 << 20});
+  const Segment::Keys keys = made->keys();
+  const std::array kept = {UniqueFd(dup(made->fds()[0])), UniqueFd(dup(made->fds()[1]))};
+  made.reset();
+  const auto map = [&] {
+    std::vector<UniqueFd> fds;
+    for (const UniqueFd& fd : kept) fds.emplace_back(dup(fd.get()));
+    Segment::Map(keys, fds, {});
+  };
+  EXPECT_NO_THROW(map());
   const uint32_t other = 77;
-  ASSERT_EQ(pwrite(fd.get(), &other, sizeof other, /*offset=*/4), 4);
-  EXPECT_THAT([&] { Segment::Map(std::move(fd)); },
+  ASSERT_EQ(pwrite(kept[0].get(), &other, sizeof other, /*offset=*/4), 4);
+  EXPECT_THAT(map,
               testing::ThrowsMessage<SegmentError>(testing::HasSubstr(
                   "layout 77 but this library needs layout " + std::to_string(kLayoutVersion))));
 }

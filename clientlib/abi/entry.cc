@@ -7,6 +7,7 @@
 #include "clientlib/env/abort.h"
 #include "clientlib/env/error_codes.h"
 #include "clientlib/io/null_file.h"
+#include "clientlib/runtime/fork.h"
 #include "clientlib/runtime/runtime.h"
 #include "shm/segment.h"
 
@@ -32,8 +33,11 @@ ErrorClass Run(const RefPtr<Errhandler>& handler, ErrorSource* source, ErrorClas
   if (handler->predefined_name<NamedErrhandler>() == NamedErrhandler::kReturn) return code;
   const char* spelling = Spelling(code);
   const int number = WriteEnum(code);
-  Abort(spelling != nullptr && number != 0 ? number : 1,
-        message + " (" + (spelling != nullptr ? spelling : "code " + std::to_string(number)) + ")");
+  const int status = spelling != nullptr && number != 0 ? number : 1;
+  const std::string reason =
+      message + " (" + (spelling != nullptr ? spelling : "code " + std::to_string(number)) + ")";
+  if (IsForkedChild()) AbortProcess(status, reason);
+  Abort(status, reason);
 }
 
 std::string Caller(const char* function) {

@@ -30,6 +30,19 @@ bool Send(int socket, RankPacket::Kind kind, int value, std::string_view text) {
   return os::SendPacket(socket, std::as_bytes(std::span(&packet, 1)));
 }
 
+bool SendNumber(int socket, RankPacket::Kind kind, uint64_t number) {
+  const RankPacket packet{.kind = kind, .number = number};
+  return os::SendPacket(socket, std::as_bytes(std::span(&packet, 1)));
+}
+
+// 0 if the worker has gone.
+uint64_t AskForNumber(int socket, RankPacket::Kind kind, uint64_t number) {
+  uint64_t answer = 0;
+  const bool answered = SendNumber(socket, kind, number) &&
+                        TEMP_FAILURE_RETRY(read(socket, &answer, sizeof answer)) == sizeof answer;
+  return answered ? answer : 0;
+}
+
 // Found as the library loads: its name may be relative to a folder that the program then leaves.
 const std::string worker_program = [] {
   Dl_info library{};
@@ -153,6 +166,7 @@ void Attachment::Join(std::string_view cookie) {
   app_number_ = reply.app_number;
   universe_size_ = reply.universe_size;
   processor_name_ = proto::TextOf(reply.processor_name);
+  segment_keys_ = reply.segment;
 }
 
 void Attachment::SetFinalized(bool finalized) {
@@ -171,10 +185,20 @@ int Attachment::ShareFile(int fd) {
   return reply.error == 0 ? reply.file : -1;
 }
 
+void Attachment::GrowSegment(uint64_t size) {
+  AskForNumber(socket_.get(), RankPacket::Kind::kGrow, size);
+}
+
+uint64_t Attachment::Lease(uint64_t bytes) {
+  return AskForNumber(socket_.get(), RankPacket::Kind::kLease, bytes);
+}
+
+void Attachment::EndLease(uint64_t offset) {
+  SendNumber(socket_.get(), RankPacket::Kind::kEndLease, offset);
+}
+
 void Attachment::CastBallot(uint64_t ballot) {
-  RankPacket packet{.kind = RankPacket::Kind::kBallot};
-  std::memcpy(packet.text.data(), &ballot, sizeof ballot);
-  if (!os::SendPacket(socket_.get(), std::as_bytes(std::span(&packet, 1)))) {
+  if (!SendNumber(socket_.get(), RankPacket::Kind::kBallot, ballot)) {
     ThrowErrno("cannot reach the job's worker");
   }
 }

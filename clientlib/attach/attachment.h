@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include <array>
+#include "shm/backing.h"
 #include "shm/unique_fd.h"
 
 namespace mpid::lib {
@@ -25,6 +27,7 @@ class Attachment {
   int app_number() const { return app_number_; }
   int universe_size() const { return universe_size_; }
   const std::string& processor_name() const { return processor_name_; }
+  const std::array<shm::Backing::Key, 2>& segment_keys() const { return segment_keys_; }
   // What DataPlane::Attach returned for this rank.
   std::vector<shm::UniqueFd> TakeDescriptors() { return std::move(descriptors_); }
 
@@ -34,6 +37,10 @@ class Attachment {
   // Gives the worker a copy of an open file, which must stay open here while the worker serves it.
   // Returns its number there, or -1 and sets errno.
   int ShareFile(int fd);
+  // These three are as their kinds of proto::RankPacket say.
+  void GrowSegment(uint64_t size);
+  uint64_t Lease(uint64_t bytes);
+  void EndLease(uint64_t offset);
   // `ballot` is a link into the segment.
   void CastBallot(uint64_t ballot);
   // Never blocks.
@@ -64,6 +71,7 @@ class Attachment {
   int app_number_ = 0;
   int universe_size_ = 0;
   std::string processor_name_;
+  std::array<shm::Backing::Key, 2> segment_keys_;
   std::vector<shm::UniqueFd> descriptors_;
 };
 

@@ -97,7 +97,7 @@ ops::coll::Blocks CollectiveCall::Varying(const void* address, IntArray counts,
                                           IntArray displacements, Datatype* type) {
   if (type == nullptr) return {};
   for (size_t i = 0; i < counts.size(); ++i) {
-    NoteUse(type->BufferAt(Displaced(address, displacements[i], type->extent()), counts[i]));
+    type->BufferAt(Displaced(address, displacements[i], type->extent()), counts[i]);  // Checks it.
   }
   return {Array(address, 0, *type), counts, displacements};
 }
@@ -116,11 +116,6 @@ ops::coll::Blocks CollectiveCall::Mixed(const void* address, IntArray counts,
         ops::Buffer(One(Displaced(address, displacements[i], 1), counts[i], types[i]));
   }
   return ops::coll::Blocks(buffers);
-}
-
-void CollectiveCall::NoteLargeUse(const ops::Buffer& buffer) {
-  Driver().huge_pages().NoteUse(ops::Nearest(buffer));
-  arguments_ = nullptr;  // A kept plan would hide the next uses, and save nothing at this size.
 }
 
 void CollectiveCall::HoldLayout(Datatype& type) {

@@ -64,12 +64,12 @@ class CollectiveCall {
   ops::Buffer One(const void* address, int64_t count, Datatype* type) {
     if (type == nullptr) return {};
     Hold(*type);
-    return ops::Nearest(NoteUse(type->BufferAt(address, count)));
+    return ops::Nearest(type->BufferAt(address, count));
   }
   // With a `count` of 0, items at any distance from the address may be used, unchecked.
   ops::coll::Items Array(const void* address, int64_t count, Datatype& type) {
     Hold(type);
-    NoteUse(type.BufferAt(address, count));
+    type.BufferAt(address, count);  // Checks it.
     const uint64_t start = reinterpret_cast<uintptr_t>(address) + DataOffset(type);
     const ops::Buffer first{start, static_cast<uint64_t>(type.size()), type.layout()};
     return {count == 0 ? first : ops::Nearest(first), type.extent()};
@@ -95,12 +95,6 @@ class CollectiveCall {
  private:
   // From a buffer's address to the one that the engine is given.
   static int64_t DataOffset(const Datatype& type) { return type.dense() ? type.true_lower() : 0; }
-
-  ops::Buffer NoteUse(const ops::Buffer& buffer) {
-    if (buffer.bytes >= ops::HugePages::kPage) NoteLargeUse(buffer);
-    return buffer;
-  }
-  void NoteLargeUse(const ops::Buffer& buffer);
 
   // A schedule refers only to a type's layout.
   void Hold(Datatype& type) {

@@ -10,6 +10,10 @@ namespace mpid::lib {
 
 void Abort(int code, const std::string& reason) {
   if (RuntimeStarted()) Job().Abort(code, reason);
+  AbortProcess(code, reason);
+}
+
+void AbortProcess(int code, const std::string& reason) {
   std::fflush(stdout);
   if (!reason.empty()) std::fprintf(stderr, "mpid: %s\n", reason.c_str());
   std::_Exit(code);
@@ -17,8 +21,7 @@ void Abort(int code, const std::string& reason) {
 
 void AbortSelf(int code) {
   if (!RuntimeStarted() || !Driver().site().node().options.survives) Abort(code, "");
-  std::fflush(stdout);
-  std::_Exit(code);
+  AbortProcess(code, "");
 }
 
 }  // namespace mpid::lib

@@ -4,6 +4,7 @@
 
 #include <string>
 
+#include <utility>
 #include "clientlib/coll/plain.h"
 #include "clientlib/comm/comm.h"
 #include "clientlib/comm/health.h"
@@ -14,6 +15,7 @@
 #include "clientlib/p2p/buffered_send.h"
 #include "clientlib/p2p/receive.h"
 #include "clientlib/request/request.h"
+#include "clientlib/runtime/fork.h"
 #include "clientlib/runtime/runtime.h"
 #include "clientlib/tools/recorder.h"
 #include "shm/patience.h"
@@ -41,7 +43,7 @@ void StopCommunicating() {
 
 void Init(ThreadLevel level) {
   const WorldPhase phase = world_phase.load(std::memory_order_acquire);
-  if (phase == WorldPhase::kFinalized) FailInactive();
+  if (phase == WorldPhase::kFinalized || IsForkedChild()) FailInactive();
   if (phase == WorldPhase::kRunning) Fail(ErrorClass::kOther, "MPI is already initialized");
   BeginModel(level);
   AdoptThreadLevel(level);
@@ -51,6 +53,8 @@ void Init(ThreadLevel level) {
 
 void Finalize() {
   if (world_phase.load(std::memory_order_acquire) != WorldPhase::kRunning) FailInactive();
+  // An exit handler may call it there.
+  if (IsForkedChild()) return world_phase.store(WorldPhase::kFinalized, std::memory_order_release);
   Comm& self = *Comm::Named(NamedComm::kSelf);
   Comm& world = *Comm::Named(NamedComm::kWorld);
   // First, while everything still works: libraries clean up in these callbacks.
@@ -78,16 +82,17 @@ void Finalize() {
 }
 
 ThreadLevel QueryThread() {
-  RequireActive();
+  RequireActiveOrForked();
   return thread_level;
 }
 
 bool IsThreadMain() {
-  RequireActive();
+  RequireActiveOrForked();
   return pthread_equal(main_thread, pthread_self()) != 0;
 }
 
 void BeginModel(ThreadLevel level) {
+  if (IsForkedChild()) FailInactive();
   if (RuntimeStarted()) {
     if (active_models == 0) {
       Job().SetFinalized(false);
@@ -96,6 +101,8 @@ void BeginModel(ThreadLevel level) {
   } else {
     const uint64_t began = shm::MonotonicNanoseconds();
     StartRuntime();
+    pthread_atfork(nullptr, nullptr,
+                   [] { was_active_at_fork |= std::exchange(active_models, 0) != 0; });
     tools::StartRecording(began);
     Driver().OnNotice(HearNotice);
     Info& environment = *Info::Named(NamedInfo::kEnv);

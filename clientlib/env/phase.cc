@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "clientlib/core/error.h"
+#include "clientlib/runtime/fork.h"
 
 namespace mpid::lib {
 namespace {
@@ -12,6 +13,11 @@ std::recursive_mutex early_lock;
 }  // namespace
 
 void FailInactive() {
+  if (IsForkedChild()) {
+    Fail(ErrorClass::kOther,
+         "called in a child that was made by fork, which is no rank; call it in the parent, or "
+         "start processes with MPI_Comm_spawn");
+  }
   Fail(ErrorClass::kOther, world_phase.load(std::memory_order_acquire) == WorldPhase::kFinalized
                                ? "called after MPI_Finalize"
                                : "called before MPI_Init, and with no session open");

@@ -79,6 +79,8 @@ def _empty_buffers(function: Function) -> list[str]:
 def _requirement(function: Function) -> str:
     if function.flags >= {"tool", "anytime"}:
         return "tools::RequireInitialized();"
+    if "own" in function.flags:
+        return "RequireActiveOrForked();"
     return "" if function.flags & {"anytime", "starts", "pure"} else "RequireActive();"
 
 

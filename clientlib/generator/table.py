@@ -10,6 +10,7 @@ _FLAGS = {
     "large",
     "anytime",
     "starts",
+    "own",
     "pure",
     "variadic",
     "reports",

@@ -10,6 +10,7 @@
 #include "clientlib/core/error.h"
 #include "clientlib/env/memory.h"
 #include "clientlib/runtime/driver.h"
+#include "clientlib/runtime/fork.h"
 #include "clientlib/runtime/runtime.h"
 #include "ops/nearest.h"
 #include "shm/segment.h"
@@ -99,13 +100,15 @@ bool Window::AllocateShared(int64_t size, const Info* info) {
   AllgatherBytes(&room, sizeof room, rooms.data(), *comm_);
   const auto total = std::accumulate(rooms.begin(), rooms.end(), static_cast<__int128>(0));
   shm::Ref<std::byte> start;
-  if (comm_->rank() == 0 && total <= shm::Segment::Current().size() &&
-      Allocate(static_cast<int64_t>(total), info) && shm::Segment::Current().Contains(base_)) {
-    start = shm::RefTo(static_cast<std::byte*>(base_));
+  if (comm_->rank() == 0 && total <= INT64_MAX) {
+    allocated_ = AllocMemToDivide(static_cast<uint64_t>(total), info);
+    if (allocated_ != nullptr) start = shm::RefTo(static_cast<std::byte*>(allocated_));
   }
   BcastBytes(&start, sizeof start, 0, *comm_);
   base_ = start.get() + std::accumulate(rooms.begin(), rooms.begin() + comm_->rank(), uint64_t{0});
   if (apart && size == 0) base_ = nullptr;
+  copied_at_fork_ = start && size != 0;
+  if (copied_at_fork_) CopyAtFork(base_, static_cast<uint64_t>(size));
   return static_cast<bool>(start);
 }
 
@@ -172,6 +175,7 @@ void Window::Dismantle() {
   Close();
   Driver().Expose(-1);
   RankPool().Delete(exposed_);
+  if (copied_at_fork_) StopCopyingAtFork(base_);
   FreeMem(allocated_);
 }
 

@@ -114,6 +114,7 @@ class Window final : public ErrorSource {
   Traffic traffic_;
   void* base_ = nullptr;
   void* allocated_ = nullptr;
+  bool copied_at_fork_ = false;  // This rank's part of a shared window.
   ops::Window* exposed_ = nullptr;
   Attributes attributes_{kKind};
   AttributeValues attribute_values_{};

@@ -26,6 +26,12 @@ void CallScope::BecomeObserved(Observer& observer) {
   if (!special_) special_ = true;  // Concurrent calls read it before they have the lock.
 }
 
+void CallScope::BecomePrivate() {
+  concurrent_ = special_ = false;
+  observer_ = nullptr;
+  shown_ = &unshown_;
+}
+
 void CallScope::Begin(uint16_t function) {
   if (concurrent_) Lock();
   if (lock_depth == 1) shown_->store(0, std::memory_order_relaxed);  // It was another thread's.

@@ -66,6 +66,8 @@ class CallScope {
   static Observer* observer() { return observer_; }
   // For good. Call it inside a scope.
   static void BecomeObserved(Observer& observer);
+  // In a forked child: calls are shown to nobody, and take no lock, which a lost thread may hold.
+  static void BecomePrivate();
   static void ShowIn(std::atomic<uint16_t>& place);
   // What Released does, for callers that need it in two halves.
   static unsigned UnlockAll();

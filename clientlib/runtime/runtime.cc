@@ -7,22 +7,14 @@
 #include <string>
 #include <vector>
 
-#include "clientlib/core/read_file.h"
 #include "clientlib/runtime/call_scope.h"
 #include "clientlib/runtime/driver.h"
+#include "clientlib/runtime/fork.h"
 #include "ops/endpoint/node.h"
-#include "proto/setting_table.h"
 #include "shm/segment.h"
 
 namespace mpid::lib {
 namespace {
-
-// DataPlane::Attach gives the segment first, and then an eventfd for each of the worker's threads.
-shm::UniqueFd TakeFirst(std::vector<shm::UniqueFd>& descriptors) {
-  shm::UniqueFd first = std::move(descriptors.at(0));
-  descriptors.erase(descriptors.begin());
-  return first;
-}
 
 void EndJob(const char* cause) {
   Job().Abort(1, "rank " + std::to_string(Job().rank()) + " cannot go on: " + cause);
@@ -32,7 +24,10 @@ void EndJob(const char* cause) {
 struct Runtime {
   std::unique_ptr<Attachment> attachment = Attachment::Open();
   std::vector<shm::UniqueFd> descriptors = attachment->TakeDescriptors();
-  std::unique_ptr<shm::Segment> segment = shm::Segment::Map(TakeFirst(descriptors));
+  // It takes its own, which leaves an eventfd for each of the worker's threads.
+  std::unique_ptr<shm::Segment> segment =
+      shm::Segment::Map(attachment->segment_keys(), descriptors,
+                        [this](uint64_t size) { attachment->GrowSegment(size); });
   ops::Node& node = segment->root<ops::Node>();
   ops::ProcessId self{attachment->world(), static_cast<uint32_t>(attachment->rank())};
   ops::Site site{node, shm::Numbers(descriptors)};
@@ -54,13 +49,6 @@ void PublishFunctionNames(ops::Node& node) {
   node.function_names.store(shm::RefTo(copy).offset(), std::memory_order_release);
 }
 
-// The kernel would oblige even where its administrator has said never.
-bool MayAskForHugePages() {
-  return proto::SettingInEnvironment("MPID_HUGE_PAGES").text == "auto" &&
-         ReadFile("/sys/kernel/mm/transparent_hugepage/enabled").find("[madvise]") !=
-             std::string::npos;
-}
-
 void ShareDriver() { Driver().ShareBetweenThreads({CallScope::UnlockAll, CallScope::Relock}); }
 
 }  // namespace
@@ -79,7 +67,7 @@ void StartRuntime() {
   }
   CallScope::ShowIn(Driver().endpoint().call);
   Driver().OnStall([] { Job().TellOfStall(); });
-  if (MayAskForHugePages()) Driver().huge_pages().Allow();
+  PrepareForFork();
   if (CallScope::concurrent()) ShareDriver();
 }
 

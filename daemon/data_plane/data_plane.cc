@@ -13,6 +13,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "daemon/data_plane/gateway.h"
+#include "daemon/data_plane/leases.h"
 #include "daemon/data_plane/progress_thread.h"
 #include "daemon/data_plane/segment_guard.h"
 #include "daemon/data_plane/world_store.h"
@@ -41,6 +42,11 @@ bool IsCrowded(const DataPlaneOptions& options) {
   return busy > sysconf(_SC_NPROCESSORS_ONLN);
 }
 
+shm::Segment::Capacities CapacitiesFor(const DataPlaneOptions& options) {
+  if (options.segment_bytes != 0) return {options.segment_bytes, options.segment_bytes};
+  return shm::Segment::Capacities::Default(options.address_space);
+}
+
 std::vector<shm::UniqueFd> MakeWakeFds(int count) {
   std::vector<shm::UniqueFd> fds;
   for (int i = 0; i < count; ++i) {
@@ -55,12 +61,13 @@ class NodeDataPlane final : public DataPlane {
  public:
   explicit NodeDataPlane(DataPlaneOptions options)
       : options_(std::move(options)),
-        segment_(shm::Segment::Create(options_.segment_bytes != 0 ? options_.segment_bytes
-                                                                  : shm::Segment::DefaultSize())),
+        segment_(shm::Segment::Create(CapacitiesFor(options_))),
+        leases_(segment_->program_part()),
         wake_fds_(MakeWakeFds(options_.progress_threads + 1)),
         site_(CreateNode(), shm::Numbers(wake_fds_)),
         guard_(site_.node(), options_.on_failure),
-        worlds_({site_, endpoints_, threads_, files_, gateway_, [this] { OpenToOtherJobs(); }}) {
+        worlds_({site_, leases_, endpoints_, threads_, files_, gateway_,
+                 [this] { OpenToOtherJobs(); }}) {
     if (NodeCount(options_) > 1) OpenGateway();
     for (int thread = 0; thread < options_.progress_threads; ++thread) StartThread(thread);
   }
@@ -83,6 +90,7 @@ class NodeDataPlane final : public DataPlane {
 
   const ops::Site& site() const override { return site_; }
   WorldStore& worlds() override { return worlds_; }
+  Leases& leases() override { return leases_; }
 
   std::string address() const override { return gateway_ ? gateway_->address() : ""; }
 
@@ -99,8 +107,8 @@ class NodeDataPlane final : public DataPlane {
     endpoint->pid.store(pid, std::memory_order_relaxed);
     guard_.Watch(pid);
     KeepToCpusOfRanks(pid);
-    std::vector<int> fds = shm::Numbers(wake_fds_);
-    fds.insert(fds.begin(), segment_->fd());
+    std::vector<int> fds = segment_->fds();
+    for (const shm::UniqueFd& wake_fd : wake_fds_) fds.push_back(wake_fd.get());
     return fds;
   }
 
@@ -244,6 +252,7 @@ class NodeDataPlane final : public DataPlane {
 
   const DataPlaneOptions options_;
   std::unique_ptr<shm::Segment> segment_;
+  Leases leases_;
   std::vector<shm::UniqueFd> wake_fds_;
   std::map<ops::ProcessId, ops::Endpoint*> endpoints_;  // Of this node's ranks.
   ops::Site site_;

@@ -22,17 +22,19 @@ class Site;
 
 namespace mpid::daemon {
 
+class Leases;
 class WorldStore;
 
 struct DataPlaneOptions {
-  uint32_t world = 0;                  // Not zero, and the same on all of the job's nodes.
-  std::vector<uint32_t> node_of_rank;  // For every rank of the job.
-  uint32_t node = 0;                   // This node.
-  std::string secret;                  // Opens links between the job's workers.
-  std::string network_devices;         // For UCX; empty lets UCX choose.
-  bool daemon_progress = false;        // MPID_PROGRESS=daemon.
-  int progress_threads = 1;            // MPID_PROGRESS_THREADS.
-  uint64_t segment_bytes = 0;          // MPID_SEGMENT_MIB; 0 for the default.
+  uint32_t world = 0;                   // Not zero, and the same on all of the job's nodes.
+  std::vector<uint32_t> node_of_rank;   // For every rank of the job.
+  uint32_t node = 0;                    // This node.
+  std::string secret;                   // Opens links between the job's workers.
+  std::string network_devices;          // For UCX; empty lets UCX choose.
+  bool daemon_progress = false;         // MPID_PROGRESS=daemon.
+  int progress_threads = 1;             // MPID_PROGRESS_THREADS.
+  uint64_t segment_bytes = 0;           // MPID_SEGMENT_MIB; 0 for the default.
+  uint64_t address_space = UINT64_MAX;  // That the ranks' limits allow them.
   // Whether the job's ranks on this machine, over all virtual nodes, outnumber their cores.
   bool oversubscribed = false;
   bool cores_taken = false;  // By other jobs.
@@ -89,6 +91,7 @@ class DataPlane {
   virtual void Beat(int patience) = 0;
 
   virtual WorldStore& worlds() = 0;
+  virtual Leases& leases() = 0;
 
   // Hands an open file to the node's file server, and returns the number that requests name it by.
   // `path_in_rank` is as for ops::io::FileDescriptor.

@@ -6,6 +6,7 @@
 #include <stdexcept>
 
 #include "daemon/data_plane/gateway.h"
+#include "daemon/data_plane/leases.h"
 #include "daemon/data_plane/progress_thread.h"
 #include "daemon/io/file_service.h"
 #include "ops/endpoint/forget.h"
@@ -194,6 +195,7 @@ bool WorldStore::Forget(uint32_t world_or_job) {
     if (world == nullptr) continue;
     ops::WorldTable::Withdraw(*world);
     world->ledger.ReleaseAll();
+    parts_.leases.EndAllOf(id);
   }
   return true;
 }

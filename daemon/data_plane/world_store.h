@@ -22,6 +22,7 @@ namespace mpid::daemon {
 
 class FileService;
 class Gateway;
+class Leases;
 class ProgressThread;
 
 class WorldStore {
@@ -29,6 +30,7 @@ class WorldStore {
   // The rest of the data plane.
   struct Parts {
     const ops::Site& site;
+    Leases& leases;
     std::map<ops::ProcessId, ops::Endpoint*>& endpoints;
     const std::vector<std::unique_ptr<ProgressThread>>& threads;
     const std::unique_ptr<FileService>& files;

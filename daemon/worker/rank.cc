@@ -7,8 +7,10 @@
 #include <cstring>
 
 #include "absl/strings/str_format.h"
+#include "daemon/data_plane/leases.h"
 #include "daemon/worker/attach_server.h"
 #include "proto/job_spec.h"
+#include "shm/segment.h"
 
 namespace mpid::daemon {
 namespace {
@@ -45,7 +47,7 @@ bool Rank::Start(const RankCommand& command, const v1::JobContext& context) {
   return false;
 }
 
-void Rank::Attach(shm::UniqueFd socket, const proto::AttachReply& reply) {
+void Rank::Attach(shm::UniqueFd socket, proto::AttachReply reply) {
   if (attached()) {
     return RefuseAttach(
         socket.get(),
@@ -69,6 +71,7 @@ void Rank::Attach(shm::UniqueFd socket, const proto::AttachReply& reply) {
   member_ = pid;
   member_running_ = true;
   socket_ = std::move(socket);
+  reply.segment = shm::Segment::Current().keys();
   os::SendPacket(socket_.get(), std::as_bytes(std::span(&reply, 1)), *descriptors);
   socket_watch_ = host_.loop.Watch(socket_.get(), [this] { ReadPackets(); });
 }
@@ -118,6 +121,16 @@ bool Rank::Handle(const proto::RankPacket& packet, std::vector<shm::UniqueFd> fi
       has_had_errands_ = true;
       host_.calls.on_errand(process(), std::move(files));
       return true;
+    case Kind::kGrow:
+      shm::Segment::Current().GrowTo(packet.number);
+      Answer(packet.number);
+      return true;
+    case Kind::kLease:
+      Answer(host_.data_plane->leases().Grant(host_.world, packet.number));
+      return true;
+    case Kind::kEndLease:
+      host_.data_plane->leases().End(packet.number);
+      return true;
     case Kind::kLetGo:
       host_.calls.on_let_go(process(), static_cast<uint32_t>(packet.value));
       return true;
@@ -149,6 +162,10 @@ bool Rank::Handle(const proto::RankPacket& packet, std::vector<shm::UniqueFd> fi
   }
 }
 
+void Rank::Answer(uint64_t number) const {
+  os::SendPacket(socket_.get(), std::as_bytes(std::span(&number, 1)));
+}
+
 void Rank::AdoptFile(std::vector<shm::UniqueFd> files, int number_in_rank) const {
   proto::FileReply reply{.error = EMFILE};
   if (!files.empty()) {
@@ -160,13 +177,11 @@ void Rank::AdoptFile(std::vector<shm::UniqueFd> files, int number_in_rank) const
 }
 
 void Rank::PassOnBallot(const proto::RankPacket& packet) const {
-  uint64_t link = 0;
-  std::memcpy(&link, packet.text.data(), sizeof link);
   v1::Report report;
   v1::BallotLink& ballot = *report.mutable_fault()->mutable_ballot_link();
   ballot.set_world(host_.world);
   ballot.set_rank(number_);
-  ballot.set_link(link);
+  ballot.set_link(packet.number);
   host_.report(report);
 }
 

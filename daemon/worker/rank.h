@@ -62,7 +62,7 @@ class Rank {
   // Returns false, and reports why, if the program does not start.
   bool Start(const RankCommand& command, const v1::JobContext& context);
   // Makes the caller on `socket` the member and sends it `reply`, or tells it why not.
-  void Attach(shm::UniqueFd socket, const proto::AttachReply& reply);
+  void Attach(shm::UniqueFd socket, proto::AttachReply reply);
   // The child has ended, and is not yet reaped.
   void OnChildEnded(const siginfo_t& how);
   void Signal(int signal) const;
@@ -85,6 +85,7 @@ class Rank {
   void ReadPackets();
   // False if the rank is to be heard no more.
   bool Handle(const proto::RankPacket& packet, std::vector<shm::UniqueFd> files);
+  void Answer(uint64_t number) const;
   void AdoptFile(std::vector<shm::UniqueFd> files, int number_in_rank) const;
   void OnMemberEnded();
   void LetGoOfMember();

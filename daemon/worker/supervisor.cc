@@ -9,6 +9,7 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include <sys/resource.h>
 #include "absl/strings/str_format.h"
 #include "daemon/worker/reports.h"
 #include "proto/job_spec.h"
@@ -32,6 +33,14 @@ void SilenceLibraries() {
   const shm::UniqueFd null(open("/dev/null", O_WRONLY | O_CLOEXEC));
   dup2(null.get(), STDOUT_FILENO);
   dup2(null.get(), STDERR_FILENO);
+}
+
+// On other hosts than the launcher's, this process's own limit does not tell.
+uint64_t AddressSpaceOfRanks(const v1::JobContext& context) {
+  for (const v1::Limit& limit : context.limits()) {
+    if (limit.resource() == RLIMIT_AS) return limit.value();
+  }
+  return RLIM_INFINITY;
 }
 
 std::vector<uint32_t> DataNodes(const v1::JobSpec& spec) {
@@ -204,6 +213,7 @@ absl::Status Supervisor::StartDataPlane() {
       .daemon_progress = spec.settings().progress() == v1::PROGRESS_DAEMON,
       .progress_threads = static_cast<int>(spec.settings().progress_threads()),
       .segment_bytes = spec.settings().segment_mib() << 20,
+      .address_space = AddressSpaceOfRanks(job_.context()),
       .oversubscribed = ranks_.placement().oversubscribed,
       .cores_taken = ranks_.placement().cores_taken,
       .on_failure =

@@ -11,7 +11,7 @@ namespace mpid::ops {
 namespace {
 
 TEST(LinkTableTest, FindsWhatWasInsertedAndNotErased) {
-  const auto segment = shm::Segment::Create(uint64_t{1} << 30);
+  const auto segment = shm::Segment::Create({1 << 30, 1 << 20});
   shm::Pool pool;
   LinkTable table;
   std::map<ProcessId, Link*> expected;

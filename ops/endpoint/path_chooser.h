@@ -80,7 +80,7 @@ class PathChooser {
   // Until a queue has carried this much, nearly all of its chunks are in new pages.
   static constexpr uint64_t kBytesToBreakIn = 1 << 20;
   static constexpr uint8_t kTrialRun = 2;
-  // The first trials meet memory that is new, or not yet in huge pages, so they are repeated.
+  // The first trials meet memory that is new, so they are repeated.
   static constexpr uint32_t kSettledTurn = 10;
   static constexpr uint32_t kTrialPeriod = 64;
   // A path that is far slower is tried less often, so that trials add only this share to the time.

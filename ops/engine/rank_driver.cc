@@ -245,7 +245,6 @@ bool RankDriver::RunOneChore() {
 void RankDriver::Examine(Operation& operation) {
   if (valgrind::running) valgrind::NotePosted(operation);
   operation.buffer = Nearest(operation.buffer);
-  huge_pages_.NoteUse(operation.buffer);
 }
 
 void RankDriver::PostCommand(Operation& operation) {

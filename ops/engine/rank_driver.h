@@ -10,7 +10,6 @@
 #include "ops/endpoint/actor.h"
 #include "ops/engine/command.h"
 #include "ops/engine/engine.h"
-#include "ops/engine/huge_pages.h"
 #include "ops/p2p/send.h"
 #include "shm/home.h"
 #include "shm/patience.h"
@@ -173,7 +172,6 @@ class RankDriver {
 
   const Site& site() const { return actor_.site(); }
   Endpoint& endpoint() const { return endpoint_; }
-  HugePages& huge_pages() { return huge_pages_; }
 
  private:
   static constexpr int kMostRounds = 256;  // Senders may never stop.
@@ -272,7 +270,6 @@ class RankDriver {
   shm::Home home_;
   void (*on_stall_)() = nullptr;
   void (*on_notice_)(const Notice&) = nullptr;
-  HugePages huge_pages_;
 };
 
 }  // namespace mpid::ops

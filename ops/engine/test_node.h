@@ -46,7 +46,7 @@ class TestNode {
     abort();
   }
 
-  std::unique_ptr<shm::Segment> segment_ = shm::Segment::Create(uint64_t{1} << 30);
+  std::unique_ptr<shm::Segment> segment_ = shm::Segment::Create({1 << 30, 1 << 20});
   shm::UniqueFd wake_fd_{eventfd(0, EFD_NONBLOCK)};
   shm::Pool pool_;
   Site site_;

@@ -9,6 +9,7 @@ from service import API, LAUNCHED
 
 PYTHON = "/usr/bin/python3"
 WORKERS = "/run/mpid/workers.sock"
+PROTOCOL = 2  # kProtocolVersion in proto/channel.h.
 
 
 def assignment(uid, **more):
@@ -17,7 +18,7 @@ def assignment(uid, **more):
     nodes = [{"name": text("node1")}, {"name": text("node2"), "ranks": [0]}]
     programs = [{"arguments": [text("true")], "ranks": 1}]
     spec = {"id": 1, "uid": uid, "programs": programs, "nodes": nodes}
-    return {"protocol_version": 1, "node": 1, "spec": spec} | more
+    return {"protocol_version": PROTOCOL, "node": 1, "spec": spec} | more
 
 
 def over_tls(service, folder, method, request, status=None):
@@ -62,7 +63,7 @@ def test_a_job_belongs_to_whom_the_kernel_says(service):
     script = "import socket, sys; s = socket.socket(socket.AF_UNIX); s.connect(sys.argv[1]);"
     script += "s.sendall(bytes.fromhex(sys.argv[2])); print(s.recv(999).hex(), flush=True); input()"
     bob = service.shell("node1", "bob")
-    worker = bob.start(PYTHON, "-c", script, WORKERS, registration(1, UIDS["alice"]).hex())
+    worker = bob.start(PYTHON, "-c", script, WORKERS, registration(PROTOCOL, UIDS["alice"]).hex())
     assert worker.stdout.readline() == "000000020a00\n"  # Welcome.
     assert [job["uid"] for job in service.shell("node1").ps()["jobs"]] == [UIDS["bob"]]
 

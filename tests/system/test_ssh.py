@@ -99,6 +99,11 @@ def test_a_job_spans_three_hosts(alice, progress):
     assert all(any(node["counters"].values()) for node in job["nodes"])
 
 
+def test_a_soft_limit_on_address_space_holds_on_every_host(alice):
+    job = ["mpiexec", "-H", "node1,node2,node3", LAUNCHED, "sum", "finalize"]
+    assert alice.run("prlimit", f"--as={4 << 30}:", *job).stderr == ""
+
+
 def test_input_reaches_a_remote_rank_0_from_a_host_with_no_rank(alice):
     data = random.Random(2).randbytes(3 << 20)
     assert alice.run("mpiexec", "-H", "node2,node3", "cat", input=data, text=False).stdout == data

@@ -1,7 +1,7 @@
 // habits WHAT: does something ordinary that a test makes hard.
 #include <fcntl.h>
 #include <string.h>
-#include <sys/stat.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "tests/check.h"
@@ -76,14 +76,49 @@ static void UseMemory(void) {
   CHECK_OK(MPI_Win_free(&window));
 }
 
+// The blocks fill the program's part of a small segment, and then come from the heap.
+static void HoardMemory(void) {
+  for (int i = 0; i < 256; ++i) {
+    void* block = NULL;
+    CHECK_OK(MPI_Alloc_mem(1 << 20, MPI_INFO_NULL, &block));
+  }
+  enum { kBytes = 8 << 20 };
+  static char data[kBytes];
+  MPI_Buffer_attach(MPI_BUFFER_AUTOMATIC, 0);
+  CHECK_OK(MPI_Bsend(data, kBytes, MPI_CHAR, 0, 0, MPI_COMM_SELF));
+  CHECK_OK(MPI_Recv(data, kBytes, MPI_CHAR, 0, 0, MPI_COMM_SELF, MPI_STATUS_IGNORE));
+  CHECK_OK(MPI_Allreduce(MPI_IN_PLACE, data, kBytes, MPI_CHAR, MPI_SUM, MPI_COMM_WORLD));
+}
+
+static void LockMemory(void) { CHECK_EQ(mlockall(MCL_CURRENT | MCL_FUTURE), 0); }
+
+// Prints the MiB that are resident, though a large block has come and gone.
+static void ShowLockedMemory(void) {
+  void* block = NULL;
+  CHECK_OK(MPI_Alloc_mem(1 << 29, MPI_INFO_NULL, &block));
+  CHECK_OK(MPI_Free_mem(block));
+  CHECK_OK(MPI_Alloc_mem(1 << 20, MPI_INFO_NULL, &block));
+  MPI_Barrier(MPI_COMM_WORLD);
+  LockMemory();
+  MPI_Barrier(MPI_COMM_WORLD);
+  long pages = 0;
+  FILE* memory = fopen("/proc/self/statm", "r");
+  CHECK_EQ(fscanf(memory, "%*d %ld", &pages), 1);
+  fclose(memory);
+  printf("%ld\n", pages * getpagesize() >> 20);
+}
+
 int main(int argc, char** argv) {
   int was_closed[3];
   for (int fd = 0; fd < 3; ++fd) was_closed[fd] = fcntl(fd, F_GETFD) < 0;
+  if (strcmp(argv[1], "lock-first") == 0) LockMemory();
   MPI_Init(&argc, &argv);
   rank = RankIn(MPI_COMM_WORLD);
   if (strcmp(argv[1], "print") == 0) Print(was_closed);
   if (strcmp(argv[1], "files") == 0) KeepFiles();
   if (strcmp(argv[1], "memory") == 0) UseMemory();
+  if (strcmp(argv[1], "hoard") == 0) HoardMemory();
+  if (strncmp(argv[1], "lock", 4) == 0) ShowLockedMemory();
   MPI_Finalize();
   return 0;
 }
