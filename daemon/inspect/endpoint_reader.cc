@@ -78,7 +78,7 @@ class QueueReader {
     }
     v1::Queue& unexpected = *findings.mutable_unexpected();
     for (shm::Ref<ops::Message> message = endpoint_.unexpected.first();
-         message && std::cmp_less(unexpected.first_size(), limit_); message = message->later) {
+         message && std::cmp_less(unexpected.first_size(), limit_); message = message->later()) {
       *unexpected.add_first() = translator_.Describe(*message);
     }
   }
@@ -149,7 +149,7 @@ class QueueReader {
     if (!Translator::IsOfProgram(pattern.context)) return nullptr;
     int looked_at = 0;
     for (shm::Ref<ops::Message> message = endpoint_.unexpected.first();
-         message && ++looked_at <= kMostLookedAt; message = message->later) {
+         message && ++looked_at <= kMostLookedAt; message = message->later()) {
       if (Translator::IsOfProgram(message->key.context) &&
           Differences(pattern, message->key) == 1) {
         return message.get();

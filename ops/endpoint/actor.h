@@ -38,6 +38,11 @@ class Actor {
     return link != nullptr ? *link : NewLink(peer);
   }
 
+  // The earliest message that waits for a receive and fits `pattern`, or null.
+  Message* FindUnexpected(const MatchKey& pattern) const {
+    return endpoint_.unexpected.Find(pool(), pattern);
+  }
+
   // Room for a record and `payload` bytes after it, to fill in and Send, or to abandon.
   template <typename T>
   T& Compose(Link& link, uint64_t payload = 0) {

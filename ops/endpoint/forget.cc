@@ -49,13 +49,11 @@ void DropChannelsFrom(std::span<const uint32_t> worlds, shm::Inbox& inbox) {
 
 void ForgetWorlds(Node& node, Endpoint& endpoint, std::span<const uint32_t> worlds) {
   DropChannelsFrom(worlds, endpoint.mailbox.inbox);
-  for (shm::Ref<Message> next = endpoint.unexpected.first(); next;) {
-    Message& message = *next;
-    next = message.later;
-    if (!IsAmong(message.link->peer, worlds)) continue;
+  endpoint.unexpected.ForEach([&](Message& message) {
+    if (!IsAmong(message.link->peer, worlds)) return;
     endpoint.unexpected.Remove(message);
     endpoint.pool.Free(&message, message.block_size());
-  }
+  });
   std::vector<Link*> links;
   endpoint.links.ForEach([&](Link& link) {
     if (IsAmong(link.peer, worlds)) links.push_back(&link);

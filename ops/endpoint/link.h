@@ -25,7 +25,7 @@ struct Volume {
   uint64_t bytes = 0;
 };
 
-// What keeping an eager message as an unexpected one takes, beyond its data.
+// What an eager message is charged beyond its data, for being kept as an unexpected one.
 inline constexpr uint64_t kEagerOverhead = 128;
 
 // The eager messages that have been delivered since the last refund. Their number shares a word

@@ -1,12 +1,21 @@
 #include "ops/endpoint/match_queues.h"
 
 #include <algorithm>
+#include <bit>
 
 namespace mpid::ops {
+namespace {
 
-bool PostedReceives::Remove(shm::Pool& pool, const Operation& receive) {
-  while (!recent_.empty()) Pass(pool, recent_.PopFront());
-  if (!RemovePassed(receive)) return false;
+MatchKey KeyOfSend(shm::Ref<Link> link, uint64_t send) {
+  return {{.serial = link.offset()}, static_cast<int64_t>(send)};
+}
+
+}  // namespace
+
+bool PostedReceives::Remove(shm::Pool& pool, Operation& receive) {
+  while (!receive.hashed && !recent_.empty()) Pass(pool, recent_.PopFront());
+  if (!receive.hashed) return false;
+  RemovePassed(receive);
   --count_;
   return true;
 }
@@ -37,59 +46,95 @@ Operation* PostedReceives::Search(shm::Pool& pool, const MatchKey& key) {
 }
 
 Operation* PostedReceives::TakePassed(const MatchKey& key) {
-  if (wild_ == 0) return passed_.Take(key, [](const Operation&) { return true; });
-  Operation* earliest = nullptr;
-  for (const int32_t source : {key.source, kAnySource}) {
-    for (const int64_t tag : {key.tag, kAnyTag}) {
-      Operation* receive = passed_.Find({key.context, tag, source});
-      if (receive != nullptr && (earliest == nullptr || receive->order < earliest->order)) {
-        earliest = receive;
-      }
+  Operation* earliest = passed_.Find(key);
+  const auto consider = [&](int64_t tag, int32_t source) {
+    Operation* receive = passed_.Find({key.context, tag, source});
+    if (receive != nullptr && (earliest == nullptr || receive->order < earliest->order)) {
+      earliest = receive;
     }
+  };
+  if (wild_ != 0) {
+    consider(key.tag, kAnySource);
+    consider(kAnyTag, key.source);
+    consider(kAnyTag, kAnySource);
   }
   if (earliest != nullptr) RemovePassed(*earliest);
   return earliest;
 }
 
-bool PostedReceives::RemovePassed(const Operation& receive) {
-  if (!passed_.Remove(receive)) return false;
+void PostedReceives::RemovePassed(Operation& receive) {
+  passed_.Remove(receive);
+  receive.hashed = false;
   if (IsWild(receive.key)) --wild_;
-  return true;
 }
 
 void PostedReceives::Pass(shm::Pool& pool, Operation& receive) {
   receive.order = next_order_++;
   passed_.Append(pool, receive);
+  receive.hashed = true;
   if (IsWild(receive.key)) ++wild_;
 }
 
-void UnexpectedMessages::Add(shm::Pool& pool, Message& message) {
-  table_.Append(pool, message);
-  message.earlier = last_;
-  message.later = {};
-  (last_ ? last_->later : first_) = shm::RefTo(&message);
-  last_ = shm::RefTo(&message);
+MatchKey UnexpectedMessages::Index::KeyOf(const Message& message) const {
+  const MatchKey& key = message.key;
+  switch (lookup) {
+    case Lookup::kExact:
+      break;
+    case Lookup::kAnySource:
+      return {key.context, key.tag, kAnySource};
+    case Lookup::kAnyTag:
+      return {key.context, kAnyTag, key.source};
+    case Lookup::kAnySourceAndTag:
+      return {key.context, kAnyTag, kAnySource};
+    case Lookup::kSend:
+      return KeyOfSend(message.link, message.offer.send);
+  }
+  return key;
 }
 
-Message* UnexpectedMessages::Find(const MatchKey& pattern) const {
-  if (pattern.source != kAnySource && pattern.tag != kAnyTag) return table_.Find(pattern);
-  for (shm::Ref<Message> message = first_; message; message = message->later) {
-    if (Fits(pattern, message->key)) return message.get();
+UnexpectedMessages::UnexpectedMessages()
+    : tables_{Table({Lookup::kExact}), Table({Lookup::kAnySource}), Table({Lookup::kAnyTag}),
+              Table({Lookup::kAnySourceAndTag}), Table({Lookup::kSend})} {}
+
+void UnexpectedMessages::Add(Message& message) {
+  arrived_.Append(message, PlaceByArrival);
+  ++count_;
+  for (shm::Ref<Message>& first : first_unhashed_) {
+    if (!first) first = shm::RefTo(&message);
   }
-  return nullptr;
 }
 
 void UnexpectedMessages::Remove(Message& message) {
-  table_.Remove(message);
-  (message.earlier ? message.earlier->later : first_) = message.later;
-  (message.later ? message.later->earlier : last_) = message.earlier;
+  for (shm::Ref<Message>& first : first_unhashed_) {
+    if (first == shm::RefTo(&message)) first = message.later();
+  }
+  for (; message.hashed != 0; message.hashed &= message.hashed - 1) {
+    tables_[std::countr_zero(message.hashed)].Remove(message);
+  }
+  arrived_.Remove(message, PlaceByArrival);
+  --count_;
 }
 
-Message* UnexpectedMessages::FindEnvelope(const MatchKey& key, shm::Ref<Link> link,
-                                          uint64_t send) const {
-  return table_.Find(key, [&](const Message& other) {
-    return !other.eager && other.link == link && other.offer.send == send;
-  });
+Message* UnexpectedMessages::Find(shm::Pool& pool, const MatchKey& pattern) {
+  const int shape = (pattern.source == kAnySource ? 1 : 0) | (pattern.tag == kAnyTag ? 2 : 0);
+  return Search(pool, static_cast<Lookup>(shape), pattern);
+}
+
+Message* UnexpectedMessages::FindEnvelope(shm::Pool& pool, shm::Ref<Link> link, uint64_t send) {
+  return Search(pool, Lookup::kSend, KeyOfSend(link, send));
+}
+
+Message* UnexpectedMessages::Search(shm::Pool& pool, Lookup lookup, const MatchKey& key) {
+  Table& table = tables_[static_cast<size_t>(lookup)];
+  if (Message* passed = table.Find(key)) return passed;
+  for (shm::Ref<Message>& next = first_unhashed_[static_cast<size_t>(lookup)]; next;
+       next = next->later()) {
+    if (lookup == Lookup::kSend && next->eager) continue;
+    if (table.index().KeyOf(*next) == key) return next.get();
+    table.Append(pool, *next);
+    next->hashed |= table.index().bit();
+  }
+  return nullptr;
 }
 
 }  // namespace mpid::ops

@@ -3,24 +3,29 @@
 #pragma once
 
 #include <array>
-#include <bit>
 #include <cstddef>
 #include <cstdint>
-#include <span>
 #include <vector>
 
+#include "ops/endpoint/key_table.h"
 #include "ops/endpoint/operation.h"
 #include "ops/names.h"
+#include "shm/chain.h"
 #include "shm/list.h"
 #include "shm/pool.h"
 #include "shm/ref.h"
 
 namespace mpid::ops {
 
+// The ways to search among unexpected messages: by each shape of pattern, and by the send.
+enum class Lookup : uint8_t { kExact, kAnySource, kAnyTag, kAnySourceAndTag, kSend };
+inline constexpr size_t kLookups = 5;
+
 // A message that arrived before its receive. An eager one's data follows it.
 struct Message {
   std::byte* data() { return reinterpret_cast<std::byte*>(this + 1); }
   uint64_t block_size() const { return sizeof(Message) + (eager ? offer.bytes : 0); }
+  shm::Ref<Message> later() const { return by_arrival.later; }
 
   MatchKey key;
   shm::Ref<Link> link;
@@ -28,9 +33,9 @@ struct Message {
   int64_t sent_tag = 0;  // With its remark, if it has one.
   bool eager = false;
   bool given_up = false;  // Its sender has finalized.
-  shm::Ref<Message> next;
-  shm::Ref<Message> earlier;
-  shm::Ref<Message> later;
+  uint8_t hashed = 0;     // A bit for each Lookup whose table has it.
+  shm::Neighbours<Message> by_arrival;
+  std::array<shm::Neighbours<Message>, kLookups> by_lookup;
 };
 
 inline bool Fits(const MatchKey& pattern, const MatchKey& key) {
@@ -38,80 +43,6 @@ inline bool Fits(const MatchKey& pattern, const MatchKey& key) {
          (pattern.source == kAnySource || pattern.source == key.source) &&
          (pattern.tag == kAnyTag || pattern.tag == key.tag);
 }
-
-// Lists of items by the hash of their member `key`. Items with equal keys stay in order.
-template <typename T>
-class KeyTable {
- public:
-  uint64_t size() const { return count_; }
-
-  void Append(shm::Pool& pool, T& item) {
-    if (count_ == capacity_) [[unlikely]] {
-      Grow(pool);
-    }
-    ListFor(item.key).Append(item);
-    ++count_;
-  }
-  // The first item with `key` that `wanted` accepts.
-  template <typename Predicate>
-  T* Find(const MatchKey& key, Predicate wanted) const {
-    if (count_ == 0) return nullptr;
-    return ListFor(key).Find([&](const T& item) { return item.key == key && wanted(item); });
-  }
-  T* Find(const MatchKey& key) const {
-    return Find(key, [](const T& /*item*/) { return true; });
-  }
-  // Takes out the first item with `key` that `wanted` accepts.
-  template <typename Predicate>
-  T* Take(const MatchKey& key, Predicate wanted) {
-    if (count_ == 0) return nullptr;
-    T* taken = ListFor(key).Take([&](const T& item) { return item.key == key && wanted(item); });
-    if (taken != nullptr) --count_;
-    return taken;
-  }
-  bool Remove(const T& item) {
-    return Take(item.key, [&item](const T& other) { return &other == &item; }) != nullptr;
-  }
-  // In no particular order. `visit` must not take items out.
-  template <typename Visit>
-  void ForEach(Visit visit) const {
-    for (uint64_t i = 0; i < capacity_; ++i) {
-      lists_.get()[i].Find([&visit](T& item) {
-        visit(item);
-        return false;
-      });
-    }
-  }
-
- private:
-  shm::List<T>& ListFor(const MatchKey& key) const {
-    const uint64_t hash =
-        (key.context.serial + (uint64_t{key.context.creator.rank} << 32)) * 0xc2b2ae3d27d4eb4f +
-        static_cast<uint64_t>(key.tag) * 0x9e3779b97f4a7c15 +
-        static_cast<uint64_t>(key.source) * 0x165667b19e3779f9;
-    return lists_.get()[hash >> shift_];
-  }
-
-  [[gnu::noinline]] void Grow(shm::Pool& pool) {
-    const std::span<shm::List<T>> old(lists_.get(), capacity_);
-    const uint64_t capacity = capacity_ == 0 ? 16 : 4 * capacity_;
-    lists_ = shm::RefTo(pool.NewArray<shm::List<T>>(capacity));
-    capacity_ = capacity;
-    shift_ = 64 - std::countr_zero(capacity);
-    for (shm::List<T>& list : old) {
-      while (!list.empty()) {
-        T& item = list.PopFront();
-        ListFor(item.key).Append(item);
-      }
-    }
-    if (!old.empty()) pool.DeleteArray(old.data(), old.size());
-  }
-
-  shm::Ref<shm::List<T>> lists_;
-  uint64_t capacity_ = 0;
-  uint64_t count_ = 0;
-  int shift_ = 0;
-};
 
 // Messages mostly come in the order of their receives, so a receive is hashed only once a message
 // has passed it by.
@@ -145,7 +76,8 @@ class PostedReceives {
     recent_.DropBefore(rest);
     count_ -= count;
   }
-  bool Remove(shm::Pool& pool, const Operation& receive);
+  // False if it is not among them.
+  bool Remove(shm::Pool& pool, Operation& receive);
   // The earliest first.
   std::vector<Operation*> All() const;
 
@@ -153,7 +85,7 @@ class PostedReceives {
   static bool IsWild(const MatchKey& key) { return key.source == kAnySource || key.tag == kAnyTag; }
   Operation* Search(shm::Pool& pool, const MatchKey& key);
   Operation* TakePassed(const MatchKey& key);
-  bool RemovePassed(const Operation& receive);
+  void RemovePassed(Operation& receive);
   void Pass(shm::Pool& pool, Operation& receive);
 
   shm::List<Operation> recent_;  // All are later than those that were passed.
@@ -163,23 +95,47 @@ class PostedReceives {
   uint64_t next_order_ = 0;
 };
 
+// Each Lookup has a table. A message enters it only once a search of that kind has passed it by, so
+// no search looks twice at a message that does not fit, and unused kinds cost nothing.
 class UnexpectedMessages {
  public:
-  bool empty() const { return !first_; }
-  uint64_t size() const { return table_.size(); }
-  // The others follow by Message::later.
-  shm::Ref<Message> first() const { return first_; }
+  UnexpectedMessages();
 
-  void Add(shm::Pool& pool, Message& message);
-  // The earliest message that fits.
-  Message* Find(const MatchKey& pattern) const;
+  bool empty() const { return count_ == 0; }
+  uint64_t size() const { return count_; }
+  // The others follow by Message::later.
+  shm::Ref<Message> first() const { return arrived_.first(); }
+  // In order of arrival. `visit` may remove the message that it is given.
+  template <typename Visit>
+  void ForEach(Visit visit) const {
+    arrived_.ForEach(PlaceByArrival, visit);
+  }
+
+  void Add(Message& message);
   void Remove(Message& message);
-  Message* FindEnvelope(const MatchKey& key, shm::Ref<Link> link, uint64_t send) const;
+  // The earliest message that fits.
+  Message* Find(shm::Pool& pool, const MatchKey& pattern);
+  Message* FindEnvelope(shm::Pool& pool, shm::Ref<Link> link, uint64_t send);
 
  private:
-  KeyTable<Message> table_;
-  shm::Ref<Message> first_;  // In order of arrival, which wildcards search.
-  shm::Ref<Message> last_;
+  struct Index {
+    MatchKey KeyOf(const Message& message) const;
+    shm::Neighbours<Message>& operator()(Message& message) const {
+      return message.by_lookup[static_cast<size_t>(lookup)];
+    }
+    uint8_t bit() const { return static_cast<uint8_t>(1 << static_cast<int>(lookup)); }
+
+    Lookup lookup{};
+  };
+  using Table = KeyTable<Message, Index>;
+
+  static shm::Neighbours<Message>& PlaceByArrival(Message& message) { return message.by_arrival; }
+  Message* Search(shm::Pool& pool, Lookup lookup, const MatchKey& key);
+
+  uint64_t count_ = 0;
+  shm::Chain<Message> arrived_;
+  std::array<shm::Ref<Message>, kLookups> first_unhashed_{};
+  std::array<Table, kLookups> tables_;
 };
 
 }  // namespace mpid::ops

@@ -9,6 +9,7 @@
 #include "ops/buffer.h"
 #include "ops/endpoint/path_chooser.h"
 #include "ops/names.h"
+#include "shm/chain.h"
 #include "shm/ref.h"
 
 namespace mpid::ops {
@@ -152,7 +153,8 @@ struct Operation {
   ProbeOptions probe;
   bool found;  // By a probe.
   Fault ban;
-  Path path;  // Of a large message that a rank of its node receives.
+  bool hashed;  // Among the posted receives.
+  Path path;    // Of a large message that a rank of its node receives.
   // A receive or probe that has matched leaves the message's source and tag here.
   MatchKey key;
   ProcessId peer;
@@ -178,9 +180,8 @@ struct Operation {
 
   shm::Ref<Access> access;
 
-  // Among those that are UnderWay.
-  shm::Ref<Operation> earlier;
-  shm::Ref<Operation> later;
+  // Among the receives that are hashed, and later among the operations that are UnderWay.
+  shm::Neighbours<Operation> neighbours;
 
   // Schedules.
   shm::Ref<const Schedule> schedule;
@@ -199,6 +200,7 @@ struct Operation {
     fault = Fault::kNone;
     cancelled = false;
     phase = Phase::kUnmatched;
+    hashed = false;
     skip = 0;
     message = {};
     parent = {};
@@ -206,5 +208,9 @@ struct Operation {
   }
 };
 // NOLINTEND(cppcoreguidelines-pro-type-member-init)
+
+inline shm::Neighbours<Operation>& NeighboursOf(Operation& operation) {
+  return operation.neighbours;
+}
 
 }  // namespace mpid::ops

@@ -115,8 +115,9 @@ struct CreditRecord {
 };
 
 // Withdraws an envelope, if it is still unmatched.
-struct CancelRecord : KeyedRecord {
+struct CancelRecord {
   static constexpr RecordKind kKind = RecordKind::kCancel;
+  shm::Record record;
   bool once_closed;  // Not before the receiver has finalized too.
   uint64_t send;
 };

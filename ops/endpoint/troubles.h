@@ -5,7 +5,7 @@
 #include <atomic>
 #include <cstdint>
 
-#include "ops/endpoint/match_queues.h"
+#include "ops/endpoint/key_table.h"
 #include "ops/endpoint/operation.h"
 #include "ops/names.h"
 #include "shm/pool.h"
@@ -55,7 +55,7 @@ class Troubles {
  private:
   struct Fact {
     MatchKey key;
-    shm::Ref<Fact> next;
+    shm::Neighbours<Fact> neighbours;
   };
 
   static MatchKey KeyOf(ProcessId process) { return {{process}}; }

@@ -3,36 +3,24 @@
 #pragma once
 
 #include "ops/endpoint/operation.h"
+#include "shm/chain.h"
 #include "shm/ref.h"
 
 namespace mpid::ops {
 
 class UnderWay {
  public:
-  void Add(Operation& operation) {
-    operation.earlier = last_;
-    operation.later = {};
-    (last_ ? last_->later : first_) = shm::RefTo(&operation);
-    last_ = shm::RefTo(&operation);
-  }
-  void Remove(const Operation& operation) {
-    (operation.earlier ? operation.earlier->later : first_) = operation.later;
-    (operation.later ? operation.later->earlier : last_) = operation.earlier;
-  }
+  void Add(Operation& operation) { chain_.Append(operation, NeighboursOf); }
+  void Remove(Operation& operation) { chain_.Remove(operation, NeighboursOf); }
 
   // Oldest first. `visit` may remove the operation that it is given. Each has a `link`.
   template <typename Visit>
   void ForEach(Visit visit) const {
-    for (shm::Ref<Operation> next = first_; next;) {
-      Operation& operation = *next;
-      next = operation.later;
-      visit(operation);
-    }
+    chain_.ForEach(NeighboursOf, visit);
   }
 
  private:
-  shm::Ref<Operation> first_;
-  shm::Ref<Operation> last_;
+  shm::Chain<Operation> chain_;
 };
 
 }  // namespace mpid::ops

@@ -163,7 +163,7 @@ void Start(Actor& actor, Operation& operation, const Buffer* data) {
     case OperationKind::kReceive:
       return StartReceive(actor, operation);
     case OperationKind::kProbe:
-      if (!operation.probe.waits && actor.endpoint().unexpected.Find(operation.key) == nullptr) {
+      if (!operation.probe.waits && actor.FindUnexpected(operation.key) == nullptr) {
         CatchUp(actor);
       }
       return StartProbe(actor, operation);

@@ -25,7 +25,7 @@ void StrikeUnmatched(Actor& actor, FaultOf fault_of) {
   };
   std::vector<Operation*> doomed = endpoint.posted.All();
   std::erase_if(doomed, [&](const Operation* receive) { return !is_doomed(*receive); });
-  for (const Operation* receive : doomed) endpoint.posted.Remove(actor.pool(), *receive);
+  for (Operation* receive : doomed) endpoint.posted.Remove(actor.pool(), *receive);
   while (Operation* probe = endpoint.probes.Take(is_doomed)) doomed.push_back(probe);
   for (Operation* operation : doomed) actor.Strike(*operation, fault_of(*operation));
 }
@@ -33,17 +33,15 @@ void StrikeUnmatched(Actor& actor, FaultOf fault_of) {
 template <typename Predicate>
 void DiscardUnexpected(Actor& actor, Predicate unwanted) {
   UnexpectedMessages& unexpected = actor.endpoint().unexpected;
-  for (shm::Ref<Message> next = unexpected.first(); next;) {
-    Message& message = *next;
-    next = message.later;
-    if (!unwanted(message)) continue;
+  unexpected.ForEach([&](Message& message) {
+    if (!unwanted(message)) return;
     unexpected.Remove(message);
     Discard(actor, message);
-  }
+  });
 }
 
-Fault DoomOf(const Endpoint& endpoint, const Operation& operation) {
-  const Troubles& troubles = endpoint.troubles;
+Fault DoomOf(const Actor& actor, const Operation& operation) {
+  const Troubles& troubles = actor.endpoint().troubles;
   const auto by_peer = [&] {
     return troubles.IsLost(operation.peer) ? Fault::kLost : Fault::kNone;
   };
@@ -56,8 +54,8 @@ Fault DoomOf(const Endpoint& endpoint, const Operation& operation) {
       if (operation.message) return Fault::kNone;
       const Fault ban = troubles.BanOn(operation.key.context);
       // What a process sent before it was lost can still be received.
-      return ban != Fault::kNone || endpoint.unexpected.Find(operation.key) != nullptr ? ban
-                                                                                       : by_peer();
+      return ban != Fault::kNone || actor.FindUnexpected(operation.key) != nullptr ? ban
+                                                                                   : by_peer();
     }
     case OperationKind::kAccess:
       return by_peer();
@@ -126,7 +124,7 @@ void Ban(Actor& actor, Context context, Fault fault) {
 }
 
 bool StrikeIfDoomed(Actor& actor, Operation& operation) {
-  const Fault fault = DoomOf(actor.endpoint(), operation);
+  const Fault fault = DoomOf(actor, operation);
   if (fault != Fault::kNone) actor.Strike(operation, fault);
   return fault != Fault::kNone;
 }

@@ -129,10 +129,11 @@ bool MustWait(const Operation& run, const Step& step) {
 }
 
 // Whether the step would wait for a lost process.
-bool IsDoomed(const Endpoint& endpoint, const Schedule& schedule, const Step& step) {
+bool IsDoomed(const Actor& actor, const Schedule& schedule, const Step& step) {
   const bool receives = step.kind == StepKind::kReceive || step.kind == StepKind::kReceiveReduce;
-  return (step.kind == StepKind::kSend || receives) && endpoint.troubles.IsLost(step.destination) &&
-         !(receives && endpoint.unexpected.Find(PatternOf(schedule, step)) != nullptr);
+  return (step.kind == StepKind::kSend || receives) &&
+         actor.endpoint().troubles.IsLost(step.destination) &&
+         !(receives && actor.FindUnexpected(PatternOf(schedule, step)) != nullptr);
 }
 
 // Stops a schedule that cannot succeed, so that it passes on no wrong data. It ends as soon as its
@@ -144,7 +145,7 @@ bool IsDoomed(const Endpoint& endpoint, const Schedule& schedule, const Step& st
   run.fault = std::max(run.fault, endpoint.troubles.BanOn(schedule.key.context));
   if (!IsInterruption(run.fault)) {
     if (run.next_step >= schedule.step_count ||
-        !IsDoomed(endpoint, schedule, schedule.steps.get()[run.next_step])) {
+        !IsDoomed(actor, schedule, schedule.steps.get()[run.next_step])) {
       return false;
     }
     run.fault = Fault::kLost;

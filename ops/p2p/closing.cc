@@ -8,11 +8,9 @@ namespace mpid::ops {
 void CloseEndpoint(Actor& actor) {
   Endpoint& endpoint = actor.endpoint();
   endpoint.closed = true;
-  for (shm::Ref<Message> next = endpoint.unexpected.first(); next;) {
-    Message& message = *next;
-    next = message.later;
+  endpoint.unexpected.ForEach([&actor](Message& message) {
     if (message.given_up) Withdraw(actor, message);
-  }
+  });
   endpoint.under_way.ForEach([&actor](Operation& operation) {
     // A collective's receiver posts its steps without a further call.
     if (operation.IsSend() && !operation.parent) CancelSend(actor, operation, /*once_closed=*/true);

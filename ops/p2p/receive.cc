@@ -33,7 +33,7 @@ void AnswerProbe(Actor& actor, Operation& probe, Message& message) {
       return Discard(actor, message);
     }
   }
-  endpoint.unexpected.Add(actor.pool(), message);
+  endpoint.unexpected.Add(message);
   while (Operation* probe = endpoint.probes.Take(
              [&message](const Operation& waiting) { return Fits(waiting.key, message.key); })) {
     const bool takes = probe->probe.takes;
@@ -48,7 +48,7 @@ void AnswerProbe(Actor& actor, Operation& probe, Message& message) {
   Endpoint& endpoint = actor.endpoint();
   Message* message = receive.message ? receive.message.get() : nullptr;
   if (message == nullptr) {
-    message = endpoint.unexpected.Find(receive.key);
+    message = actor.FindUnexpected(receive.key);
     if (message == nullptr) return endpoint.posted.Add(receive);
     endpoint.unexpected.Remove(*message);
   }
@@ -73,7 +73,7 @@ void CancelReceive(Actor& actor, Operation& receive) {
 }
 
 void StartProbe(Actor& actor, Operation& probe) {
-  if (Message* message = actor.endpoint().unexpected.Find(probe.key)) {
+  if (Message* message = actor.FindUnexpected(probe.key)) {
     AnswerProbe(actor, probe, *message);
   } else if (probe.probe.waits) {
     actor.endpoint().probes.Append(probe);
@@ -124,7 +124,7 @@ void Withdraw(Actor& actor, Message& envelope) {
 
 void OnCancel(Actor& actor, Link& link, const CancelRecord& record) {
   Message* envelope =
-      actor.endpoint().unexpected.FindEnvelope(record.key(), shm::RefTo(&link), record.send);
+      actor.endpoint().unexpected.FindEnvelope(actor.pool(), shm::RefTo(&link), record.send);
   if (envelope == nullptr) return;  // Matched already, so the send completes as usual.
   if (record.once_closed && !actor.endpoint().closed) {
     envelope->given_up = true;

@@ -88,7 +88,6 @@ void CancelSend(Actor& actor, Operation& send, bool once_closed) {
   if (send.phase != Phase::kUnmatched) return;
   Link& link = *send.link;
   auto& record = actor.Compose<CancelRecord>(link);
-  record.set_key(send.key);
   record.once_closed = once_closed;
   record.send = shm::RefTo(&send).offset();
   actor.Send(link, record);
