@@ -57,6 +57,7 @@ class Segment {
   const Backing& program_part() const { return program_; }
   // How much of the engine's part there is, as far as this process knows.
   uint64_t size() const { return size_.load(std::memory_order_relaxed); }  // It only grows.
+  uint64_t capacity() const { return engine_.capacity(); }
   uint64_t mapped_bytes() const { return mapped_bytes_; }
   bool Contains(const void* address) const {
     return reinterpret_cast<uintptr_t>(address) - reinterpret_cast<uintptr_t>(segment_base) <

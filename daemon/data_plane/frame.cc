@@ -23,8 +23,8 @@ bool IsOneOf(const Head& head) {
 
 bool MayCross(const Head& head) {
   return IsOneOf<ops::EagerRecord, ops::EnvelopeRecord, ops::PullRecord, ops::DataRecord,
-                 ops::DoneRecord, ops::CreditRecord, ops::CancelRecord, ops::AccessRecord,
-                 ops::AnswerRecord>(head) &&
+                 ops::DoneRecord, ops::CreditRecord, ops::CancelRecord, ops::FetchRecord,
+                 ops::FillRecord, ops::AccessRecord, ops::AnswerRecord>(head) &&
          head.size <= shm::Record::kMaxSize;
 }
 

@@ -102,6 +102,12 @@ class Actor {
 
   // Whether an operation has completed or a chore was assigned, which a sleeping rank must hear.
   bool has_news() const { return has_news_; }
+  // Has the rank relieve starved senders when it next has nothing to do.
+  void AskForRelief() {
+    // Relaxed: the baton orders it, or the fence before the rank's bell is rung.
+    endpoint_.starves_senders.store(true, std::memory_order_relaxed);
+    has_news_ = true;
+  }
 
  private:
   Actor(const Site& site, Endpoint& endpoint, RankMemory memory, bool is_rank, bool knows_pids)

@@ -16,6 +16,7 @@ enum class ChoreKind : uint8_t {
   kStore,    // Write the staged bytes to the buffer.
   kCombine,  // Reduce the staged bytes with the step's operand.
   kLoad,     // Read the buffer into the staged bytes.
+  kFill,     // The same, for a starved send that its receiver fetches.
   kStep,     // Run the step, from the offset on.
   kAccess,   // Apply the staged record, which came by the link, to a window.
   kNotice,   // Take note of the staged Notice.

@@ -47,6 +47,8 @@ struct Endpoint {
   alignas(shm::kCacheLine) shm::Baton baton;
   // Threads of the rank that sleep in a wait. They look after the endpoint themselves.
   std::atomic<uint32_t> sleepers{0};
+  // There may be senders to relieve, as in ops/p2p/relief.h. It changes under the baton.
+  std::atomic<bool> starves_senders{false};
 
   // The rest is guarded by the baton.
   alignas(shm::kCacheLine) uint64_t unfinished = 0;  // Operations.
@@ -59,8 +61,10 @@ struct Endpoint {
   LinkTable links;
   UnderWay under_way;
   int64_t credit_lent = 0;
-  bool unreachable = false;  // The kernel keeps the worker from the rank's memory.
-  bool closed = false;       // The rank will post no more receives: see ops/p2p/closing.h.
+  int64_t credit_given = 0;
+  bool gives_no_more = false;  // A sender is starved, but `credit_given` is at its limit.
+  bool unreachable = false;    // The kernel keeps the worker from the rank's memory.
+  bool closed = false;         // The rank will post no more receives: see ops/p2p/closing.h.
   uint64_t accesses_left_to_rank = 0;
   WorkCounters by_rank;
   WorkCounters by_worker;

@@ -1,5 +1,6 @@
 #include "ops/endpoint/forget.h"
 
+#include <utility>
 #include <vector>
 
 namespace mpid::ops {
@@ -17,6 +18,7 @@ void Unlink(Node& node, Endpoint& endpoint, Link& link) {
   shm::Pool& pool = endpoint.pool;
   endpoint.links.Erase(link.peer);
   endpoint.credit_lent -= link.borrowed;
+  endpoint.credit_given -= std::exchange(link.given, 0);
   if (link.channel && !link.endpoint) {
     node.network.inbox.Drop([&link](const shm::Lane& lane) { return &lane == link.channel.get(); });
   }
@@ -52,7 +54,7 @@ void ForgetWorlds(Node& node, Endpoint& endpoint, std::span<const uint32_t> worl
   endpoint.unexpected.ForEach([&](Message& message) {
     if (!IsAmong(message.link->peer, worlds)) return;
     endpoint.unexpected.Remove(message);
-    endpoint.pool.Free(&message, message.block_size());
+    message.FreeTo(endpoint.pool);
   });
   std::vector<Link*> links;
   endpoint.links.ForEach([&](Link& link) {

@@ -42,6 +42,11 @@ inline constexpr uint64_t kShortestSeries = 4;
 inline constexpr int64_t kBaseCredit = 128 << 10;
 inline constexpr int64_t kMostBorrowedByLink = 8 << 20;
 inline constexpr int64_t kMostBorrowedByEndpoint = 32 << 20;
+// A receiver that has nothing else to do gives starved senders more: up to the first in all, and
+// the second at a time beyond what they have asked for. See ops/p2p/relief.h.
+inline constexpr int64_t kMostGivenByEndpoint = 256 << 20;
+inline constexpr int64_t kLargestAdvance = 1 << 20;
+
 // What a node's senders have buffered beyond this would leave its cache before it is read. At its
 // share of it, a collective waits for its receiver, and a program's send lets that have a turn.
 inline constexpr int64_t kMostAheadOnNode = 8 << 20;

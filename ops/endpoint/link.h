@@ -82,7 +82,9 @@ struct Link {
   // Receiving.
   EagerDebt eager_owed;
   uint64_t stream_owed = 0;
-  bool unreachable = false;  // The kernel keeps this rank from the peer's memory.
+  int64_t given = 0;            // Credit beyond the peer's own, which is kept back from refunds.
+  uint64_t latest_starved = 0;  // The send of the last such envelope.
+  bool unreachable = false;     // The kernel keeps this rank from the peer's memory.
   // For receives that take the bytes as they come, and for those that scatter or reduce them.
   std::array<shm::Ref<PathChooser>, 2> choosers;
   Volume settled;              // What has been received, but for `eager_owed`.

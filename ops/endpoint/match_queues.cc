@@ -99,13 +99,13 @@ UnexpectedMessages::UnexpectedMessages()
 void UnexpectedMessages::Add(Message& message) {
   arrived_.Append(message, PlaceByArrival);
   ++count_;
-  for (shm::Ref<Message>& first : first_unhashed_) {
+  for (shm::Ref<Message>& first : cursors_) {
     if (!first) first = shm::RefTo(&message);
   }
 }
 
 void UnexpectedMessages::Remove(Message& message) {
-  for (shm::Ref<Message>& first : first_unhashed_) {
+  for (shm::Ref<Message>& first : cursors_) {
     if (first == shm::RefTo(&message)) first = message.later();
   }
   for (; message.hashed != 0; message.hashed &= message.hashed - 1) {
@@ -124,10 +124,22 @@ Message* UnexpectedMessages::FindEnvelope(shm::Pool& pool, shm::Ref<Link> link, 
   return Search(pool, Lookup::kSend, KeyOfSend(link, send));
 }
 
+void UnexpectedMessages::Fill(Message& envelope, std::byte* data) {
+  // Its send is about to end, and another may have the same name.
+  Table& by_send = tables_[static_cast<size_t>(Lookup::kSend)];
+  if ((envelope.hashed & by_send.index().bit()) != 0) {
+    by_send.Remove(envelope);
+    envelope.hashed ^= by_send.index().bit();
+  }
+  envelope.filled = shm::RefTo(data);
+  envelope.eager = true;
+  envelope.given_up = false;
+}
+
 Message* UnexpectedMessages::Search(shm::Pool& pool, Lookup lookup, const MatchKey& key) {
   Table& table = tables_[static_cast<size_t>(lookup)];
   if (Message* passed = table.Find(key)) return passed;
-  for (shm::Ref<Message>& next = first_unhashed_[static_cast<size_t>(lookup)]; next;
+  for (shm::Ref<Message>& next = cursors_[static_cast<size_t>(lookup)]; next;
        next = next->later()) {
     if (lookup == Lookup::kSend && next->eager) continue;
     if (table.index().KeyOf(*next) == key) return next.get();

@@ -21,16 +21,20 @@ namespace mpid::ops {
 enum class Lookup : uint8_t { kExact, kAnySource, kAnyTag, kAnySourceAndTag, kSend };
 inline constexpr size_t kLookups = 5;
 
-// A message that arrived before its receive. An eager one's data follows it.
+// A message that arrived before its receive. An eager one's data follows it, unless it came later.
 struct Message {
-  std::byte* data() { return reinterpret_cast<std::byte*>(this + 1); }
-  uint64_t block_size() const { return sizeof(Message) + (eager ? offer.bytes : 0); }
+  std::byte* data() { return filled ? filled.get() : reinterpret_cast<std::byte*>(this + 1); }
+  void FreeTo(shm::Pool& pool) {
+    if (filled) pool.Free(filled.get(), offer.bytes);
+    pool.Free(this, sizeof(Message) + (eager && !filled ? offer.bytes : 0));
+  }
   shm::Ref<Message> later() const { return by_arrival.later; }
 
   MatchKey key;
   shm::Ref<Link> link;
   Offer offer;           // Of an eager message, only the size.
   int64_t sent_tag = 0;  // With its remark, if it has one.
+  shm::Ref<std::byte> filled;
   bool eager = false;
   bool given_up = false;  // Its sender has finalized.
   uint8_t hashed = 0;     // A bit for each Lookup whose table has it.
@@ -116,6 +120,18 @@ class UnexpectedMessages {
   // The earliest message that fits.
   Message* Find(shm::Pool& pool, const MatchKey& pattern);
   Message* FindEnvelope(shm::Pool& pool, shm::Ref<Link> link, uint64_t send);
+  // Makes an envelope an eager message, in the same place among the others.
+  void Fill(Message& envelope, std::byte* data);
+
+  // Shows `visit` each message once, in order of arrival. If it returns false so does this, and the
+  // next call begins with that message.
+  template <typename Visit>
+  bool VisitNew(Visit visit) {
+    for (shm::Ref<Message>& next = cursors_.back(); next; next = next->later()) {
+      if (!visit(*next)) return false;
+    }
+    return true;
+  }
 
  private:
   struct Index {
@@ -134,7 +150,8 @@ class UnexpectedMessages {
 
   uint64_t count_ = 0;
   shm::Chain<Message> arrived_;
-  std::array<shm::Ref<Message>, kLookups> first_unhashed_{};
+  // The first message that each Lookup has not passed, and then that for VisitNew.
+  std::array<shm::Ref<Message>, kLookups + 1> cursors_{};
   std::array<Table, kLookups> tables_;
 };
 

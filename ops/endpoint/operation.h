@@ -27,10 +27,11 @@ enum class OperationKind : uint8_t {
   kProbe,
   kSchedule,
   kAccess,
-  kBan,     // As Troubles::AddBan. It ends at once.
-  kClose,   // The rank is finalizing: see ops/p2p/closing.h. It ends at once.
-  kReopen,  // A session has begun after that. It ends at once.
-  kLoss,    // The engine's own: see ops/engine/faults.h.
+  kBan,      // As Troubles::AddBan. It ends at once.
+  kClose,    // The rank is finalizing: see ops/p2p/closing.h. It ends at once.
+  kReopen,   // A session has begun after that. It ends at once.
+  kRelieve,  // The rank has nothing to do: see ops/p2p/relief.h. It ends at once.
+  kLoss,     // The engine's own: see ops/engine/faults.h.
 };
 
 // What went wrong with an operation, in order of gravity.
@@ -48,7 +49,7 @@ constexpr bool IsInterruption(Fault fault) { return fault >= Fault::kLost; }
 
 enum class Phase : uint8_t {
   kUnmatched,
-  kMatched,    // A receive that has yet to choose how the data comes.
+  kMatched,    // A receive that has yet to choose how the data comes; a send that has its Done.
   kCopying,    // Straight between the two ranks' memories.
   kStreaming,  // In fragments, through the link.
 };
@@ -65,6 +66,9 @@ struct Offer {
   uint64_t address = 0;  // As Buffer::address, if the data is one run.
   bool contiguous = false;
   bool in_series = false;  // Enough is on its way to this receiver to be worth its turns.
+  // It would have been eager, had there been credit, or had the worker been able to read it.
+  bool starved = false;
+  bool lacks_credit = false;
   Space space = Space::kRank;
   // Whether the sender has so many bytes streamed when it receives, by each of Link::choosers.
   std::array<bool, 2> favours_stream{};
@@ -133,8 +137,9 @@ struct Operation {
     peer = {};
     ban = why;
   }
-  void PrepareClose(bool closes) {
-    Prepare(closes ? OperationKind::kClose : OperationKind::kReopen);
+  // One that has nothing but its kind.
+  void PrepareSignal(OperationKind what) {
+    Prepare(what);
     buffer = {};
     key = {};
     peer = {};

@@ -2,6 +2,7 @@
 // network through two workers, in order for each pair of processes.
 //
 //   small:    Eager ->
+//   starved:  Envelope ->, <- Fetch, Fill ->, <- Done
 //   streamed: Envelope ->, <- Pull, Data -> ... Data ->
 //   direct:   Envelope ->, <- Share, (each copies what it can claim), Copied ->, <- Done
 #pragma once
@@ -27,6 +28,8 @@ enum class RecordKind : uint8_t {
   kDone,
   kCredit,
   kCancel,
+  kFetch,
+  kFill,
   kAccess,  // These two are in ops/rma/access.h.
   kAnswer,
   kNotice,  // From the worker. It never crosses the network.
@@ -119,6 +122,20 @@ struct CancelRecord {
   static constexpr RecordKind kKind = RecordKind::kCancel;
   shm::Record record;
   bool once_closed;  // Not before the receiver has finalized too.
+  uint64_t send;
+};
+
+// Asks for the data of an envelope that has no receive yet.
+struct FetchRecord {
+  static constexpr RecordKind kKind = RecordKind::kFetch;
+  shm::Record record;
+  uint64_t send;
+};
+
+// The whole of that data follows.
+struct FillRecord {
+  static constexpr RecordKind kKind = RecordKind::kFill;
+  shm::Record record;
   uint64_t send;
 };
 

@@ -14,6 +14,7 @@
 #include "ops/p2p/deliver.h"
 #include "ops/p2p/kernel_copy.h"
 #include "ops/p2p/receive.h"
+#include "ops/p2p/relief.h"
 #include "ops/p2p/send.h"
 #include "ops/p2p/transfer.h"
 #include "ops/rma/origin.h"
@@ -42,6 +43,10 @@ namespace {
       return Stream(actor, link);
     case RecordKind::kCancel:
       return OnCancel(actor, link, As<CancelRecord>(record));
+    case RecordKind::kFetch:
+      return OnFetch(actor, As<FetchRecord>(record));
+    case RecordKind::kFill:
+      return OnFill(actor, link, As<FillRecord>(record));
     case RecordKind::kAccess:
       return OnAccess(actor, link, As<AccessRecord>(record));
     case RecordKind::kAnswer:
@@ -180,6 +185,9 @@ void Start(Actor& actor, Operation& operation, const Buffer* data) {
     case OperationKind::kReopen:
       actor.endpoint().closed = false;
       break;
+    case OperationKind::kRelieve:
+      RelieveSenders(actor);
+      break;
     case OperationKind::kLoss:
       break;
   }
@@ -211,6 +219,7 @@ void RunChore(Chore& chore) {
     case ChoreKind::kCombine:
       return CombineInRank(*chore.schedule, *chore.step, chore.offset, staged);
     case ChoreKind::kLoad:
+    case ChoreKind::kFill:
       std::ignore = RankMemory::Own().Read(chore.buffer, chore.offset, staged);
       return;
     case ChoreKind::kStep:
@@ -234,6 +243,8 @@ void FinishChore(Actor& actor, Chore& chore) {
     OnScheduleChoreDone(actor, chore);
   } else if (chore.kind == ChoreKind::kLoad) {
     OnLoaded(actor, chore);
+  } else if (chore.kind == ChoreKind::kFill) {
+    OnFillLoaded(actor, chore);
   } else {
     OnDelivered(actor, *chore.operation, chore.bytes);
   }

@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "ops/p2p/credit.h"
 #include "ops/p2p/receive.h"
 #include "ops/p2p/send.h"
 #include "ops/rma/target.h"
@@ -83,6 +84,7 @@ void OnLossDrained(Actor& actor, Operation& loss) {
   if (Link* link = actor.endpoint().links.Find(process)) {
     link->lost = true;
     actor.endpoint().credit_lent -= std::exchange(link->borrowed, 0);
+    TakeBackGift(actor, *link, link->given);
     BreakLocksOf(actor, *link);
     DiscardUnexpected(actor, [link](const Message& message) {
       return !message.eager && message.link.get() == link;

@@ -110,8 +110,8 @@ void RankDriver::Ban(Context context, Fault fault) {
   WakeOtherThreads();
 }
 
-void RankDriver::SetClosed(bool closed) {
-  RunAtOnce([closed](Operation& change) { change.PrepareClose(closed); });
+void RankDriver::Signal(OperationKind kind) {
+  RunAtOnce([kind](Operation& signal) { signal.PrepareSignal(kind); });
 }
 
 template <typename Function>
@@ -167,7 +167,9 @@ bool RankDriver::Pause(Wait& wait) {
     if (is_needed) site().Hurry();
     wait.next_look = is_needed || waited >= kSleepAfterNanoseconds ? UINT64_MAX : 2 * waited;
   }
-  return waited >= kSleepAfterNanoseconds;
+  if (waited < kSleepAfterNanoseconds) return false;
+  if (StarvesSenders()) Signal(OperationKind::kRelieve);
+  return true;
 }
 
 WaitRecord& RankDriver::NewRecord() {
@@ -177,7 +179,7 @@ WaitRecord& RankDriver::NewRecord() {
 }
 
 void RankDriver::Sleep(uint32_t ticket, Wait& wait, WaitRecord& record) {
-  if (endpoint_.chores.Front() == nullptr &&
+  if (endpoint_.chores.Front() == nullptr && !StarvesSenders() &&
       (daemon_ || (endpoint_.runnable.empty() && endpoint_.mailbox.inbox.Empty()))) {
     SleepOnShow(ticket, wait, record);
   }

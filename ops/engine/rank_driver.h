@@ -114,6 +114,7 @@ class RankDriver {
         if (done()) return true;
       }
     }
+    if (StarvesSenders()) Signal(OperationKind::kRelieve);
     YieldIfCrowded();
     return done();
   }
@@ -164,7 +165,7 @@ class RankDriver {
   // As Troubles::AddBan. What it dooms is complete on return, but for sends.
   void Ban(Context context, Fault fault);
   // Whether the rank has finalized, as in ops/p2p/closing.h.
-  void SetClosed(bool closed);
+  void SetClosed(bool closed) { Signal(closed ? OperationKind::kClose : OperationKind::kReopen); }
 
   void ShareBetweenThreads(ThreadLock lock) { lock_ = lock; }
   // For when a thread has itself brought about what another may be waiting for.
@@ -248,6 +249,9 @@ class RankDriver {
   void GiveWayToNetwork();
   template <typename Prepare>
   void RunAtOnce(Prepare prepare);
+  void Signal(OperationKind kind);
+  // Relaxed: before a sleep, the fence in Doorbell::Arm orders it.
+  bool StarvesSenders() const { return endpoint_.starves_senders.load(std::memory_order_relaxed); }
   [[gnu::cold]] void MarkUnfinished();
   bool RunOneChore();
   void Examine(Operation& operation);

@@ -18,10 +18,19 @@ bool BorrowCredit(Endpoint& endpoint, Link& link, int64_t cost) {
   return true;
 }
 
+void TakeBackGift(Actor& actor, Link& link, int64_t amount) {
+  link.given -= amount;
+  actor.endpoint().credit_given -= amount;
+  if (amount > 0 && std::exchange(actor.endpoint().gives_no_more, false)) actor.AskForRelief();
+}
+
 void SendRefund(Actor& actor, Link& link) {
   auto& record = actor.Compose<CreditRecord>(link);
   link.settled = link.received();
-  record.eager = std::exchange(link.eager_owed, {}).cost();
+  const int64_t owed = std::exchange(link.eager_owed, {}).cost();
+  const int64_t kept = std::min(owed, link.given);
+  if (kept != 0) TakeBackGift(actor, link, kept);
+  record.eager = static_cast<uint64_t>(owed - kept);
   record.stream = std::exchange(link.stream_owed, 0);
   actor.Send(link, record);
 }

@@ -15,6 +15,8 @@ constexpr int64_t EagerCost(uint64_t bytes) { return static_cast<int64_t>(bytes 
 
 [[gnu::cold]] bool BorrowCredit(Endpoint& endpoint, Link& link, int64_t cost);
 void SendRefund(Actor& actor, Link& link);
+// So much of Link::given is no longer out.
+void TakeBackGift(Actor& actor, Link& link, int64_t amount);
 void OnCredit(Actor& actor, Link& link, const CreditRecord& record);
 
 inline bool HasEagerCredit(Endpoint& endpoint, Link& link, uint64_t bytes) {

@@ -1,4 +1,6 @@
 #include "ops/p2p/receive.h"
+#include "ops/p2p/relief.h"
+#include "ops/p2p/transfer.h"
 
 namespace mpid::ops {
 namespace {
@@ -58,7 +60,7 @@ void AnswerProbe(Actor& actor, Operation& probe, Message& message) {
   } else {
     MatchEnvelope(actor, receive, *message->link, message->key, message->offer);
   }
-  actor.pool().Free(message, message->block_size());
+  message->FreeTo(actor.pool());
 }
 
 void CancelReceive(Actor& actor, Operation& receive) {
@@ -78,6 +80,7 @@ void StartProbe(Actor& actor, Operation& probe) {
   } else if (probe.probe.waits) {
     actor.endpoint().probes.Append(probe);
   } else {
+    RelieveSenders(actor);
     probe.found = false;
     actor.Complete(probe);
   }
@@ -85,7 +88,7 @@ void StartProbe(Actor& actor, Operation& probe) {
 
 void Discard(Actor& actor, Message& message) {
   if (message.eager) RefundEager(actor, *message.link, message.offer.bytes);
-  actor.pool().Free(&message, message.block_size());
+  message.FreeTo(actor.pool());
 }
 
 void OnEagerOutOfTurn(Actor& actor, Link& link, const EagerRecord& record) {
@@ -110,15 +113,15 @@ void OnEnvelope(Actor& actor, Link& link, const EnvelopeRecord& record) {
     MatchEnvelope(actor, *receive, link, key, record.offer);
   } else {
     Keep(actor, *actor.pool().New<Message>(key, shm::RefTo(&link), record.offer, record.tag));
+    if (!record.offer.starved) return;
+    link.latest_starved = record.offer.send;
+    if (!actor.endpoint().gives_no_more) actor.AskForRelief();
   }
 }
 
 void Withdraw(Actor& actor, Message& envelope) {
   actor.endpoint().unexpected.Remove(envelope);
-  auto& done = actor.Compose<DoneRecord>(*envelope.link);
-  done.cancelled = true;
-  done.send = envelope.offer.send;
-  actor.Send(*envelope.link, done);
+  SendDone(actor, *envelope.link, envelope.offer.send, /*cancelled=*/true);
   Discard(actor, envelope);
 }
 

@@ -68,8 +68,13 @@ bool TryPlace(Actor& actor, Link& link, Operation& send) {
 void OfferSend(Actor& actor, Link& link, Operation& send) {
   ++link.offers;
   send.link = shm::RefTo(&link);
+  send.awaits_chore = false;
   actor.endpoint().under_way.Add(send);
   send.claimed.store(0, std::memory_order_relaxed);  // The envelope publishes it.
+  const bool may_be_eager =
+      send.kind == OperationKind::kSend && send.buffer.bytes <= link.limits().eager;
+  const bool lacks_credit = link.credit < EagerCost(send.buffer.bytes);
+  const bool is_readable = actor.is_rank() || !actor.endpoint().unreachable;
   auto& record = actor.Compose<EnvelopeRecord>(link);
   record.set_key(send.key);
   record.offer = {.send = shm::RefTo(&send).offset(),
@@ -77,6 +82,8 @@ void OfferSend(Actor& actor, Link& link, Operation& send) {
                   .address = send.buffer.address + send.skip,
                   .contiguous = !send.buffer.layout,
                   .in_series = link.offers >= kShortestSeries,
+                  .starved = may_be_eager && (lacks_credit || !is_readable),
+                  .lacks_credit = lacks_credit,
                   .space = send.buffer.space};
   std::ranges::transform(link.choosers, record.offer.favours_stream.begin(), [&](auto chooser) {
     return chooser && chooser->FavoursStream(send.buffer.bytes);
@@ -103,8 +110,7 @@ void OnPull(Actor& actor, Link& link, const PullRecord& record) {
   send.receive = record.receive;
   send.moved = record.offset;
   send.bytes = record.end;
-  send.awaits_chore = false;
-  if (TryPlace(actor, link, send)) return actor.Retire(send);
+  if (!send.awaits_chore && TryPlace(actor, link, send)) return actor.Retire(send);
   link.streams.Append(send);
   Stream(actor, link);
 }
@@ -114,19 +120,21 @@ void OnDone(Actor& actor, const DoneRecord& record) {
   --send.link->offers;
   send.cancelled = record.cancelled;
   if (record.cancelled) send.fault = actor.endpoint().troubles.BanOn(send.key.context);
-  actor.Retire(send);
+  send.phase = Phase::kMatched;
+  if (!send.awaits_chore) actor.Retire(send);
 }
 
 void Stream(Actor& actor, Link& link) {
   const uint64_t window = StreamWindow(actor, link);
   while (!link.streams.empty()) {
     Operation& send = link.streams.front();
+    if (send.awaits_chore) return;
     const uint64_t left = send.bytes - send.moved;
     if (left == 0) {
       actor.Retire(link.streams.PopFront());
       continue;
     }
-    if (send.awaits_chore || link.streamed >= window || link.lost) return;
+    if (link.streamed >= window || link.lost) return;
     const uint64_t offset = send.skip + send.moved;
     if (!SendFragment(actor, link, send, send.buffer, offset,
                       std::min(left, FragmentSize(link, send.bytes)))) {

@@ -55,12 +55,7 @@ void ReportTime(Actor& actor, Operation& receive) {
 void Finish(Actor& actor, Operation& receive) {
   if (receive.phase == Phase::kMatched) return actor.Complete(receive);  // It was eager.
   if (actor.is_rank() && actor.TakesTurns()) shm::Patience::CheckIn();
-  if (receive.phase == Phase::kCopying) {
-    auto& done = actor.Compose<DoneRecord>(*receive.link);
-    done.cancelled = false;
-    done.send = receive.offer.send;
-    actor.Send(*receive.link, done);
-  }
+  if (receive.phase == Phase::kCopying) SendDone(actor, *receive.link, receive.offer.send);
   if (receive.started_at != 0) ReportTime(actor, receive);
   actor.Retire(receive);
 }
@@ -209,6 +204,13 @@ Path ChoosePath(Actor& actor, Operation& receive) {
 }
 
 }  // namespace
+
+void SendDone(Actor& actor, Link& link, uint64_t send, bool cancelled) {
+  auto& done = actor.Compose<DoneRecord>(link);
+  done.cancelled = cancelled;
+  done.send = send;
+  actor.Send(link, done);
+}
 
 void StartTransfer(Actor& actor, Operation& receive) {
   Link& link = *receive.link;

@@ -14,6 +14,9 @@
 
 namespace mpid::ops {
 
+// Ends the send that an envelope named.
+void SendDone(Actor& actor, Link& link, uint64_t send, bool cancelled = false);
+
 void StartTransfer(Actor& actor, Operation& receive);
 
 void OnData(Actor& actor, const DataRecord& record);

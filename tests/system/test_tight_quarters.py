@@ -39,7 +39,8 @@ def test_process_vm_readv_may_be_denied(mpid, progress, nodes, command):
 
 
 @pytest.mark.parametrize(
-    ("name", "ranks"), [("send_modes", 2), ("rma_accesses", 3), ("rma_atomics", 4)]
+    ("name", "ranks"),
+    [("send_modes", 2), ("send_first", 2), ("rma_accesses", 3), ("rma_atomics", 4)],
 )
 def test_every_protocol_does_without_process_vm_readv(mpid, progress, name, ranks):
     assert mpid.run(DENY, "mpiexec", "-n", ranks, mpi_test(name)).stderr == ""
@@ -68,6 +69,19 @@ def test_flooding_a_sleeping_receiver_takes_bounded_memory(mpid, progress, nodes
     pids += [node[key] for node in job["nodes"] for key in ("daemon_pid", "worker_pid")]
     assert MIB < memory_of(pids) < 512 * MIB
     assert mpid.finish(launcher, input="").stderr == ""
+
+
+def test_a_flood_at_a_receiver_that_waits_stops_at_its_share_of_the_segment(mpid, progress, nodes):
+    words = mpid.folder / "flood"
+    words.write_bytes(bytes(16))
+    command = ["mpiexec", "--on-deadlock", "abort", "-n", 2, program("flood"), 8192, "waits"]
+
+    result = mpid.run(*command, env={"MPID_SEGMENT_MIB": 256}, status=None)
+
+    assert "deadlock" in result.stderr
+    buffered = int.from_bytes(words.read_bytes()[:8], sys.byteorder) * (8192 + 128)
+    given = 256 * MIB // 4 // (2 // nodes)
+    assert given + 7 * MIB < buffered < given + 9 * MIB
 
 
 def test_valgrind_has_nothing_to_say_and_leaves_the_segment_sparse(mpid):

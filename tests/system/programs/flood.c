@@ -1,5 +1,6 @@
 // flood BYTES: rank 1 sends messages as fast as it can, up to 2 GiB, while rank 0 sleeps until its
-// standard input ends. Then the sender stops, and rank 0 receives them all, in order.
+// standard input ends. Then the sender stops, and rank 0 receives them all, in order. With a
+// second argument rank 0 waits in MPI instead, for the message that comes last.
 //
 // The file "flood" holds two 64-bit words: the number sent so far, and whether to stop.
 #include <fcntl.h>
@@ -29,6 +30,7 @@ int main(int argc, char** argv) {
     }
     MPI_Send(NULL, 0, MPI_INT64_T, 0, kEnd, MPI_COMM_WORLD);
   } else {
+    if (argc > 2) MPI_Probe(1, kEnd, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     CHECK_EQ(getchar(), EOF);
     *stop = 1;
     int64_t received = 0;
