@@ -69,6 +69,13 @@ inline constexpr SettingRow<Store> kRows[] = {
     "most shared memory on one node for a job's messages, and as much for its windows; by default "
     "the node's memory, up to 16 and 32 GiB"},
    [](auto& to, auto& value) { to.set_segment_mib(value.number); }},
+  {{"MPID_PROTOCOL", kEngine, {kChoice, 0, "auto|pipeline|cma|shared-cma"}, "auto",
+    "how long messages move within a node, wherever that protocol is possible"},
+   [](auto& to, auto& value) { to.set_protocol(decltype(to.protocol())(value.number)); }},
+  {{"MPID_ASSUME_CPUS", kEngine, {kCount, 1 << 13}, "",
+    "choose algorithms as if the job had so many CPUs on each machine, as to repeat its sums"},
+   [](auto& to, auto& value) { to.set_assumed_cpus(value.number); }},
+
   {{"MPID_VIRTUAL_NODES", kLaunch, {kCount, kMaxVirtualNodes}, "1",
     "the default for --virtual-nodes"},
    [](auto& to, auto& value) { to.set_virtual_nodes(value.number); }},

@@ -157,6 +157,14 @@ class NodeDataPlane final : public DataPlane {
       snapshot.counters.emplace_back(name + "_by_rank", endpoint->by_rank.value(work));
       snapshot.counters.emplace_back(name + "_by_worker", endpoint->by_worker.value(work));
     }
+    uint64_t eager = endpoint->by_rank.value(ops::Work::kMatches) +
+                     endpoint->by_worker.value(ops::Work::kMatches);
+    for (size_t i = 0; i < ops::kProtocolNames.size(); ++i) {
+      const uint64_t messages = endpoint->received_by[i].value();
+      snapshot.counters.emplace_back("protocol_" + std::string(ops::kProtocolNames[i]), messages);
+      eager -= std::min(eager, messages);
+    }
+    snapshot.counters.emplace_back("protocol_eager", eager);
     snapshot.counters.emplace_back("chores", endpoint->chores_done.value());
     return snapshot;
   }
@@ -188,6 +196,7 @@ class NodeDataPlane final : public DataPlane {
                            .daemon_progress = options_.daemon_progress,
                            .crowded = IsCrowded(options_),
                            .oversubscribed = options_.oversubscribed,
+                           .protocol = options_.protocol,
                            .survives = options_.survives},
                           options_.node_of_rank);
     segment_->set_root(&node);

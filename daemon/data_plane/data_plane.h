@@ -11,9 +11,11 @@
 #include <utility>
 #include <vector>
 
+#include <optional>
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "ops/names.h"
+#include "ops/protocol.h"
 #include "shm/unique_fd.h"
 
 namespace mpid::ops {
@@ -37,7 +39,8 @@ struct DataPlaneOptions {
   uint64_t address_space = UINT64_MAX;  // That the ranks' limits allow them.
   // Whether the job's ranks on this machine, over all virtual nodes, outnumber their cores.
   bool oversubscribed = false;
-  bool cores_taken = false;  // By other jobs.
+  bool cores_taken = false;               // By other jobs.
+  std::optional<ops::Protocol> protocol;  // MPID_PROTOCOL.
   // Called on a progress thread when the job cannot go on, with the cause in words.
   std::function<void(const std::string&)> on_failure;
   std::string devices_for_other_jobs;

@@ -163,8 +163,10 @@ Placement PlaceRanks(const v1::Assignment& job) {
   Placement placement;
   placement.cpus_of_rank.resize(ranks);
   placement.usable_cpus = CPU_COUNT_S(sizeof usable, usable.data());
-  placement.oversubscribed = ranks_on_machine > placement.usable_cpus;
-  if (ranks == 0 || placement.oversubscribed || spec.binding() == v1::BINDING_NONE) {
+  const uint32_t assumed = spec.settings().assumed_cpus();
+  placement.oversubscribed = ranks_on_machine > (assumed != 0 ? assumed : placement.usable_cpus);
+  if (ranks == 0 || ranks_on_machine > placement.usable_cpus ||
+      spec.binding() == v1::BINDING_NONE) {
     return placement;
   }
   std::vector<Core> cores = UsableCores(usable);

@@ -17,6 +17,19 @@
 namespace mpid::daemon {
 namespace {
 
+std::optional<ops::Protocol> ForcedProtocol(const v1::Settings& settings) {
+  switch (settings.protocol()) {
+    case v1::PROTOCOL_PIPELINE:
+      return ops::Protocol::kPipeline;
+    case v1::PROTOCOL_CMA:
+      return ops::Protocol::kCma;
+    case v1::PROTOCOL_SHARED_CMA:
+      return ops::Protocol::kSharedCma;
+    default:
+      return std::nullopt;
+  }
+}
+
 // How long the workers below may take to stop, before the job ends without them.
 constexpr std::chrono::milliseconds kChildrenPatience(5000);
 
@@ -216,6 +229,7 @@ absl::Status Supervisor::StartDataPlane() {
       .address_space = AddressSpaceOfRanks(job_.context()),
       .oversubscribed = ranks_.placement().oversubscribed,
       .cores_taken = ranks_.placement().cores_taken,
+      .protocol = ForcedProtocol(spec.settings()),
       .on_failure =
           [this](const std::string& cause) {
             loop_.Post([this, cause] { Report(WorkerFailure(job_, cause)); });

@@ -7,6 +7,7 @@
 #include <atomic>
 #include <cstdint>
 
+#include <array>
 #include "ops/endpoint/attendance.h"
 #include "ops/endpoint/counters.h"
 #include "ops/endpoint/link.h"
@@ -17,6 +18,7 @@
 #include "ops/endpoint/troubles.h"
 #include "ops/endpoint/under_way.h"
 #include "ops/names.h"
+#include "ops/protocol.h"
 #include "shm/baton.h"
 #include "shm/list.h"
 #include "shm/pool.h"
@@ -69,6 +71,7 @@ struct Endpoint {
   WorkCounters by_rank;
   WorkCounters by_worker;
   Tally chores_done;
+  std::array<Tally, kProtocolNames.size()> received_by;  // Messages, by Protocol.
   shm::Pool pool;
 };
 

@@ -6,10 +6,12 @@
 #include <span>
 #include <vector>
 
+#include <optional>
 #include "ops/endpoint/endpoint.h"
 #include "ops/endpoint/mailbox.h"
 #include "ops/endpoint/world.h"
 #include "ops/names.h"
+#include "ops/protocol.h"
 #include "shm/cpu_watch.h"
 #include "shm/doorbell.h"
 #include "shm/pool.h"
@@ -34,7 +36,8 @@ struct NodeOptions {
   // The job's own ranks outnumber them. Only this may choose algorithms, for results must not
   // depend on what else runs.
   bool oversubscribed = false;
-  bool survives = false;  // The job goes on when it loses a process.
+  std::optional<Protocol> protocol;  // Taken wherever it is possible.
+  bool survives = false;             // The job goes on when it loses a process.
 };
 
 struct Node {

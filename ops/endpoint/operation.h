@@ -9,6 +9,7 @@
 #include "ops/buffer.h"
 #include "ops/endpoint/path_chooser.h"
 #include "ops/names.h"
+#include "ops/protocol.h"
 #include "shm/chain.h"
 #include "shm/ref.h"
 
@@ -158,8 +159,9 @@ struct Operation {
   ProbeOptions probe;
   bool found;  // By a probe.
   Fault ban;
-  bool hashed;  // Among the posted receives.
-  Path path;    // Of a large message that a rank of its node receives.
+  bool hashed;        // Among the posted receives.
+  Protocol protocol;  // Of a receive that is not eager.
+  Path path;          // Of a large message that a rank of its node receives.
   // A receive or probe that has matched leaves the message's source and tag here.
   MatchKey key;
   ProcessId peer;

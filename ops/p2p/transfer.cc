@@ -57,12 +57,14 @@ void Finish(Actor& actor, Operation& receive) {
   if (actor.is_rank() && actor.TakesTurns()) shm::Patience::CheckIn();
   if (receive.phase == Phase::kCopying) SendDone(actor, *receive.link, receive.offer.send);
   if (receive.started_at != 0) ReportTime(actor, receive);
+  actor.endpoint().received_by[static_cast<size_t>(receive.protocol)].Add(1);
   actor.Retire(receive);
 }
 
 // Asks for everything from `receive.moved` on.
 void Pull(Actor& actor, Operation& receive, bool is_fastest = false) {
   receive.phase = Phase::kStreaming;
+  receive.protocol = Protocol::kPipeline;
   auto& record = actor.Compose<PullRecord>(*receive.link);
   record.is_fastest = is_fastest;
   record.send = receive.offer.send;
@@ -151,9 +153,11 @@ bool MayShare(const Actor& actor, const Operation& receive) {
 bool IsHuge(const Operation& receive) { return receive.bytes > kLargestShare; }
 
 bool CopyDirectly(Actor& actor, Operation& receive) {
-  if (receive.path == Path::kShared || (IsHuge(receive) && MayShare(actor, receive))) {
-    return CopyTogether(actor, receive);
-  }
+  const bool is_forced = actor.site().node().options.protocol.has_value();
+  const bool shares =
+      receive.path == Path::kShared || (!is_forced && IsHuge(receive) && MayShare(actor, receive));
+  receive.protocol = shares ? Protocol::kSharedCma : Protocol::kCma;
+  if (shares) return CopyTogether(actor, receive);
   return IsPlain(receive) ? CopyAlone(receive) : CopyInSlices(actor, receive);
 }
 
@@ -172,9 +176,12 @@ std::optional<Path> PathToFollow(const Actor& actor, const Operation& receive) {
 
 Path ChoosePath(Actor& actor, Operation& receive) {
   const Link& link = *receive.link;
-  if (!actor.knows_pids() || link.unreachable || receive.bytes <= kLargestNeverDirect) {
-    return Path::kStream;
+  if (!actor.knows_pids() || link.unreachable) return Path::kStream;
+  if (const std::optional<Protocol> forced = actor.site().node().options.protocol) {
+    if (forced == Protocol::kPipeline) return Path::kStream;
+    return forced == Protocol::kSharedCma && IsPlain(receive) ? Path::kShared : Path::kDirect;
   }
+  if (receive.bytes <= kLargestNeverDirect) return Path::kStream;
   const bool may_share = MayShare(actor, receive);
   const Path direct = may_share ? Path::kShared : Path::kDirect;
   // A sender that has gone off to compute would need the worker to stream for it.
@@ -219,6 +226,7 @@ void StartTransfer(Actor& actor, Operation& receive) {
   actor.endpoint().under_way.Add(receive);
   receive.started_at = 0;
   receive.phase = Phase::kCopying;
+  receive.protocol = Protocol::kInPlace;
   if (receive.bytes == 0) return Finish(actor, receive);
   if (!actor.is_rank() || !link.endpoint) return Pull(actor, receive);
   if (!offer.contiguous) {
@@ -251,7 +259,10 @@ void OnData(Actor& actor, const DataRecord& record) {
   Operation& receive = *shm::Ref<Operation>(record.receive);
   const std::span<const std::byte> data = Payload(record);
   // With no fragment, it says that the sender has put all of the data in place.
-  if (data.empty()) return Finish(actor, receive);
+  if (data.empty()) {
+    receive.protocol = Protocol::kInPlace;
+    return Finish(actor, receive);
+  }
   const bool timed = receive.started_at != 0 && receive.shares_core;
   const uint64_t start = timed ? shm::MonotonicNanoseconds() : 0;
   if (!Deliver(actor, receive, record.offset, data)) return;
