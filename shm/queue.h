@@ -87,8 +87,6 @@ class Queue {
     }
   }
 
-  // Writer. How many chunks it has had back.
-  uint64_t chunks_freed() const { return jumps_trimmed_ - 1; }
   // Writer. Frees the chunks that the reader has left.
   void Trim(Pool& pool);
   // Frees them all. Neither side may use the queue again.

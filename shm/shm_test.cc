@@ -179,8 +179,6 @@ std::vector<int> UsableCpus() {
 // The kernel may move a process again at any time, though hardly ever at once.
 constexpr int kTries = 20;
 
-bool Always(uint32_t /*first*/, uint32_t /*end*/) { return true; }
-
 TEST(HomeTest, TakesNeighboursToOneCpuAndLeavesThemUnbound) {
   const std::vector<int> cpus = UsableCpus();
   if (cpus.size() < 2) GTEST_SKIP() << "it needs two CPUs";
@@ -188,57 +186,13 @@ TEST(HomeTest, TakesNeighboursToOneCpuAndLeavesThemUnbound) {
   for (uint32_t place = 0; place < processes; ++place) {
     int arrivals = 0;
     for (int i = 0; i < kTries; ++i) {
-      Home((place + 3) % processes, processes, Always).Return();
-      Home(place, processes, Always).Return();
+      Home((place + 3) % processes, processes).Return();
+      Home(place, processes).Return();
       arrivals += sched_getcpu() == cpus[place / 3] ? 1 : 0;
     }
     EXPECT_GT(arrivals, kTries / 2) << "place " << place;
   }
   EXPECT_EQ(UsableCpus(), cpus);
-}
-
-TEST(HomeTest, LeavesAProcessOnACpuWhoseOwnAllSleep) {
-  const std::vector<int> cpus = UsableCpus();
-  if (cpus.size() < 2) GTEST_SKIP() << "it needs two CPUs";
-  const auto processes = static_cast<uint32_t>(3 * cpus.size());
-  for (uint32_t awake = 0; awake < 6; ++awake) {
-    const auto any_awake = [awake](uint32_t first, uint32_t end) {
-      return first <= awake && awake < end;
-    };
-    int as_expected = 0;
-    for (int i = 0; i < kTries; ++i) {
-      Home(3, processes, Always).Return();
-      Home(0, processes, any_awake).Return();
-      as_expected += sched_getcpu() == cpus[awake < 3 ? 1 : 0] ? 1 : 0;
-    }
-    EXPECT_GT(as_expected, kTries / 2) << "place " << awake;
-  }
-}
-
-// Where a process is after it has waited for as long as several looks take.
-int CpuAfterWaiting(Home& home) {
-  for (const uint64_t end = MonotonicNanoseconds() + 10'000'000; MonotonicNanoseconds() < end;) {
-    home.Return();
-  }
-  return sched_getcpu();
-}
-
-TEST(HomeTest, LendsACpuToEveryOtherProcessUntilItsOwnWake) {
-  const std::vector<int> cpus = UsableCpus();
-  if (cpus.size() < 2) GTEST_SKIP() << "it needs two CPUs";
-  const auto processes = static_cast<uint32_t>(3 * cpus.size());
-  int as_expected = 0;
-  for (int i = 0; i < kTries; ++i) {
-    bool owners_awake = false;
-    const auto any_awake = [&](uint32_t first, uint32_t) { return first < 3 || owners_awake; };
-    Home(0, processes, Always).Return();
-    Home even(2, processes, any_awake);
-    Home odd(1, processes, any_awake);
-    const bool lent = CpuAfterWaiting(even) == cpus[0] && CpuAfterWaiting(odd) == cpus[1];
-    owners_awake = true;
-    as_expected += lent && CpuAfterWaiting(odd) == cpus[0] ? 1 : 0;
-  }
-  EXPECT_GT(as_expected, kTries / 2);
 }
 
 }  // namespace

@@ -5,7 +5,6 @@
 #include "clientlib/core/error.h"
 #include "clientlib/runtime/driver.h"
 #include "clientlib/runtime/runtime.h"
-#include "ops/p2p/kernel_copy.h"
 
 namespace mpid::lib {
 namespace {
@@ -74,18 +73,11 @@ class CollectiveRequest final : public Request {
 };
 static_assert(sizeof(CollectiveRequest<KeptPlans::Loan>) == Request::kUsualSize);
 
-// Two ranks with a core each time their own paths, and the worker needs the kernel in any case.
-const ops::coll::Tuning& TuningFor(const Comm& comm) {
-  const bool may_matter = !DaemonProgress() && (comm.size() > 2 || NodeIsCrowded());
-  return may_matter && ops::KernelCopyIsDear() ? ops::coll::kTuningForDearKernel
-                                               : ops::coll::kTuning;
-}
-
 }  // namespace
 
 CollectiveState::CollectiveState(Comm& comm)
     : cohort(RosterOf(comm.group()), comm.is_inter() ? RosterOf(comm.peers()) : ops::coll::Roster{},
-             comm.rank(), NodeOf, NodeIsCrowded(), TuningFor(comm)) {}
+             comm.rank(), NodeOf, NodeIsCrowded(), ops::coll::kTuning) {}
 
 ops::coll::Blocks CollectiveCall::Regular(const void* address, int64_t count, int blocks,
                                           Datatype* type) {

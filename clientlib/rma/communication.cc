@@ -219,7 +219,7 @@ void CompareAndSwap(const void* desired, const void* expected, void* result,
   if (IsDirectlyAtomic(target, at, window)) {
     CountDirect();
     ops::CompareAndSwap(type.element(), at.origin(), next, compared, fetched.origin());
-    return window.traffic().NoteAtomicUpdate();
+    return;
   }
   std::array<std::byte, 2 * sizeof(ops::Int128)> both{};
   std::memcpy(both.data(), next, at.bytes);

@@ -68,7 +68,6 @@ inline bool FetchAndOp(const void* origin, void* result, const Datatype& type, i
   ops::AccumulateOneAtomically({name, type.element()}, run.data(),
                                static_cast<const std::byte*>(origin),
                                static_cast<std::byte*>(result));
-  if (name != ops::ReduceOp::kNoOp) window.traffic().NoteAtomicUpdate();
   return true;
 }
 

@@ -64,18 +64,9 @@ class Traffic {
   // The same, if there is nothing to wait for, to report or to let run.
   bool TryFlushAtOnce() {
     if (!pending_.empty() || failed_ || synchronizations_ == kSynchronizationsInTurn) return false;
-    if (fencing_access_ == 0 || std::exchange(fencing_access_, 0) != DirectAccesses()) {
-      shm::FullFence();
-    }
+    shm::FullFence();
     ++synchronizations_;
     return true;
-  }
-  // The access that was just counted was an atomic update. On x86 that is a fence, so a flush that
-  // comes before any other access needs none.
-  void NoteAtomicUpdate() {
-#ifdef __x86_64__
-    fencing_access_ = DirectAccesses();
-#endif
   }
   // Orders this rank's loads and stores. Programs spin on it, so now and then it lets others run.
   void Synchronize() {
@@ -100,9 +91,6 @@ class Traffic {
  private:
   static constexpr uint32_t kSynchronizationsInTurn = 64;
 
-  static uint64_t DirectAccesses() {
-    return Driver().endpoint().by_rank.value(ops::Work::kAccesses);
-  }
   void AwaitPending(int target);
   void LetOthersRun();
   void DropOldest();
@@ -111,7 +99,6 @@ class Traffic {
   std::deque<RefPtr<AccessRequest>> pending_;
   RefPtr<AccessRequest> failed_;  // The first since the last flush.
   uint32_t synchronizations_ = 0;
-  uint64_t fencing_access_ = 0;  // Its number, from 1.
 };
 
 }  // namespace mpid::lib

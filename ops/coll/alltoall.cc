@@ -116,15 +116,6 @@ bool AlltoallTogether(Builder& builder, const Blocks& sent, const Blocks& receiv
   return true;
 }
 
-void SendBlock(Builder& builder, int peer, const Buffer& block) {
-  const auto ranks = static_cast<uint64_t>(builder.cohort().largest_node());
-  if (block.bytes >= builder.tuning().unstaged_alltoall_bytes / ranks / ranks) {
-    builder.SendUnstaged(peer, block);
-  } else {
-    builder.Send(peer, block);
-  }
-}
-
 // In round i a rank sends i places on and receives from i places back, so no rank has all the
 // others sending to it at once. A round needs only the same round of its peers, which lets each
 // rank wait where it likes.
@@ -141,7 +132,7 @@ void AlltoallDirectly(Builder& builder, const Blocks& sent, const Blocks& receiv
     const int end = std::min(ring.size, begin + window);
     for (int round = begin; round < end; ++round) {
       const int to = ring.After(ring.self, round);
-      if (to < peers) SendBlock(builder, first_peer + to, sent[to]);
+      if (to < peers) builder.Send(first_peer + to, sent[to]);
     }
     for (int round = begin; round < end; ++round) {
       const int from = ring.After(ring.self, -round);

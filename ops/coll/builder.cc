@@ -15,25 +15,6 @@ void Builder::Grow() {
   plan_.capacity_ = capacity;
 }
 
-void Builder::SpareTheKernel(int peer, Buffer& source, Handover& handover) {
-  if (source.space == Space::kSegment || handover == Handover::kFetched || !cohort_.IsNear(peer)) {
-    return;
-  }
-  const Limits& limits = cohort_.node_limits();
-  const auto ranks = static_cast<uint64_t>(cohort_.largest_node());
-  const uint64_t room = staged_ == 0
-                            ? std::min(limits.first_staged_bytes / ranks, tuning().slab_bytes)
-                            : limits.staged_bytes / ranks;
-  // Senders that go on may leave such a message between each two ranks.
-  const uint64_t whole = std::max(limits.always_whole_bytes, limits.whole_bytes / ranks / ranks);
-  if (handover == Handover::kBuffered && source.bytes <= whole) {
-    handover = Handover::kWhole;
-  } else if (staged_ + source.bytes <= room) {
-    staged_ += source.bytes;
-    source = Stage(source);
-  }
-}
-
 void* Builder::Allocate(uint64_t bytes) {
   Plan::Scratch* block = *next_scratch_;
   if (block == nullptr || block->bytes < bytes) {

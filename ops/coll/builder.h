@@ -24,20 +24,11 @@ class Builder {
   const Tuning& tuning() const { return cohort_.tuning(); }
 
   // Both sides know when a message would be empty, and leave it out.
-  void Send(int peer, Buffer source, Handover handover = Handover::kEither) {
+  void Send(int peer, const Buffer& source, Handover handover = Handover::kEither) {
     if (source.bytes == 0) return;
-    if (source.bytes >= cohort_.node_limits().share_least_bytes) {
-      SpareTheKernel(peer, source, handover);
-    }
     Step& step = AppendMessage(StepKind::kSend, peer);
     step.source = source;
     step.handover = handover;
-  }
-  // For data that fills the cache as it is, and for a rank whose node's others only receive. They
-  // would wait while it staged their messages, which gains 15 to 45% between cores that share a
-  // cache, and loses half between others.
-  void SendUnstaged(int peer, const Buffer& source) {
-    if (source.bytes != 0) AppendMessage(StepKind::kSend, peer).source = source;
   }
   void Receive(int peer, const Buffer& target) {
     if (target.bytes != 0) AppendMessage(StepKind::kReceive, peer).target = target;
@@ -119,19 +110,15 @@ class Builder {
   void Rewind(ScratchMark mark) {
     Wait();
     next_scratch_ = mark;
-    staged_ = 0;
   }
 
  private:
   void Grow();
-  // Has a long message take two plain copies, where the limits say that those are quicker.
-  void SpareTheKernel(int peer, Buffer& source, Handover& handover);
   void* Allocate(uint64_t bytes);
 
   Plan& plan_;
   const Cohort& cohort_;
   Plan::Scratch** next_scratch_;
-  uint64_t staged_ = 0;  // Bytes that SpareTheKernel has put in scratch memory.
   bool waits_ = false;
   bool waits_for_receives_ = false;
 };

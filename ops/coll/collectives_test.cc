@@ -427,23 +427,6 @@ TEST(Collectives, NeighborAlltoallOnAGridSwapsUpAndDown) {
   });
 }
 
-TEST(Collectives, ACrowdedAlltoallStagesBlocksOnlyWhileAllFitInTheCache) {
-  const Roster world{4, nullptr, [](const void*, int rank) {
-                       return ProcessId{0, static_cast<uint32_t>(rank)};
-                     }};
-  const Cohort cohort(
-      world, {}, 0, [](ProcessId) { return 0U; }, true, kTuningForDearKernel);
-  const auto staged_bytes = [&](uint64_t block_bytes) {
-    const Items in = Items::Of(Buffer{.address = uint64_t{1} << 40}, block_bytes);
-    Plan plan(TestPool());
-    Builder builder(plan, cohort, {}, 0);
-    Alltoall(builder, {in, 1}, {in.From(4), 1});
-    return plan.scratch_bytes();
-  };
-  EXPECT_EQ(staged_bytes(256 << 10), 768U << 10);
-  EXPECT_EQ(staged_bytes(512 << 10), 0U);
-}
-
 TEST(Collectives, SchedulesStayShortInAHugeJob) {
   constexpr int kRanks = 100'000;
   const Roster world{kRanks, nullptr, [](const void*, int rank) {

@@ -61,7 +61,7 @@ void Scatterv(Builder& builder, const Blocks& all, const Buffer& own, int root) 
     }
   } else {
     for (int rank = 0; rank < cohort.size(); ++rank) {
-      if (rank != root) builder.SendUnstaged(rank, all[rank]);
+      if (rank != root) builder.Send(rank, all[rank]);
     }
     builder.Copy(all[root], own);
   }

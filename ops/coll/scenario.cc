@@ -118,10 +118,6 @@ void Scenario::ChooseTuning() {
     vary(limits->share_least_bytes, 1, 64);
     vary(limits->chain_scan_bytes, 1, 64);
     vary(limits->leader_alltoall_ranks, 1, 16);
-    vary(limits->whole_bytes, 1, 4096);
-    vary(limits->always_whole_bytes, 1, 64);
-    vary(limits->staged_bytes, 512, 4096);
-    vary(limits->first_staged_bytes, 512, 4096);
   }
   vary(tuning_.ring_members, 1, 8);
   vary(tuning_.split_pair_bytes, 1, 64);
@@ -132,7 +128,6 @@ void Scenario::ChooseTuning() {
   vary(tuning_.leader_alltoall_nodes, 2, 8);
   vary(tuning_.alltoall_window, 1, 4);
   vary(tuning_.alltoall_window_bytes, 1, 64);
-  vary(tuning_.unstaged_alltoall_bytes, 512, 4096);
   vary(tuning_.shared_readers, 1, 4);
   vary(tuning_.share_most_bytes, 64, 1024);
   vary(tuning_.piece_bytes, 5, 64);

@@ -34,7 +34,6 @@ enum class Handover : uint8_t {
   kEither,
   kFetched,   // The receiver copies it from where it is, as when several need the same.
   kBuffered,  // The sender goes on without it, as in a chain.
-  kWhole,     // The same, even if it is longer.
 };
 
 struct Step {

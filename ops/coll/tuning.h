@@ -37,16 +37,6 @@ struct Limits {
   int buffered_gather_members;
   // From this many ranks, small all-to-all blocks go through the nodes' leaders.
   int leader_alltoall_ranks;
-
-  // These are for all ranks of a node together, to stay within its cache, and a sender applies them
-  // alone. So much may be buffered in messages whose senders go on, however long those are.
-  uint64_t whole_bytes = 0;
-  // A message up to this size is buffered so however many the ranks are.
-  uint64_t always_whole_bytes = 0;
-  // So much of other long messages is copied into the segment, where their receivers read it.
-  uint64_t staged_bytes = 0;
-  // The same for each rank's first, up to `Tuning::slab_bytes`.
-  uint64_t first_staged_bytes = 0;
 };
 
 struct Tuning {
@@ -122,9 +112,6 @@ struct Tuning {
   // The peers, and in place the bytes, that a direct all-to-all has in flight.
   int alltoall_window = 32;
   uint64_t alltoall_window_bytes = 4 << 20;
-  // From so much in all blocks of a node, copies in the segment would drive them out of its cache.
-  uint64_t unstaged_alltoall_bytes = 8 << 20;
-
   // For so many readers of one buffer, a copy in the segment costs less than their system calls.
   // For a whole piece it takes fewer, because they read it while the next is made.
   int shared_readers = 4;
@@ -145,15 +132,4 @@ struct Tuning {
 };
 
 inline constexpr Tuning kTuning;
-// For a rank that finds the kernel's copy dear. It differs only in what a sender decides alone.
-inline constexpr Tuning kTuningForDearKernel = [] {
-  Tuning tuning;
-  tuning.shared_readers = 2;
-  tuning.crowded_node.whole_bytes = 4 << 20;
-  tuning.crowded_node.always_whole_bytes = 32 << 10;
-  tuning.crowded_node.staged_bytes = 4 << 20;
-  tuning.crowded_node.first_staged_bytes = 32 << 20;
-  return tuning;
-}();
-
 }  // namespace mpid::ops::coll

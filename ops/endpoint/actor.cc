@@ -8,18 +8,6 @@
 #include <cstring>
 
 namespace mpid::ops {
-namespace {
-
-// A writer is quickest on lines that have left its reader's own cache. It comes back to a chunk
-// after the next, so long records get chunks of half such a cache, as far as the links are few.
-uint64_t ChunkToCoolIn(uint64_t links, uint64_t record_bytes) {
-  constexpr uint64_t kLargest = 256 << 10;
-  constexpr uint64_t kForAllLinks = 512 << 10;
-  constexpr uint64_t kRecords = 32;
-  return std::bit_floor(std::min({kLargest, kForAllLinks / links, kRecords * record_bytes}));
-}
-
-}  // namespace
 
 Actor Actor::Rank(const Site& site, Endpoint& endpoint) {
   // Relaxed: the worker set it before it answered the attach.
@@ -46,9 +34,7 @@ Link& Actor::NewLink(ProcessId peer) {
 
 void Actor::MakeRoom(Link& link, uint64_t record_bytes) {
   if (!link.channel) link.channel = shm::RefTo(pool().New<Channel>(endpoint_.self, link.peer));
-  const uint64_t links = endpoint_.links.size();
-  const uint64_t wanted = link.IsBusyOnNode() ? ChunkToCoolIn(links, record_bytes) : 0;
-  link.channel->queue.Reserve(pool(), record_bytes, std::max(ChunkLimit(links), wanted));
+  link.channel->queue.Reserve(pool(), record_bytes, ChunkLimit(endpoint_.links.size()));
 }
 
 bool Actor::Refused() {

@@ -1,4 +1,4 @@
-// The copy of a message's bytes, one side of which another core has usually touched last.
+// The copy of a message's bytes.
 #pragma once
 
 #include <cstddef>
@@ -7,20 +7,13 @@
 
 namespace mpid::ops {
 
-void CopyManyBytes(std::byte* to, const std::byte* from, uint64_t bytes);
-#ifdef __x86_64__
-// What that does on some processors. It needs AVX2.
-[[gnu::target("avx2")]] void CopyFetchingAhead(std::byte* to, const std::byte* from,
-                                               uint64_t bytes);
-#endif
-
 // memcpy, without a call for the sizes that fit in a record's first line.
 [[gnu::always_inline]] inline void CopyBytes(std::byte* to, const std::byte* from, uint64_t bytes) {
   if (bytes >= 8 && bytes <= 16) [[likely]] {
     std::memcpy(to, from, 8);
     std::memcpy(to + bytes - 8, from + bytes - 8, 8);
   } else if (bytes > 32) {
-    CopyManyBytes(to, from, bytes);
+    std::memcpy(to, from, bytes);
   } else if (bytes > 16) {
     std::memcpy(to, from, 16);
     std::memcpy(to + bytes - 16, from + bytes - 16, 16);

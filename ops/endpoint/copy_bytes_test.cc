@@ -6,13 +6,10 @@
 #include <random>
 #include <vector>
 
-#include "ops/instruction_sets.h"
-
 namespace mpid::ops {
 namespace {
 
-template <typename Copy>
-void ExpectExactCopies(Copy copy) {
+TEST(CopyBytesTest, CopiesAnyLengthAtAnyAlignmentAndNothingElse) {
   constexpr uint64_t kMargin = 128;
   std::mt19937 random(1);
   std::vector<std::byte> from((65 << 10) + kMargin);
@@ -24,22 +21,11 @@ void ExpectExactCopies(Copy copy) {
       std::vector<std::byte> to(bytes + 2 * kMargin);
       std::vector<std::byte> expected = to;
       std::copy_n(source, bytes, &expected[at]);
-      copy(&to[at], source, bytes);
+      CopyBytes(&to[at], source, bytes);
       ASSERT_TRUE(to == expected) << bytes << " bytes at " << at;
     }
   }
 }
-
-TEST(CopyBytesTest, CopiesAnyLengthAtAnyAlignmentAndNothingElse) {
-  ExpectExactCopies([](auto... arguments) { CopyBytes(arguments...); });
-}
-
-#ifdef __x86_64__
-TEST(CopyBytesTest, SoDoesTheCopyThatFetchesAhead) {
-  if (!HasAvx2()) GTEST_SKIP() << "this processor has no AVX2";
-  ExpectExactCopies(CopyFetchingAhead);
-}
-#endif
 
 }  // namespace
 }  // namespace mpid::ops

@@ -14,6 +14,7 @@
 #include "ops/endpoint/mailbox.h"
 #include "ops/endpoint/match_queues.h"
 #include "ops/endpoint/operation.h"
+#include "ops/endpoint/path_chooser.h"
 #include "ops/endpoint/showcase.h"
 #include "ops/endpoint/troubles.h"
 #include "ops/endpoint/under_way.h"
@@ -62,6 +63,8 @@ struct Endpoint {
   shm::List<Operation> probes;
   LinkTable links;
   UnderWay under_way;
+  // For receives that take the bytes as they come, and for those that scatter or reduce them.
+  std::array<PathChooser, 2> choosers;
   int64_t credit_lent = 0;
   int64_t credit_given = 0;
   bool gives_no_more = false;  // A sender is starved, but `credit_given` is at its limit.

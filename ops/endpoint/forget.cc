@@ -35,9 +35,6 @@ void Unlink(Node& node, Endpoint& endpoint, Link& link) {
     link.mailbox = shm::RefTo(&node.network);
     return;
   }
-  for (const shm::Ref<PathChooser> chooser : link.choosers) {
-    if (chooser) pool.Delete(chooser.get());
-  }
   pool.Delete(&link);
 }
 

@@ -14,19 +14,11 @@ struct LinkLimits {
 };
 inline constexpr LinkLimits kNearLimits{16 << 10, 32 << 10, 256 << 10};
 inline constexpr LinkLimits kFarLimits{64 << 10, 128 << 10, 4 << 20};
-// Among ranks that take turns on a core, each window of a stream costs two context switches. So a
-// busy link's is wider there, as far as the endpoint has few links.
-inline constexpr uint64_t kWidestWindowAmongTurns = 1 << 20;
-inline constexpr uint64_t kAllWindowsAmongTurns = 8 << 20;
-
 // Above this, a direct copy may be the faster way to a rank of the node. A program's own messages
 // stay eager for longer, because programs rely on their being buffered; a collective's need not.
 inline constexpr uint64_t kLargestNeverDirect = 4 << 10;
 // Where the receiver finds that it is not, so many of those are eager before it is asked again.
 inline constexpr uint32_t kUnaskedSends = 64;
-// A program's messages are eager up to this size where ranks take turns and the kernel's copy is
-// dear, since a sender that need not wait saves a turn.
-inline constexpr uint64_t kEagerAmongTurns = 32 << 10;
 // Only its sender can pack scattered data. One that goes on to other work packs up to so much at
 // once, so that its receiver need not wait for it to come back, until the link has these loans.
 inline constexpr uint64_t kEagerScattered = 64 << 10;

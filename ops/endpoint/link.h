@@ -2,14 +2,12 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <atomic>
 #include <cstdint>
 
 #include "ops/endpoint/limits.h"
 #include "ops/endpoint/mailbox.h"
 #include "ops/endpoint/operation.h"
-#include "ops/endpoint/path_chooser.h"
 #include "ops/names.h"
 #include "shm/list.h"
 #include "shm/pool.h"
@@ -50,12 +48,6 @@ struct Link {
   }
   const LinkLimits& limits() const { return endpoint ? kNearLimits : kFarLimits; }
   bool IsSending() const { return offers != 0 || !streams.empty(); }
-  // Whether it may have more memory for speed. A pool keeps that for good, so a link that carries
-  // only a few messages gets none.
-  bool IsBusyOnNode() const {
-    constexpr uint64_t kLeastChunks = 64;
-    return endpoint && channel && channel->queue.chunks_freed() >= kLeastChunks;
-  }
   void NoteSent(uint64_t record_bytes) {
     constexpr uint64_t kFurthestReadAhead = 24 * shm::kCacheLine;
     unanswered = record_bytes > shm::kCacheLine
@@ -85,10 +77,8 @@ struct Link {
   int64_t given = 0;            // Credit beyond the peer's own, which is kept back from refunds.
   uint64_t latest_starved = 0;  // The send of the last such envelope.
   bool unreachable = false;     // The kernel keeps this rank from the peer's memory.
-  // For receives that take the bytes as they come, and for those that scatter or reduce them.
-  std::array<shm::Ref<PathChooser>, 2> choosers;
-  Volume settled;              // What has been received, but for `eager_owed`.
-  shm::List<LockClaim> locks;  // Of this rank's windows, that the peer holds or waits for.
+  Volume settled;               // What has been received, but for `eager_owed`.
+  shm::List<LockClaim> locks;   // Of this rank's windows, that the peer holds or waits for.
 
   bool lost = false;
   shm::Ref<Link> older;

@@ -71,7 +71,7 @@ struct Offer {
   bool starved = false;
   bool lacks_credit = false;
   Space space = Space::kRank;
-  // Whether the sender has so many bytes streamed when it receives, by each of Link::choosers.
+  // Whether the sender has so many bytes streamed when it receives, by each of its choosers.
   std::array<bool, 2> favours_stream{};
 };
 

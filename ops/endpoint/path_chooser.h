@@ -1,7 +1,7 @@
 // Streaming a large message through the segment is several times faster than a direct copy on some
 // machines, and as much slower on others; it even depends on which caches two cores share. A sender
 // that helps with a direct copy halves it, but may pull the target out of the receiver's cache. So
-// each pair of ranks times the paths, for each order of size, and keeps to the fastest.
+// each rank times the paths, for each order of size, and keeps to the fastest.
 #pragma once
 
 #include <algorithm>

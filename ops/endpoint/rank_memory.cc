@@ -16,10 +16,7 @@ constexpr uint64_t kMostBytesPerCall = uint64_t{1} << 30;
 constexpr size_t kPiecesPerCall = 512;
 // The kernel takes as long over each piece as it takes to copy about this many bytes.
 constexpr uint64_t kPieceCostInBytes = 1024;
-constexpr uint64_t kPieceCostInNanoseconds = 300;
 constexpr size_t kPiecesWorthAWakeUp = 64;
-
-thread_local uint64_t further_pieces = 0;
 
 iovec Remote(uint64_t address, uint64_t bytes) {
   return {reinterpret_cast<void*>(address), bytes};  // NOLINT(performance-no-int-to-ptr)
@@ -78,7 +75,6 @@ bool MovePieces(Transfer transfer, pid_t pid, std::span<std::byte> local, uint64
       remote[i] = Remote(origin + static_cast<uint64_t>(pieces[i].displacement), pieces[i].bytes);
       bytes += pieces[i].bytes;
     }
-    further_pieces += count - 1;
     if (!Move(transfer, pid, local.first(bytes), {remote.data(), count})) return false;
     local = local.subspan(bytes);
     pieces = pieces.subspan(count);
@@ -114,8 +110,6 @@ std::byte* AddressOf(Space space, const Piece& piece) {
 }
 
 }  // namespace
-
-uint64_t RankMemory::NanosecondsOnPieces() { return further_pieces * kPieceCostInNanoseconds; }
 
 bool RankMemory::ReadAcross(const Buffer& buffer, uint64_t offset, std::span<std::byte> out) const {
   return MoveBuffer(process_vm_readv, pid_, out, buffer, offset);

@@ -53,10 +53,6 @@ class RankMemory {
   [[nodiscard]] bool Scatter(Space space, std::span<const Piece> pieces,
                              std::span<const std::byte> in) const;
 
-  // Roughly the time that this thread has spent in the kernel on the separate pieces of other
-  // processes' buffers. Their owners would have needed next to none of it.
-  static uint64_t NanosecondsOnPieces();
-
  private:
   static constexpr pid_t kOwn = 0;
   static constexpr pid_t kDenied = -1;

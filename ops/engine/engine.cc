@@ -12,7 +12,6 @@
 #include "ops/p2p/closing.h"
 #include "ops/p2p/credit.h"
 #include "ops/p2p/deliver.h"
-#include "ops/p2p/kernel_copy.h"
 #include "ops/p2p/receive.h"
 #include "ops/p2p/relief.h"
 #include "ops/p2p/send.h"
@@ -130,15 +129,9 @@ bool PollInbox(Actor& actor) {
   while (rounds < kMostRounds && Progress(actor)) ++rounds;
 }
 
-bool IsShort(const Actor& actor, const Link& link, const Buffer& data) {
-  return data.bytes <= link.limits().eager ||
-         (data.bytes <= kEagerAmongTurns && actor.is_rank() && data.space != Space::kSegment &&
-          actor.TakesTurns() && KernelCopyIsDear());
-}
-
 [[gnu::noinline]] void StartSend(Actor& actor, Operation& send, const Buffer* data) {
   Link& link = actor.LinkTo(send.peer);
-  if (send.kind == OperationKind::kSend && IsShort(actor, link, send.buffer)) {
+  if (send.kind == OperationKind::kSend && send.buffer.bytes <= link.limits().eager) {
     const bool gives_way = actor.TakesTurns() && IsFarAhead(actor, link, send.buffer.bytes);
     if (gives_way) shm::GiveWay();  // The receiver may be waiting for this core.
     // A rank that only sends has not seen its refunds.

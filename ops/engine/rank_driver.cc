@@ -26,16 +26,7 @@ shm::Home HomeOf(const Node& node, ProcessId self) {
   const auto count_local = [](auto ranks) {
     return static_cast<uint32_t>(ranks.size() - std::ranges::count(ranks, shm::Ref<Endpoint>()));
   };
-  const auto any_awake = [endpoints](uint32_t first, uint32_t end) {
-    uint32_t place = 0;
-    for (const shm::Ref<Endpoint> endpoint : endpoints) {
-      if (!endpoint || place++ < first) continue;
-      if (place > end) break;
-      if (endpoint->sleepers.load(std::memory_order_relaxed) == 0) return true;  // Relaxed: a hint.
-    }
-    return false;
-  };
-  return {count_local(endpoints.first(self.rank)), count_local(endpoints), any_awake};
+  return {count_local(endpoints.first(self.rank)), count_local(endpoints)};
 }
 
 // Whether a peer on the node has left MPI with work unfinished. Among ranks that take turns most

@@ -61,9 +61,8 @@ bool DecideToBuffer(const Actor& actor, Link& link, const Step& step) {
   const Buffer& data = step.source;
   const Node& node = actor.site().node();
   const bool is_near = link.endpoint && actor.is_rank();
-  const bool goes_on = step.handover == Handover::kBuffered || step.handover == Handover::kWhole;
-  if (goes_on && IsFarAhead(actor, link, data.bytes)) return false;
-  if (data.bytes > link.limits().eager) return step.handover == Handover::kWhole && is_near;
+  if (data.bytes > link.limits().eager) return false;
+  if (step.handover == Handover::kBuffered && IsFarAhead(actor, link, data.bytes)) return false;
   // Waiting for the receiver's answer is cheap only while both ranks have a core.
   const bool may_ask = step.handover == Handover::kEither ? !node.options.crowded
                                                           : step.handover == Handover::kFetched;

@@ -14,17 +14,6 @@
 namespace mpid::ops {
 namespace {
 
-// Standing in for a rank whose buffers are in small pieces takes far longer than waiting for it to
-// come back, and holds it up when it does. So afterwards a peer's hurry is no reason to, for this
-// many times as long. A rank that stays away is still adopted.
-constexpr uint64_t kPauseForWaste = 64;
-constexpr uint64_t kLongestPause = 100'000'000;
-
-uint64_t ExtendPause(uint64_t until, uint64_t wasted) {
-  const uint64_t now = shm::MonotonicNanoseconds();
-  return std::min(std::max(until, now) + kPauseForWaste * wasted, now + kLongestPause);
-}
-
 [[noreturn]] void Refuse(const Actor& actor, const char* fault) {
   throw std::runtime_error("the job's shared memory is corrupt: a command from rank " +
                            std::to_string(actor.endpoint().self.rank) + fault);
@@ -109,11 +98,7 @@ void WorkerDriver::Serve(Charge& charge) {
       shm::FullFence();  // Pairs with the one in Inbox::Announce.
     }
     Actor actor = Actor::Worker(site_, endpoint);
-    const uint64_t wasted_before = RankMemory::NanosecondsOnPieces();
     charge.has_more = RunSlice(actor);
-    if (const uint64_t wasted = RankMemory::NanosecondsOnPieces() - wasted_before; wasted != 0) {
-      charge.unhurried_until = ExtendPause(charge.unhurried_until, wasted);
-    }
     has_news = actor.has_news();
     if (!daemon_ && !charge.has_more && !endpoint.HasWork()) {
       mailbox.adopted.store(false, std::memory_order_relaxed);
@@ -140,15 +125,13 @@ bool WorkerDriver::HasMarks() const {
 }
 
 bool WorkerDriver::AdoptAbandoned(bool hurried) {
-  const uint64_t now = shm::MonotonicNanoseconds();
   bool adopted = false;
   for (Charge& charge : charges_) {
     const Endpoint& endpoint = *charge.endpoint;
     if (!endpoint.mailbox.marked.load(std::memory_order_relaxed)) continue;
     const uint32_t visits = endpoint.baton.visits();
     const bool stayed_away = std::exchange(charge.visits_seen, visits) == visits;
-    const bool is_due = hurried ? now >= charge.unhurried_until : stayed_away;
-    if (is_due && !endpoint.baton.held()) {
+    if ((hurried || stayed_away) && !endpoint.baton.held()) {
       Serve(charge);
       adopted = true;
     }

@@ -32,7 +32,6 @@ class WorkerDriver {
  private:
   struct Charge {
     Endpoint* endpoint;
-    uint64_t unhurried_until = 0;
     uint32_t visits_seen = 0;
     bool has_more = false;
   };

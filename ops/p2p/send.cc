@@ -19,13 +19,6 @@ uint64_t FragmentSize(const Link& link, uint64_t message_bytes) {
   return std::clamp(shm::RoundUp(message_bytes / 8, shm::kCacheLine), kSmallest, largest);
 }
 
-uint64_t StreamWindow(const Actor& actor, const Link& link) {
-  const uint64_t usual = link.limits().window;
-  if (!actor.TakesTurns() || !link.IsBusyOnNode()) return usual;
-  return std::clamp(kAllWindowsAmongTurns / actor.endpoint().links.size(), usual,
-                    kWidestWindowAmongTurns);
-}
-
 // Sends the send's next `bytes`, which are at `offset` in `from`.
 bool SendFragment(Actor& actor, Link& link, Operation& send, const Buffer& from, uint64_t offset,
                   uint64_t bytes) {
@@ -85,9 +78,9 @@ void OfferSend(Actor& actor, Link& link, Operation& send) {
                   .starved = may_be_eager && (lacks_credit || !is_readable),
                   .lacks_credit = lacks_credit,
                   .space = send.buffer.space};
-  std::ranges::transform(link.choosers, record.offer.favours_stream.begin(), [&](auto chooser) {
-    return chooser && chooser->FavoursStream(send.buffer.bytes);
-  });
+  std::ranges::transform(
+      actor.endpoint().choosers, record.offer.favours_stream.begin(),
+      [&](const PathChooser& chooser) { return chooser.FavoursStream(send.buffer.bytes); });
   actor.Send(link, record);
 }
 
@@ -125,7 +118,6 @@ void OnDone(Actor& actor, const DoneRecord& record) {
 }
 
 void Stream(Actor& actor, Link& link) {
-  const uint64_t window = StreamWindow(actor, link);
   while (!link.streams.empty()) {
     Operation& send = link.streams.front();
     if (send.awaits_chore) return;
@@ -134,7 +126,7 @@ void Stream(Actor& actor, Link& link) {
       actor.Retire(link.streams.PopFront());
       continue;
     }
-    if (link.streamed >= window || link.lost) return;
+    if (link.streamed >= link.limits().window || link.lost) return;
     const uint64_t offset = send.skip + send.moved;
     if (!SendFragment(actor, link, send, send.buffer, offset,
                       std::min(left, FragmentSize(link, send.bytes)))) {

@@ -7,7 +7,6 @@
 #include "ops/endpoint/limits.h"
 #include "ops/p2p/credit.h"
 #include "ops/p2p/deliver.h"
-#include "ops/p2p/kernel_copy.h"
 #include "shm/patience.h"
 #include "shm/segment.h"
 
@@ -20,9 +19,7 @@ bool IsPlain(const Operation& receive) { return !receive.buffer.layout && !recei
 size_t ChooserIndex(const Operation& receive) { return IsPlain(receive) ? 0 : 1; }
 
 PathChooser& ChooserFor(Actor& actor, const Operation& receive) {
-  shm::Ref<PathChooser>& chooser = receive.link->choosers[ChooserIndex(receive)];
-  if (!chooser) chooser = shm::RefTo(actor.pool().New<PathChooser>());
-  return *chooser;
+  return actor.endpoint().choosers[ChooserIndex(receive)];
 }
 
 RankMemory MemoryOfPeer(const Link& link) {
@@ -191,11 +188,8 @@ Path ChoosePath(Actor& actor, Operation& receive) {
   if (receive.buffer.space == Space::kSegment && !receive.step && IsWaiting(sender)) {
     return Path::kStream;
   }
-  // A stream takes a further turn of each rank. A series of messages shares that, and a dear copy
-  // may outweigh it, but not in a collective, where other ranks wait for the same sender.
-  if (actor.TakesTurns() && !receive.offer.in_series && (receive.parent || !KernelCopyIsDear())) {
-    return direct;
-  }
+  // A stream takes a further turn of each rank, which only a series of messages can share.
+  if (actor.TakesTurns() && !receive.offer.in_series) return direct;
   const Path path =
       ChooserFor(actor, receive)
           .Choose(receive.bytes, may_share && !IsHuge(receive), PathToFollow(actor, receive));

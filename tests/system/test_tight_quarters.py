@@ -1,6 +1,5 @@
 """Jobs stay right and quiet where a container restricts them, and within bounds under a flood."""
 
-import os
 import sys
 import time
 
@@ -44,12 +43,6 @@ def test_process_vm_readv_may_be_denied(mpid, progress, nodes, command):
 )
 def test_every_protocol_does_without_process_vm_readv(mpid, progress, name, ranks):
     assert mpid.run(DENY, "mpiexec", "-n", ranks, mpi_test(name)).stderr == ""
-
-
-def test_crowded_ranks_buffer_a_chain_and_a_gather_where_the_kernel_will_not_copy(mpid):
-    one_cpu = ["taskset", "-c", min(os.sched_getaffinity(0))]
-
-    assert mpid.run(*one_cpu, DENY, "mpiexec", "-n", 3, program("run_ahead")).stderr == ""
 
 
 @pytest.mark.parametrize("size", [8, 8192])
