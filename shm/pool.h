@@ -1,5 +1,6 @@
 // An allocator in the segment, for one owner at a time. Blocks start on a cache line and come in
-// four sizes to each doubling; a freed block waits on its size's list for the next request.
+// four sizes to each doubling; a freed block waits on its size's list for the next request. Of the
+// large ones only the latest wait, and the others go back to the segment, for any owner and size.
 #pragma once
 
 #include <array>
@@ -26,9 +27,15 @@ class Ledger {
   friend class Pool;
   struct Entry {
     Ref<Entry> next;
-    Ref<std::byte> pages;
-    uint64_t bytes = 0;
+    std::atomic<uint64_t> pages{0};  // An offset. Without one it stands for nothing.
+    std::atomic<uint64_t> bytes{0};  // 0 if it may be used again.
   };
+
+  void Record(void* room, std::byte* pages, uint64_t bytes);
+  bool RecordInFreeEntry(std::byte* pages, uint64_t bytes);
+  void Forget(std::byte* pages);
+  // Pairs with the exchange in Record.
+  Ref<Entry> newest() const { return Ref<Entry>(newest_.load(std::memory_order_acquire)); }
 
   std::atomic<uint64_t> newest_{0};
 };
@@ -89,14 +96,14 @@ class Pool {
  private:
   struct Block {
     Ref<Block> next;
-    bool backed;  // Large blocks only: whether memory stands behind more than the first page.
+    uint64_t size;  // Large blocks only.
   };
 
   static constexpr uint64_t kLargestSmall = uint64_t{256} << 10;
-  // Free large blocks beyond this go back to the system.
+  // Of free large blocks, though no more than a small part of the segment.
   static constexpr uint64_t kLargeBytesKept = uint64_t{64} << 20;
   static constexpr uint64_t kLargest = uint64_t{1} << 44;
-  static constexpr size_t kSizeClasses = 148;
+  static constexpr size_t kSizeClasses = 44;
 
   // Log2 of the distance between block sizes around `bytes`.
   static constexpr int Step(uint64_t bytes) {
@@ -114,15 +121,16 @@ class Pool {
     return block;
   }
 
-  void Record(void* entry, std::byte* pages, uint64_t bytes);
   void* AllocateSlowly(uint64_t bytes);
   void* AllocateLarge(uint64_t bytes);
   void FreeLarge(void* memory, uint64_t bytes);
+  void KeepLargeUpTo(uint64_t bytes);
+  std::byte* Claim(uint64_t bytes);
 
   Ref<std::byte> spare_;  // What is left of the pages claimed last.
   uint64_t spare_bytes_ = 0;
   uint64_t claimed_bytes_ = 0;
-  uint64_t large_bytes_kept_ = 0;
+  Ref<Block> large_;  // The latest first.
   std::array<Ref<Block>, kSizeClasses> free_{};
   Ref<Ledger> ledger_;
 };

@@ -89,6 +89,11 @@ class Queue {
 
   // Writer. Frees the chunks that the reader has left.
   void Trim(Pool& pool);
+  // Writer. Goes on in a smallest chunk, so that the reader leaves the others at its next look.
+  void Shrink(Pool& pool) { Extend(pool, 0, kSmallestChunk); }
+  // Writer. Of a queue that has been used.
+  uint64_t newest_chunk_size() const { return newest_->size; }
+  bool has_one_chunk() const { return oldest_ == newest_; }
   // Frees them all. Neither side may use the queue again.
   void Discard(Pool& pool);
 

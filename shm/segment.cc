@@ -7,7 +7,6 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
-#include <bit>
 #include <cerrno>
 #include <cstring>
 #include <string>
@@ -23,40 +22,13 @@ constexpr uint64_t kLeastUnderFileLimit = uint64_t{4} << 30;
 // With a quarter more each time, ranks seldom have to ask, and little is there unused.
 constexpr uint64_t kLeastGrowth = uint64_t{8} << 20;
 
-// Pages that were released. It is one word, so that a process takes some in one step.
-struct Gap {
-  uint32_t first;
-  uint32_t count;
-};
-
 struct Header {
   uint32_t magic = kMagic;
   uint32_t version = kLayoutVersion;
   uint64_t root = 0;
-  std::atomic<uint64_t> next{kPageSize};
-  std::array<std::atomic<uint64_t>, 32> gaps{};  // The largest.
 };
 
 Header& header() { return *reinterpret_cast<Header*>(segment_base); }
-
-// The offset, or 0.
-uint64_t ClaimFromGap(uint64_t bytes) {
-  const uint64_t pages = RoundUp(bytes, kPageSize) / kPageSize;
-  for (std::atomic<uint64_t>& offered : header().gaps) {
-    // Relaxed: the pages hold nothing, and the kernel has emptied them before they are offered.
-    uint64_t word = offered.load(std::memory_order_relaxed);
-    while (std::bit_cast<Gap>(word).count >= pages) {
-      const auto gap = std::bit_cast<Gap>(word);
-      const Gap rest{static_cast<uint32_t>(gap.first + pages),
-                     static_cast<uint32_t>(gap.count - pages)};
-      if (offered.compare_exchange_weak(word, std::bit_cast<uint64_t>(rest),
-                                        std::memory_order_relaxed)) {
-        return gap.first * kPageSize;
-      }
-    }
-  }
-  return 0;
-}
 
 // Valgrind warns of a range that is still exempt when the process ends.
 [[gnu::destructor]] void EndValgrindExemption() {
@@ -107,8 +79,8 @@ std::unique_ptr<Segment> Segment::Create(Capacities capacities) {
   segment->program_ =
       Backing::Create("mpid-windows", capacities.program, segment_base + capacities.engine);
   segment->Conceal();
-  segment->GrowTo(kPageSize);
-  segment->Back(segment_base, kPageSize);
+  segment->GrowTo(segment->first_claimed());
+  segment->engine_.Back(segment_base, kPageSize);
   new (segment_base) Header;
   return segment;
 }
@@ -165,63 +137,38 @@ void Segment::set_root(const void* object) {
   header().root = RefTo(static_cast<const std::byte*>(object)).offset();
 }
 
-uint64_t Segment::ClaimFresh(uint64_t bytes) {
-  const uint64_t capacity = engine_.capacity();
-  // Relaxed: only the ranges must differ; whoever shares the pages publishes them.
-  uint64_t start = header().next.load(std::memory_order_relaxed);
-  do {
-    if (bytes > capacity - start) {
-      throw SegmentError("the job's shared memory of " + std::to_string(capacity >> 20) +
-                         " MiB has no room for " + std::to_string(bytes) +
-                         " more bytes; raise MPID_SEGMENT_MIB");
-    }
-  } while (!header().next.compare_exchange_weak(start, start + RoundUp(bytes, kPageSize),
-                                                std::memory_order_relaxed));
-  if (start + bytes > size()) GrowTo(start + bytes);
-  return start;
+uint64_t Segment::first_claimed() const {
+  return kPageSize +
+         RoundUp(PageMap::WordsFor(capacity() / kPageSize) * sizeof(uint64_t), kPageSize);
+}
+
+PageMap Segment::page_map() const {
+  return {Ref<std::atomic<uint64_t>>(kPageSize).get(), (capacity() - first_claimed()) / kPageSize};
 }
 
 std::byte* Segment::Claim(uint64_t bytes) {
-  uint64_t start = ClaimFromGap(bytes);
-  if (start == 0) start = ClaimFresh(bytes);
-  Back(segment_base + start, bytes);
+  const uint64_t count = RoundUp(bytes, kPageSize) / kPageSize;
+  const std::optional<uint64_t> first = page_map().Take(count);
+  if (!first) {
+    throw SegmentError("the job's shared memory of " + std::to_string(capacity() >> 20) +
+                       " MiB has no room for " + std::to_string(bytes) +
+                       " more bytes; raise MPID_SEGMENT_MIB");
+  }
+  const uint64_t start = first_claimed() + *first * kPageSize;
+  try {
+    if (start + bytes > size()) GrowTo(start + bytes);
+    engine_.Back(segment_base + start, bytes);
+  } catch (const SegmentError&) {
+    Release(segment_base + start, bytes);
+    throw;
+  }
   return segment_base + start;
 }
 
-void Segment::Release(std::byte* pages, uint64_t bytes) {
+void Segment::Release(std::byte* pages, uint64_t bytes) const {
   bytes = RoundUp(bytes, kPageSize);
-  Unback(pages, bytes);
-  const uint64_t first = RefTo(pages).offset() / kPageSize;
-  if (first + bytes / kPageSize > UINT32_MAX) return;  // Only addresses are lost.
-  std::vector<Gap> gaps{{static_cast<uint32_t>(first), static_cast<uint32_t>(bytes / kPageSize)}};
-  for (const uint64_t word : gaps_not_offered_) gaps.push_back(std::bit_cast<Gap>(word));
-  for (std::atomic<uint64_t>& offered : header().gaps) {
-    // Relaxed here and below, as in ClaimFromGap.
-    gaps.push_back(std::bit_cast<Gap>(offered.exchange(0, std::memory_order_relaxed)));
-  }
-  std::erase_if(gaps, [](Gap gap) { return gap.count == 0; });
-  std::sort(gaps.begin(), gaps.end(), [](Gap one, Gap other) { return one.first < other.first; });
-  std::vector<Gap> joined;
-  for (const Gap gap : gaps) {
-    if (!joined.empty() && joined.back().first + joined.back().count == gap.first) {
-      joined.back().count += gap.count;
-    } else {
-      joined.push_back(gap);
-    }
-  }
-  // The smallest first, so that claims leave the large ones whole.
-  std::sort(joined.begin(), joined.end(),
-            [](Gap one, Gap other) { return one.count < other.count; });
-  const size_t kept = joined.size() - std::min(joined.size(), header().gaps.size());
-  gaps_not_offered_.clear();
-  for (size_t index = 0; index < joined.size(); ++index) {
-    const auto word = std::bit_cast<uint64_t>(joined[index]);
-    if (index < kept) {
-      gaps_not_offered_.push_back(word);
-    } else {
-      header().gaps[index - kept].store(word, std::memory_order_relaxed);
-    }
-  }
+  engine_.Unback(pages, bytes);
+  page_map().Give((RefTo(pages).offset() - first_claimed()) / kPageSize, bytes / kPageSize);
 }
 
 }  // namespace mpid::shm

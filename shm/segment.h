@@ -1,10 +1,10 @@
 // The memory that a job's processes share on one node. Each of them maps it whole, in two parts, so
 // that the program cannot take what the engine needs:
 //
-//   | header | claimed by pools | ... |  unused  | windows and MPI_Alloc_mem |  unused  |
-//   0                        next    size        program_part().start()
+//   | header | page map | claimed by pools, or free | unused | windows and MPI_Alloc_mem | unused |
+//   0                                              size     program_part().start()
 //
-// Any process claims pages of the engine's part with one atomic operation, and backs them at once.
+// Any process claims pages of the engine's part, backs them at once, and may release them again.
 // Only the worker makes either part longer, since a rank's own limit on files might kill it.
 #pragma once
 
@@ -18,6 +18,7 @@
 #include <vector>
 
 #include "shm/backing.h"
+#include "shm/page_map.h"
 #include "shm/ref.h"
 #include "shm/unique_fd.h"
 
@@ -73,12 +74,8 @@ class Segment {
 
   // Whole zeroed pages. Throws SegmentError.
   std::byte* Claim(uint64_t bytes);
-  // Lets any process claim the pages again. For one thread of one process.
-  void Release(std::byte* pages, uint64_t bytes);
-  // Gives the memory behind claimed pages back to the system, and takes it again.
-  void Unback(std::byte* pages, uint64_t bytes) const { engine_.Unback(pages, bytes); }
-  void Back(std::byte* pages, uint64_t bytes) const { engine_.Back(pages, bytes); }
-
+  // Gives their memory back to the system, and lets any process claim the pages again.
+  void Release(std::byte* pages, uint64_t bytes) const;
   // Makes size() at least so much, within the capacity. For any thread.
   void GrowTo(uint64_t size);
 
@@ -86,7 +83,9 @@ class Segment {
   explicit Segment(Capacities capacities);
   void Conceal() const;
   static uint64_t root_offset();
-  uint64_t ClaimFresh(uint64_t bytes);
+  // Where the pages that can be claimed begin.
+  uint64_t first_claimed() const;
+  PageMap page_map() const;
 
   static inline Segment* current_ = nullptr;
 
@@ -96,7 +95,6 @@ class Segment {
   std::atomic<uint64_t> size_{0};
   std::mutex growing_;
   std::function<void(uint64_t)> ask_to_grow_;  // Empty in the creator.
-  std::vector<uint64_t> gaps_not_offered_;
 };
 
 }  // namespace mpid::shm

@@ -64,6 +64,34 @@ TEST_F(ShmTest, AHugeBlockGoesBackToTheSystemAndCanBeUsedAgain) {
   EXPECT_GE(BackedBytes(), kBytes);
 }
 
+TEST_F(ShmTest, LargeBlocksThatWereFreedServeAnyOwnerAndSize) {
+  std::array<Pool, 4> pools;
+  for (uint64_t bytes = 1 << 20; bytes < 100 << 20; bytes += bytes / 5) {
+    for (Pool& pool : pools) pool.Free(pool.Allocate(bytes), bytes);
+  }
+  EXPECT_LE(BackedBytes(), uint64_t{129} << 20);
+  EXPECT_LT(Segment::Current().size(), uint64_t{512} << 20);
+}
+
+TEST_F(ShmTest, ALedgerLeavesAloneWhatItsPoolHasGivenBack) {
+  constexpr uint64_t kBytes = uint64_t{40} << 20;
+  Pool other;
+  Ledger& ledger = *other.New<Ledger>();
+  Pool ending;
+  ending.RecordIn(ledger);
+  void* given_back = ending.Allocate(kBytes);
+  ending.Free(given_back, kBytes);
+  auto* taken = static_cast<char*>(other.Allocate(kBytes));
+  ASSERT_EQ(taken, given_back);
+  taken[0] = 1;
+  ending.Allocate(kBytes);
+
+  ledger.ReleaseAll();
+
+  EXPECT_EQ(taken[0], 1);
+  EXPECT_LT(BackedBytes(), kBytes + (1 << 20));
+}
+
 TEST_F(ShmTest, AFullSegmentIsAnErrorThatLosesNothing) {
   Pool pool;
   EXPECT_THROW(pool.Allocate(uint64_t{2} << 30), SegmentError);

@@ -12,6 +12,11 @@
 namespace mpid::daemon {
 namespace {
 
+// Large chunks are faster, but a writer of many channels cannot afford them.
+constexpr uint64_t ChunkLimit(uint64_t channels) {
+  return channels <= 32 ? shm::Queue::kUsualChunk : 4 * shm::Queue::kSmallestChunk;
+}
+
 // A batch is sent when it has this much, or when nothing more is queued.
 constexpr size_t kFullBatch = 128 << 10;
 
@@ -236,7 +241,7 @@ void Gateway::Distribute(std::span<const std::byte> batch) {
       channel = &ChannelFor(from, to);
     }
     const uint64_t size = sizeof(shm::Record) + body.size();
-    std::byte* record = channel->queue.Reserve(pool_, size, ops::ChunkLimit(channels_.size()));
+    std::byte* record = channel->queue.Reserve(pool_, size, ChunkLimit(channels_.size()));
     std::memcpy(record + sizeof(shm::Record), body.data(), body.size());
     channel->queue.Publish(static_cast<uint8_t>(kind), size);
     needs_answer |= ops::NeedsAnswer(kind);

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <utility>
 
 namespace mpid::ops {
 
@@ -34,7 +35,31 @@ Link& Actor::NewLink(ProcessId peer) {
 
 void Actor::MakeRoom(Link& link, uint64_t record_bytes) {
   if (!link.channel) link.channel = shm::RefTo(pool().New<Channel>(endpoint_.self, link.peer));
-  link.channel->queue.Reserve(pool(), record_bytes, ChunkLimit(endpoint_.links.size()));
+  const uint64_t share = std::max(std::bit_floor(kIdleQueueBytes / endpoint_.links.size()),
+                                  shm::Queue::kSmallestChunk);
+  ShrinkQueues(link, share);
+  shm::Queue& queue = link.channel->queue;
+  queue.Reserve(pool(), record_bytes, share);
+  if (!std::exchange(link.is_swollen, true)) endpoint_.swollen.Append(link);
+}
+
+// Memory that is needed for one link comes from those that have had it before. Each takes two
+// visits: one to end its long chunk, and one to take that back when its reader has left it.
+void Actor::ShrinkQueues(const Link& spared, uint64_t share) {
+  constexpr int kVisits = 4;
+  shm::List<Link> again;
+  for (int visit = 0; visit < kVisits && !endpoint_.swollen.empty(); ++visit) {
+    Link& link = endpoint_.swollen.PopFront();
+    shm::Queue& queue = link.channel->queue;
+    queue.Trim(pool());
+    if (&link != &spared && !link.lost && queue.newest_chunk_size() > share) {
+      queue.Shrink(pool());
+      site_.Announce(*link.mailbox, *link.channel);
+    }
+    link.is_swollen = !queue.has_one_chunk() && !link.lost;
+    if (link.is_swollen) again.Append(link);
+  }
+  while (!again.empty()) endpoint_.swollen.Append(again.PopFront());
 }
 
 bool Actor::Refused() {

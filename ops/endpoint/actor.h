@@ -120,6 +120,7 @@ class Actor {
 
   [[gnu::cold]] Link& NewLink(ProcessId peer);
   [[gnu::cold]] void MakeRoom(Link& link, uint64_t record_bytes);
+  void ShrinkQueues(const Link& spared, uint64_t share);
   void CompleteStep(Operation& step);
   [[gnu::cold]] bool Refused();
 

@@ -62,6 +62,8 @@ struct Endpoint {
   UnexpectedMessages unexpected;
   shm::List<Operation> probes;
   LinkTable links;
+  shm::List<Link> swollen;      // Whose queues may hold more than their share of kIdleQueueBytes.
+  uint64_t links_offering = 0;  // That have Link::offers.
   UnderWay under_way;
   // For receives that take the bytes as they come, and for those that scatter or reduce them.
   std::array<PathChooser, 2> choosers;

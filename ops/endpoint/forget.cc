@@ -17,6 +17,7 @@ bool IsInUse(const Endpoint& endpoint, const Link& link) {
 void Unlink(Node& node, Endpoint& endpoint, Link& link) {
   shm::Pool& pool = endpoint.pool;
   endpoint.links.Erase(link.peer);
+  if (std::exchange(link.is_swollen, false)) endpoint.swollen.Remove(link);
   endpoint.credit_lent -= link.borrowed;
   endpoint.credit_given -= std::exchange(link.given, 0);
   if (link.channel && !link.endpoint) {

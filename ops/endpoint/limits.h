@@ -14,6 +14,9 @@ struct LinkLimits {
 };
 inline constexpr LinkLimits kNearLimits{16 << 10, 32 << 10, 256 << 10};
 inline constexpr LinkLimits kFarLimits{64 << 10, 128 << 10, 4 << 20};
+// What the queues of all of a rank's links may keep for speed, with nothing in them.
+inline constexpr uint64_t kIdleQueueBytes = 256 << 10;
+
 // Above this, a direct copy may be the faster way to a rank of the node. A program's own messages
 // stay eager for longer, because programs rely on their being buffered; a collective's need not.
 inline constexpr uint64_t kLargestNeverDirect = 4 << 10;
@@ -26,7 +29,8 @@ inline constexpr int64_t kMostBorrowedForScattered = 256 << 10;
 // A sender helps with a direct copy only above this size, in shares of up to the second.
 inline constexpr uint64_t kLargestUnshared = 16 << 10;
 inline constexpr uint64_t kLargestShare = 1 << 20;
-// So many unanswered envelopes to one receiver are a series.
+// So many unanswered envelopes to one receiver are a series. A sender with envelopes out to more
+// receivers than this asks for direct copies, since streams to all would fill the segment.
 inline constexpr uint64_t kShortestSeries = 4;
 
 // Every link may have this much eager data undelivered. For more it borrows from its endpoint, so

@@ -81,6 +81,8 @@ struct Link {
   shm::List<LockClaim> locks;   // Of this rank's windows, that the peer holds or waits for.
 
   bool lost = false;
+  bool is_swollen = false;  // It is in Endpoint::swollen, by `next`.
+  shm::Ref<Link> next;
   shm::Ref<Link> older;
 };
 

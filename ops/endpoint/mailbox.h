@@ -23,11 +23,6 @@ struct Channel : shm::Lane {
   shm::Ref<Link> back;  // The reader's link to `from`, once it has looked that up.
 };
 
-// Large chunks are faster, but a writer of many channels cannot afford them.
-constexpr uint64_t ChunkLimit(uint64_t channels) {
-  return channels <= 32 ? shm::Queue::kUsualChunk : 4 * shm::Queue::kSmallestChunk;
-}
-
 struct Mailbox {
   // For the worker, before it serves the mailbox. False if there was none.
   bool AnswerSummons() {

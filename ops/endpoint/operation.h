@@ -67,6 +67,7 @@ struct Offer {
   uint64_t address = 0;  // As Buffer::address, if the data is one run.
   bool contiguous = false;
   bool in_series = false;  // Enough is on its way to this receiver to be worth its turns.
+  bool to_many = false;    // Its sender has too many receivers to stream to them all.
   // It would have been eager, had there been credit, or had the worker been able to read it.
   bool starved = false;
   bool lacks_credit = false;

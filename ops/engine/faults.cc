@@ -102,6 +102,7 @@ void OnNoticeChoreDone(Actor& actor, Chore& chore) {
   actor.endpoint().under_way.ForEach([&](Operation& operation) {
     Link& link = *operation.link;
     if (link.peer != notice.process) return;
+    if (std::exchange(link.offers, 0) != 0) --actor.endpoint().links_offering;
     link.streams = {};
     link.accesses = {};
     operation.fault = Fault::kLost;

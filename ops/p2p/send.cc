@@ -56,10 +56,14 @@ bool TryPlace(Actor& actor, Link& link, Operation& send) {
   return true;
 }
 
+void NoteAnswer(Actor& actor, Link& link) {
+  if (--link.offers == 0) --actor.endpoint().links_offering;
+}
+
 }  // namespace
 
 void OfferSend(Actor& actor, Link& link, Operation& send) {
-  ++link.offers;
+  if (link.offers++ == 0) ++actor.endpoint().links_offering;
   send.link = shm::RefTo(&link);
   send.awaits_chore = false;
   actor.endpoint().under_way.Add(send);
@@ -75,6 +79,7 @@ void OfferSend(Actor& actor, Link& link, Operation& send) {
                   .address = send.buffer.address + send.skip,
                   .contiguous = !send.buffer.layout,
                   .in_series = link.offers >= kShortestSeries,
+                  .to_many = actor.endpoint().links_offering > kShortestSeries,
                   .starved = may_be_eager && (lacks_credit || !is_readable),
                   .lacks_credit = lacks_credit,
                   .space = send.buffer.space};
@@ -97,7 +102,7 @@ void CancelSend(Actor& actor, Operation& send, bool once_closed) {
 
 void OnPull(Actor& actor, Link& link, const PullRecord& record) {
   Operation& send = *shm::Ref<Operation>(record.send);
-  --link.offers;
+  NoteAnswer(actor, link);
   if (record.is_fastest && record.end <= link.limits().eager) link.unasked_left = kUnaskedSends;
   send.phase = Phase::kStreaming;
   send.receive = record.receive;
@@ -110,7 +115,7 @@ void OnPull(Actor& actor, Link& link, const PullRecord& record) {
 
 void OnDone(Actor& actor, const DoneRecord& record) {
   Operation& send = *shm::Ref<Operation>(record.send);
-  --send.link->offers;
+  NoteAnswer(actor, *send.link);
   send.cancelled = record.cancelled;
   if (record.cancelled) send.fault = actor.endpoint().troubles.BanOn(send.key.context);
   send.phase = Phase::kMatched;

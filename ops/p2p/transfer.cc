@@ -188,8 +188,10 @@ Path ChoosePath(Actor& actor, Operation& receive) {
   if (receive.buffer.space == Space::kSegment && !receive.step && IsWaiting(sender)) {
     return Path::kStream;
   }
-  // A stream takes a further turn of each rank, which only a series of messages can share.
-  if (actor.TakesTurns() && !receive.offer.in_series) return direct;
+  // A stream takes a further turn of each rank. A series of messages shares that, but in a
+  // collective other ranks wait for the same sender meanwhile, which timing does not show.
+  if (actor.TakesTurns() && !receive.offer.in_series && receive.parent) return direct;
+  if (receive.offer.to_many) return direct;
   const Path path =
       ChooserFor(actor, receive)
           .Choose(receive.bytes, may_share && !IsHuge(receive), PathToFollow(actor, receive));

@@ -47,5 +47,14 @@ def test_algorithms_for_ranks_with_cores_of_their_own(mpid, progress, nodes, ran
     assert "eager" in protocols_of(mpid, ranks, RANDOM, ranks, rounds, MPID_ASSUME_CPUS=128)
 
 
+@pytest.mark.parametrize("cpus", [1, 128])
+def test_a_node_keeps_little_memory_after_all_ranks_have_exchanged_long_messages(mpid, cpus):
+    command = ["mpiexec", "-n", 64, program("exchange_with_all"), 100_000]
+
+    result = mpid.run(*command, env={"MPID_ASSUME_CPUS": cpus})
+
+    assert 1 <= int(result.stdout) <= 96  # MiB, where a round moves 400.
+
+
 def test_two_threads_run_a_program_each(mpid, progress, nodes):
     assert "eager" in protocols_of(mpid, 3, RANDOM, 3, 40, "threads")
