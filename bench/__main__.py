@@ -29,13 +29,13 @@ def make_parser() -> argparse.ArgumentParser:
         "--repeats",
         type=int,
         default=5,
-        help="jobs for each figure, in the table tripled after a miss; the best counts (5)",
+        help="jobs for each figure; the best counts (5)",
     )
     add(
         "-o",
         "--only",
         metavar="COLUMN,...",
-        help="some of mpid, mpid-daemon, openmpi, mpich5, mpich4 and bare",
+        help="some of mpid, mpid-daemon, openmpi, mpich5 and mpich4",
     )
     add("--rest", type=float, default=0.4, metavar="SECONDS", help="before a table's jobs (0.4)")
     add("--sizes", type=int, nargs=2, metavar=("LEAST", "MOST"), help="bounds of a sweep, in bytes")

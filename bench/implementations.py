@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from bench.cases import IN_BLOCKS, WHOLE, Case
+from bench.cases import Case
 
 
 def sources_in(folder: str) -> list[Path]:
@@ -46,9 +46,6 @@ class Implementation(ABC):
         """Keeps its daemon running, if it has one. Otherwise each job starts a new one."""
         yield
 
-    def sources(self) -> list[Path]:
-        return sources_in("program")
-
     def command(self, name: str) -> Path:
         return self.prefix / "bin" / (name + self.suffix)
 
@@ -78,7 +75,7 @@ class Implementation(ABC):
                 # Or each library's import table and constants would shift the kernels' own loops.
                 "-falign-functions=64",
                 "-falign-loops=64",
-                *self.sources(),
+                *sources_in("program"),
                 *rpath,
                 "-lm",
                 "-pthread",
@@ -114,28 +111,6 @@ class Mpid(Implementation):
         flags = f"--virtual-nodes {case.nodes}" if case.nodes > 1 else ""
         instance = self.instance or uuid.uuid4().hex
         return [Setting(flags, {"MPID_PROGRESS": self.progress, "MPID_INSTANCE": instance})]
-
-
-class Bare(Mpid):
-    """A floor, and no peer: bare/ moves the data, and mpid only starts the job."""
-
-    MOST_RANKS = 16
-    KERNELS = (*WHOLE, *IN_BLOCKS, "strided", "stencil", "cg", "fft")
-
-    @contextlib.contextmanager
-    def resident(self) -> Iterator[None]:
-        yield  # Its jobs are never brief, so they outlast their daemon's start.
-
-    def sources(self) -> list[Path]:
-        return sources_in("program") + sources_in("bare")
-
-    def settings(self, case: Case) -> list[Setting]:
-        if case.nodes > 1 or case.ranks > self.MOST_RANKS or case.kernel not in self.KERNELS:
-            return []
-        one_way = case.kernel in ("barrier", "strided", "stencil", "cg")
-        copies = ["shared"] if one_way else ["shared", "kernel"]
-        [start] = super().settings(case)
-        return [Setting(start.flags, start.env | {"BARE_COPY": copy}) for copy in copies]
 
 
 class OpenMpi(Implementation):
@@ -177,5 +152,4 @@ def all_implementations(prefix: Path, cache: Path) -> list[Implementation]:
         OpenMpi("openmpi", cache / "openmpi-5.0.11", "openmpi=5.0.11"),
         Mpich("mpich5", cache / "mpich-5.0.2", "mpich=5.0.2"),
         Mpich("mpich4", Path("/usr"), suffix=".mpich"),
-        Bare("bare", prefix),
     ]

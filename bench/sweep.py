@@ -9,13 +9,11 @@ from dataclasses import dataclass, field
 
 from bench import job
 from bench.cases import IN_BLOCKS, KIB, MIB, WHOLE, Case
-from bench.implementations import Bare, Implementation, Mpid
+from bench.implementations import Implementation, Mpid
 
 GOAL = 1.2
 # A step up in size is a cliff if the time for each byte grows by more than this.
 CLIFF = 1.5
-# Later rounds have floors, and take ten times as long, which outlasts the first use of memory.
-BRIEF_ROUNDS = 2
 
 RANKS = (2, 3, 4, 7, 8, 16)
 SIZES = (0, *(8 << power for power in range(18)), 4 * MIB, 16 * MIB, 64 * MIB)
@@ -33,10 +31,9 @@ class Curves:
 
     case: Case
     times: dict[str, dict[int, float]] = field(default_factory=lambda: defaultdict(dict))
-    floor: dict[int, float] = field(default_factory=dict)  # Only around what stays missed.
 
     def add(self, column: Implementation, sizes: Sequence[int], times: list[float]) -> None:
-        best = self.floor if isinstance(column, Bare) else self.times[column.name]
+        best = self.times[column.name]
         for size, time in zip(sizes, times, strict=True):
             best[size] = min(best.get(size, math.inf), time)
 
@@ -68,26 +65,6 @@ class Curves:
         less = self.size_below(size)
         return times[size] / size / (times[less] / less)
 
-    def least_ratio(self, size: int) -> float:
-        """What the ratio would be at the floor's time, or 0 if that is not known."""
-        return self.ratios()[size] * self.floor.get(size, 0) / self.times["mpid"][size]
-
-    def least_step(self, size: int) -> float:
-        """The same for the step from mpid's time at the size below."""
-        own = self.times["mpid"]
-        return self.step(own, size) * self.floor.get(size, 0) / own[size]
-
-    def avoidable_misses(self) -> list[int]:
-        return [size for size in self.misses() if self.least_ratio(size) <= GOAL]
-
-    def avoidable_cliffs(self) -> list[int]:
-        return [size for size in self.cliffs() if self.least_step(size) <= CLIFF]
-
-    def doubtful(self) -> list[int]:
-        """The sizes that miss, and those on both sides of each cliff that no floor explains."""
-        tops = self.avoidable_cliffs()
-        return sorted({*self.misses(), *tops, *map(self.size_below, tops)})
-
 
 def format_size(size: int) -> str:
     if size >= MIB:
@@ -103,25 +80,10 @@ def sizes_of(case: Case, sizes: Sequence[int]) -> list[int]:
 
 
 def measure(case: Case, columns: list[Implementation], sizes: list[int], repeats: int) -> Curves:
-    """Only the doubtful points are measured again, until there is none or for `repeats` rounds."""
     curves = Curves(case)
-
-    def time_sizes(column: Implementation, brief: bool) -> None:
+    for column in columns * repeats if sizes else []:
         for setting in column.settings(case):
-            curves.add(column, sizes, job.run(case, column, setting, sizes, brief).printed)
-
-    for repeat in range(repeats):
-        brief = repeat < BRIEF_ROUNDS
-        for column in columns if sizes else []:
-            if brief and isinstance(column, Bare):
-                continue
-            time_sizes(column, brief)
-        sizes = curves.doubtful()
-    # The last round may have moved a step to a size that has no floor yet.
-    if repeats > BRIEF_ROUNDS and (sizes := [size for size in sizes if size not in curves.floor]):
-        for column in columns:
-            if isinstance(column, Bare):
-                time_sizes(column, brief=False)
+            curves.add(column, sizes, job.run(case, column, setting, sizes, brief=True).printed)
     return curves
 
 
@@ -146,20 +108,14 @@ def print_curves(curves: Curves, sizes: Sequence[int], show_times: bool) -> None
 
 
 def describe_misses(curves: Curves) -> list[str]:
-    """What stays missed, beside the same figure for its floor where that was measured."""
     name = curves.case.name.removeprefix("sweep-")
-    own, floor = curves.times["mpid"], curves.floor
+    own = curves.times["mpid"]
     lines = []
     for size in curves.misses():
         ratio = curves.ratios()[size]
-        line = f"{name} at {format_size(size)}: {own[size]:.4g} us, ratio {ratio:.2f}"
-        if size in floor:
-            line += f"; floor {curves.least_ratio(size):.2f}"
-        lines.append(line)
+        lines.append(f"{name} at {format_size(size)}: {own[size]:.4g} us, ratio {ratio:.2f}")
     for size in curves.cliffs():
         line = f"{name} at {format_size(size)}: step {curves.step(own, size):.2f}"
-        if size in floor:
-            line += f"; floor {curves.least_step(size):.2f}"
         if size not in curves.own_cliffs():
             line += "; a peer has it too"
         lines.append(line)
@@ -174,7 +130,7 @@ def run(
     show_times: bool,
 ) -> list[Curves] | None:
     """None if a job failed."""
-    columns = [c for c in columns if not isinstance(c, Mpid) or c.name in ("mpid", "bare")]
+    columns = [c for c in columns if not isinstance(c, Mpid) or c.name == "mpid"]
     print(f"Ratios to the best peer. * is over {GOAL}, and ! a cliff.")
     print_row("operation-ranks", [format_size(size) + " " for size in sizes])
     results = []
@@ -197,8 +153,6 @@ def run(
             f"{len(ratios)} points, geometric mean {mean:.2f}, worst {max(ratios):.2f}; "
             f"{sum(len(curves.misses()) for curves in results)} over {GOAL}, "
             f"{sum(len(curves.cliffs()) for curves in results)} cliffs, "
-            f"{sum(len(curves.own_cliffs()) for curves in results)} of them in no peer; "
-            f"no floor explains {sum(len(c.avoidable_misses()) for c in results)} of the former "
-            f"and {sum(len(c.avoidable_cliffs()) for c in results)} of the latter"
+            f"{sum(len(curves.own_cliffs()) for curves in results)} of them in no peer"
         )
     return results if len(results) == len(cases) else None

@@ -20,10 +20,9 @@ def measure(
     columns: list[Implementation],
     repeats: int,
     rest: float = 0,
-    earlier: list[Figures] | None = None,
 ) -> list[Figures]:
     """The cases differ only in their meters, so the same jobs serve them all."""
-    rows = earlier or [{} for _ in cases]
+    rows: list[Figures] = [{} for _ in cases]
     last = cases[-1]
     # The columns take turns, so that a change in the machine's mood touches all of them.
     for column in columns * repeats:
@@ -82,19 +81,6 @@ def best_peer(columns: list[Implementation], figures: Figures) -> float | None:
     return min(filter(None, peers), default=None)
 
 
-def measure_well(
-    cases: Sequence[Case], columns: list[Implementation], repeats: int, rest: float
-) -> list[Figures]:
-    """A miss may only mean that the host never gave mpid's few jobs two cores with one cache, as it
-    did one of the peers' many. So all but the daemon mode then get twice as many jobs again."""
-    rows = measure(cases, columns, repeats, rest)
-    own, peer, goal = rows[0].get("mpid"), best_peer(columns, rows[0]), cases[0].goal
-    if not (own and peer and goal) or own / peer <= goal:
-        return rows
-    judged = [column for column in columns if column.name != "mpid-daemon"]
-    return measure(cases, judged, 2 * repeats, rest, rows)
-
-
 def run(cases: list[Case], columns: list[Implementation], repeats: int, rest: float) -> bool:
     """False if a job failed."""
     print_heading(columns)
@@ -103,7 +89,7 @@ def run(cases: list[Case], columns: list[Implementation], repeats: int, rest: fl
         cases, lambda case: replace(case, name="", goal=0, meter=Meter.CPU_TIME)
     ):
         group = list(alike)
-        for case, figures in zip(group, measure_well(group, columns, repeats, rest), strict=True):
+        for case, figures in zip(group, measure(group, columns, repeats, rest), strict=True):
             print_case(case, columns, figures, best_peer(columns, figures))
             sound &= None not in figures.values()
     return sound

@@ -3,17 +3,17 @@
 import sys
 
 from bench import job, sweep, table
-from bench.cases import CASES, IN_BLOCKS, WHOLE, Case
-from bench.implementations import Bare, all_implementations
+from bench.cases import CASES, Case
+from bench.implementations import all_implementations
 from harness import ROOT
 
 MODEL = ROOT / "bazel-bin/ops/coll/cost_model"
 FLOORS = ROOT / "bazel-bin/bench/floors/floors"
 
 
-def bench(mpid, *arguments, column="mpid"):
+def bench(mpid, *arguments):
     places = ["--prefix", mpid.prefix, "--cache", mpid.folder, "--model", MODEL]
-    options = ["--floors", FLOORS, "-r", 1, "--rest", 0, "--only", column]
+    options = ["--floors", FLOORS, "-r", 1, "--rest", 0, "--only", "mpid"]
     result = mpid.run(sys.executable, "-m", "bench", *places, *options, *arguments, cwd=ROOT)
     return [line.split() for line in result.stdout.splitlines()[1:]]
 
@@ -34,26 +34,6 @@ def test_every_floor_gives_a_figure(mpid):
     assert all(figure > 0 for figure in figures.values())
 
 
-def test_the_bare_column_gets_the_data_right_where_it_takes_part(mpid):
-    cases = ["strided", "alltoall-64k", "app-stencil-8", "app-cg-2", "app-fft-8"]
-
-    figures = {row[0]: row[2] for row in bench(mpid, "put", *cases, column="bare")}
-
-    assert figures["put"] == "-"
-    assert all(float(figures[case].replace(",", "")) > 0 for case in cases)
-
-
-def test_the_floor_of_every_operation_of_the_sweep_gets_the_data_right(mpid):
-    bare = Bare("bare", mpid.prefix)
-    bare.compile(mpid.folder / "bare")
-
-    for kernel in WHOLE + IN_BLOCKS:
-        for copy in ("shared", "kernel"):
-            command = [bare.program, "--brief", kernel, 0, 24, 100_000]
-            result = mpid.run("env", f"BARE_COPY={copy}", "mpiexec", "-n", 3, *command)
-            assert len(result.stdout.split()) == 3, (kernel, copy)
-
-
 def test_every_operation_of_the_sweep_gives_a_time_for_each_size(mpid):
     cases = [case.name for case in sweep.CASES if case.ranks == 3]
 
@@ -63,9 +43,9 @@ def test_every_operation_of_the_sweep_gives_a_time_for_each_size(mpid):
     assert [len(row) for row in times] == [1 if "barrier" in name else 3 for name in cases]
 
 
-def test_a_miss_gives_the_peers_as_many_further_rounds_as_mpid(monkeypatch):
+def test_each_setting_of_each_column_gets_as_many_jobs_whatever_the_result(monkeypatch):
     columns = all_implementations(ROOT, ROOT)[:4]
-    times = {"mpid": iter([9, 8, 7, 2, 6, 5]), "mpich5": iter([4, 5, 5, 5, 5, 1])}
+    times = {"mpid": iter([9, 8]), "mpich5": iter([4, 5])}
     jobs = []
 
     def run(_case, column, _setting):
@@ -73,10 +53,10 @@ def test_a_miss_gives_the_peers_as_many_further_rounds_as_mpid(monkeypatch):
         return job.Outcome([next(times[column.name]) if column.name in times else 20])
 
     monkeypatch.setattr(job, "run", run)
-    [row] = table.measure_well([Case("case", 1.0, "pingpong")], columns, 2, 0)
+    [row] = table.measure([Case("case", 1.0, "pingpong")], columns, 2, 0)
 
-    assert row == {"mpid": 2, "mpid-daemon": 20, "openmpi": 20, "mpich5": 1}
-    assert [jobs.count(column.name) for column in columns] == [6, 2, 12, 6]
+    assert row == {"mpid": 8, "mpid-daemon": 20, "openmpi": 20, "mpich5": 4}
+    assert [jobs.count(column.name) for column in columns] == [2, 2, 4, 2]
 
 
 def test_a_sweep_marks_points_over_the_goal_and_cliffs():
@@ -90,23 +70,6 @@ def test_a_sweep_marks_points_over_the_goal_and_cliffs():
     assert curves.own_cliffs() == []
     curves.times["other"][32] = 2.0
     assert curves.own_cliffs() == [32]
-
-
-def test_a_sweep_gives_the_floor_of_what_it_misses():
-    curves = sweep.Curves(Case("sweep-rate-2", sweep.GOAL, "rate"))
-    curves.times["mpid"] = {8: 1.0, 16: 1.0, 32: 4.0, 64: 6.0}
-    curves.times["one"] = {8: 1.0, 16: 2.0, 32: 4.0, 64: 4.0}
-    curves.add(Bare("bare", ROOT), [16, 32, 64], [0.5, 3.0, 5.0])
-
-    assert curves.doubtful() == [16, 32, 64]
-    assert sweep.describe_misses(curves) == [
-        "rate-2 at 64: 6 us, ratio 1.50; floor 1.25",
-        "rate-2 at 32: step 2.00; floor 1.50",
-    ]
-    assert (curves.avoidable_misses(), curves.avoidable_cliffs()) == ([], [32])
-    curves.floor |= {32: 3.1, 64: 4.0}
-    assert (curves.avoidable_misses(), curves.avoidable_cliffs()) == ([64], [])
-    assert curves.doubtful() == [64]
 
 
 def test_a_node_s_modelled_rounds_and_messages_grow_as_the_logarithm_of_the_job(mpid):
