@@ -38,8 +38,9 @@ void Actor::MakeRoom(Link& link, uint64_t record_bytes) {
   const uint64_t share = std::max(std::bit_floor(kIdleQueueBytes / endpoint_.links.size()),
                                   shm::Queue::kSmallestChunk);
   ShrinkQueues(link, share);
-  shm::Queue& queue = link.channel->queue;
-  queue.Reserve(pool(), record_bytes, share);
+  // A writer is quickest on lines that have left its reader's cache, so a chunk holds many records.
+  const uint64_t wanted = std::max(shm::Queue::kUsualChunk, std::bit_floor(16 * record_bytes));
+  link.channel->queue.Reserve(pool(), record_bytes, std::min(share, wanted));
   if (!std::exchange(link.is_swollen, true)) endpoint_.swollen.Append(link);
 }
 
