@@ -106,6 +106,7 @@ TEST(SegmentTest, OneOfAnotherLayoutIsRefusedWithBothVersionsNamed) {
   made.reset();
   const auto map = [&] {
     std::vector<UniqueFd> fds;
+    fds.reserve(kept.size());
     for (const UniqueFd& fd : kept) fds.emplace_back(dup(fd.get()));
     Segment::Map(keys, fds, {});
   };

@@ -165,7 +165,8 @@ bool Server::AdvanceLanes() {
   for (auto lane = lanes_.begin(); lane != lanes_.end();) {
     std::list<Queued>& accesses = lane->second;
     Queued& first = accesses.front();
-    if (!first.access && (first.use = first.file->descriptor.TryUse())) {
+    if (!first.access) first.use = first.file->descriptor.TryUse();
+    if (!first.access && first.use) {
       first.access.emplace(shop_, first.use->fd.get(), std::move(first.petitions),
                            first.error != 0 ? first.error : first.use->error);
     }

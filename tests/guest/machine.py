@@ -100,7 +100,7 @@ class Machine:
         self._answer(seconds=150)
 
     def run(self, script, *, status=0, timeout=120):
-        """Runs a bash script as root in an empty folder. It stops at the first command that fails."""
+        """Runs a bash script as root in an empty folder, up to the first command that fails."""
         __tracebackhide__ = True
         text = f"PATH={shlex.quote(str(self._prefix))}/bin:$PATH\n{script}"
         self._qemu.stdin.write(b"%d %s\n" % (timeout, base64.b64encode(text.encode())))
