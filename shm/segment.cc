@@ -119,13 +119,15 @@ std::vector<int> Segment::fds() const {
 void Segment::GrowTo(uint64_t size) {
   const std::lock_guard lock(growing_);
   size = std::min(size, engine_.capacity());
-  if (engine_.Length() < size && ask_to_grow_) {
-    ask_to_grow_(size);
-  } else if (engine_.Length() < size) {
-    engine_.SetLength(
-        std::min(engine_.capacity(), RoundUp(size + size / 4 + kLeastGrowth, kPageSize)));
+  uint64_t length = engine_.Length();
+  if (length < size) {
+    if (ask_to_grow_) {
+      ask_to_grow_(size);
+    } else {
+      engine_.SetLength(std::min(capacity(), RoundUp(size + size / 4 + kLeastGrowth, kPageSize)));
+    }
+    length = engine_.Length();
   }
-  const uint64_t length = engine_.Length();
   if (length < size) throw SegmentError("the job's worker does not grow the shared memory");
   size_.store(length, std::memory_order_relaxed);  // The kernel has ordered it.
 }

@@ -6,6 +6,8 @@
 #include <cerrno>
 #include <utility>
 
+#include "shm/segment.h"
+
 namespace mpid::ops::io {
 namespace {
 
@@ -16,8 +18,7 @@ constexpr int kMostReopened = 8;
 // The kernel gives the lowest free number, so a high one says that few are left for the rest of the
 // worker.
 bool IsAmongTheLast(int fd) {
-  rlimit limit{};
-  return getrlimit(RLIMIT_NOFILE, &limit) == 0 && static_cast<rlim_t>(fd) >= limit.rlim_cur / 4 * 3;
+  return static_cast<uint64_t>(fd) >= shm::SoftLimit(RLIMIT_NOFILE) / 4 * 3;
 }
 
 }  // namespace
