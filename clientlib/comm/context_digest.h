@@ -1,7 +1,7 @@
 // Makes a context from facts that all members of a new communicator know, such as its parent and
 // how many were made from that before. So they agree on it with no communication.
 //
-// The result is 123 well-mixed bits in the place of a creator and a counter: among a billion
+// The result is 123 bits of XXH3 in the place of a creator and a counter: among a billion
 // communicators, two collide with a probability below 10^-19. One more bit sets it apart from every
 // context that NewContext gives.
 #pragma once
@@ -18,6 +18,7 @@ class Group;
 class ContextDigest {
  public:
   ContextDigest() = default;
+  // Add something before asking for the context.
   explicit ContextDigest(ops::Context parent);
 
   ContextDigest& Add(uint64_t value);
@@ -28,10 +29,8 @@ class ContextDigest {
   ops::Context context() const;
 
  private:
-  void Stir();
-
-  uint64_t left_ = 0;
-  uint64_t right_ = 0;
+  uint64_t low_ = 0;
+  uint64_t high_ = 0;
 };
 
 }  // namespace mpid::lib
