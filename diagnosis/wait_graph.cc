@@ -164,9 +164,7 @@ std::vector<Mismatch> WaitGraph::Mismatches() const {
   };
   for (const auto& entry : ranks_) {
     ForEachAwaited(*entry.second, [&](const v1::Wait& wait, const v1::Operation& operation) {
-      // A meeting has no place of its own, so a rank that is about to leave one may seem late.
-      if (operation.has_collective() &&
-          (entry.second->stalled() || !operation.collective().sized())) {
+      if (operation.has_collective()) {
         note(operation, entry.first, CollectiveCall(operation, wait.call()));
       }
     });

@@ -26,19 +26,19 @@ inline constexpr char kPmiTrapMark = '+';
 
 struct RankPacket {
   enum class Kind : uint32_t {
-    kAttach,     // `text` is the cookie. Answered by an AttachReply.
-    kFinalized,  // `value` says whether an exit is in order from now on.
-    kAbort,      // `value` is the code and `text` the reason. Answered by closing the socket.
-    kFile,       // Comes with a file to serve, the rank's `value`. Answered by a FileReply.
-    kLeaving,    // One of srun's tasks is about to exit. The socket closes when the worker has.
-    kStalled,    // A wait has slept for long.
-    kReach,      // `text` holds a Reach. Answered by a ReachReply.
-    kBallot,     // `number` is a link to an ops::Ballot, which is answered in the segment.
-    kErrand,     // Comes with the two descriptors that proto/errand.h describes.
-    kLetGo,      // `value` is a world of which the rank has no group any more.
-    kGrow,       // The segment is to have `number` bytes. Answered by a number.
-    kLease,      // Of `number` bytes of the program's part. Answered by their offset, or by 0.
-    kEndLease,   // `number` is that offset.
+    kAttach,         // `text` is the cookie. Answered by an AttachReply.
+    kFinalized,      // `value` says whether an exit is in order from now on.
+    kAbort,          // `value` is the code and `text` the reason. Answered by closing the socket.
+    kFile,           // Comes with a file to serve, the rank's `value`. Answered by a FileReply.
+    kLeaving,        // One of srun's tasks is about to exit. The socket closes when the worker has.
+    kStalled,        // A wait has slept for long.
+    kReach,          // `text` holds a Reach. Answered by a ReachReply.
+    kBallot,         // `number` is a link to an ops::Ballot, which is answered in the segment.
+    kWorkerRequest,  // Comes with the two descriptors that proto/worker_request.h describes.
+    kLetGo,          // `value` is a world of which the rank has no group any more.
+    kGrow,           // The segment is to have `number` bytes. Answered by a number.
+    kLease,          // Of `number` bytes of the program's part. Answered by their offset, or by 0.
+    kEndLease,       // `number` is that offset.
   };
 
   uint32_t version = kAttachVersion;

@@ -67,14 +67,15 @@ inline constexpr SettingRow<Store> kRows[] = {
    [](auto& to, auto& value) { to.set_progress_threads(value.number); }},
   {{"MPID_SEGMENT_MIB", kEngine, {kCount, 1 << 24}, "",
     "most shared memory on one node for a job's messages, and as much for its windows; by default "
-    "the node's memory, up to 16 and 32 GiB"},
+    "the node's memory"},
    [](auto& to, auto& value) { to.set_segment_mib(value.number); }},
-  {{"MPID_PROTOCOL", kEngine, {kChoice, 0, "auto|pipeline|cma|shared-cma"}, "auto",
+  {{"MPID_PROTOCOL", kEngine, {kChoice, 0, "auto|pipeline|cma|shared-cma|eager"}, "auto",
     "how long messages move within a node, wherever that protocol is possible"},
    [](auto& to, auto& value) { to.set_protocol(decltype(to.protocol())(value.number)); }},
-  {{"MPID_ASSUME_CPUS", kEngine, {kCount, 1 << 13}, "",
-    "choose algorithms as if the job had so many CPUs on each machine, as to repeat its sums"},
-   [](auto& to, auto& value) { to.set_assumed_cpus(value.number); }},
+  {{"MPID_ASSUME_TOPOLOGY", kEngine, {kText}, "",
+    "choose algorithms as for a made-up machine, as to repeat its sums; in hwloc's synthetic form, "
+    "such as 'package:2 l3:8 core:8 pu:1'"},
+   [](auto& to, auto& value) { to.set_assumed_topology(value.text); }},
 
   {{"MPID_VIRTUAL_NODES", kLaunch, {kCount, kMaxVirtualNodes}, "1",
     "the default for --virtual-nodes"},

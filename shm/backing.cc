@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <valgrind/valgrind.h>
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
@@ -46,15 +47,21 @@ Backing Backing::Create(const char* name, uint64_t capacity, std::byte* address)
 }
 
 Backing Backing::Map(Key key, UniqueFd fd, std::byte* address) {
-  const void* mapped = key.needs_fd() ? mmap(address, key.capacity, PROT_READ | PROT_WRITE,
-                                             MAP_SHARED | MAP_FIXED, fd.get(), 0)
-                                      : shmat(key.id, address, SHM_REMAP);
-  if (mapped != address) ThrowErrno("cannot map the job's shared memory");
   Backing backing;
   backing.key_ = key;
   backing.fd_ = std::move(fd);
   backing.start_ = address;
+  const void* mapped = key.needs_fd()
+                           ? mmap(address, backing.mapped_bytes(), PROT_READ | PROT_WRITE,
+                                  MAP_SHARED | MAP_FIXED, backing.fd(), 0)
+                           : shmat(key.id, address, SHM_REMAP);
+  if (mapped != address) ThrowErrno("cannot map the job's shared memory");
   return backing;
+}
+
+uint64_t Backing::mapped_bytes() const {
+  constexpr uint64_t kMostUnderValgrind = uint64_t{16} << 30;
+  return RUNNING_ON_VALGRIND != 0 ? std::min(capacity(), kMostUnderValgrind) : capacity();
 }
 
 uint64_t Backing::Length() const {
@@ -107,9 +114,9 @@ void Backing::CopyOut(const std::byte* pages, uint64_t bytes, std::byte* to) con
 }
 
 void Backing::MakePrivate() const {
-  if (!fd_ || mmap(start_, capacity(), PROT_READ | PROT_WRITE,
+  if (!fd_ || mmap(start_, mapped_bytes(), PROT_READ | PROT_WRITE,
                    MAP_PRIVATE | MAP_FIXED | MAP_NORESERVE, fd_.get(), 0) != start_) {
-    mprotect(start_, capacity(), PROT_READ);
+    mprotect(start_, mapped_bytes(), PROT_READ);
   }
 }
 

@@ -39,6 +39,8 @@ class Backing {
   int fd() const { return fd_.get(); }
   std::byte* start() const { return start_; }
   uint64_t capacity() const { return key_.capacity; }
+  // All of it, but for valgrind, which keeps books on every page that is mapped.
+  uint64_t mapped_bytes() const;
 
   // Touching memory beyond the length gives SIGBUS.
   uint64_t Length() const;

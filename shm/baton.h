@@ -7,6 +7,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include "shm/check.h"
 
 namespace mpid::shm {
 
@@ -20,13 +21,11 @@ class Baton {
     }
     CountVisit();
   }
-  bool TryAsRank() {
-    if (!Try()) return false;
-    CountVisit();
-    return true;
-  }
   bool TryAsWorker() { return !wanted() && !held() && Try(); }
-  void Release() { held_.store(false, std::memory_order_release); }  // Pairs with Try.
+  void Release() {
+    Assert(held(), "a baton to be held when it is released");
+    held_.store(false, std::memory_order_release);  // Pairs with Try.
+  }
 
   // Hints, out of date as soon as they are read.
   bool held() const { return held_.load(std::memory_order_relaxed); }

@@ -34,7 +34,7 @@ void Inbox::TakeStack() {
 }
 
 void Inbox::UnlistIdleLanes() {
-  for (Ref<Lane>* place = &polled_; *place && polled_count_ > kLanesPolled;) {
+  for (Ref<Lane>* place = &polled_; *place && polled_count_ > tuning::kLanesPolled;) {
     Lane& lane = **place;
     const Ref<Lane> next = lane.next_;
     if (!lane.recently_used_ && Unlist(lane)) {

@@ -12,6 +12,7 @@
 #include "shm/fence.h"
 #include "shm/queue.h"
 #include "shm/ref.h"
+#include "tuning/tuning.h"
 
 namespace mpid::shm {
 
@@ -57,10 +58,10 @@ class Inbox {
           lane.queue.Pop(*record);
         } while (more(lane) && (record = lane.queue.Front()) != nullptr);
         found = true;
-        if (polled_count_ > kLanesPolled) lane.recently_used_ = true;
+        if (polled_count_ > tuning::kLanesPolled) lane.recently_used_ = true;
       }
     }
-    if (polled_count_ > kLanesPolled) [[unlikely]] {
+    if (polled_count_ > tuning::kLanesPolled) [[unlikely]] {
       UnlistIdleLanes();
     }
     return found;
@@ -84,8 +85,6 @@ class Inbox {
   }
 
  private:
-  static constexpr uint32_t kLanesPolled = 16;
-
   void Collect() {
     // Relaxed: TakeStack acquires.
     if (stack_.load(std::memory_order_relaxed) != 0) [[unlikely]] {

@@ -20,12 +20,11 @@ class PageMap {
   // The first page of the lowest free run, which is now taken.
   std::optional<uint64_t> Take(uint64_t count) const;
   void Give(uint64_t first, uint64_t count) const;
-
- private:
   // The first page from `from` on that is in use, or free; or else `end`.
   uint64_t Find(bool used, uint64_t from, uint64_t end) const;
   bool TryTake(uint64_t first, uint64_t count) const;
 
+ private:
   std::span<std::atomic<uint64_t>> words_;
   uint64_t pages_;
 };

@@ -2,123 +2,97 @@
 
 #include <algorithm>
 #include <string>
+#include <vector>
 
-#include "shm/segment.h"
+#include <span>
+#include "tuning/tuning.h"
 
 namespace mpid::shm {
 
-// Entries are relaxed: one that is in use belongs to the owner of its pages.
-void Ledger::ReleaseAll() {
-  // Pairs with the exchange in Record. An entry lies in its own pages or in older ones.
-  for (Ref<Entry> next(newest_.exchange(0, std::memory_order_acquire)); next;) {
-    const Ref<std::byte> pages(next->pages.load(std::memory_order_relaxed));
-    const uint64_t bytes = next->bytes.load(std::memory_order_relaxed);
-    next = next->next;
-    if (pages) Segment::Current().Release(pages.get(), bytes);
-  }
+void Pool::KeepRun(uint64_t start, uint64_t end) {
+  if (start != end) Push(runs_[std::bit_width(end - start)], segment_base + start, end - start);
 }
 
-void Ledger::Record(void* room, std::byte* pages, uint64_t bytes) {
-  auto* made = new (room) Entry{{}, RefTo(pages).offset(), bytes};
-  uint64_t newest = newest_.load(std::memory_order_relaxed);
-  do {
-    made->next = Ref<Entry>(newest);
-  } while (!newest_.compare_exchange_weak(newest, RefTo(made).offset(), std::memory_order_release,
-                                          std::memory_order_relaxed));
+Pool::Block* Pool::TakeRun(uint64_t size) {
+  for (Ref<Block>& list : std::span(runs_).subspan(std::bit_width(size))) {
+    if (list && list->size >= size) return std::exchange(list, list->next).get();
+  }
+  return nullptr;
 }
 
-bool Ledger::RecordInFreeEntry(std::byte* pages, uint64_t bytes) {
-  for (Ref<Entry> entry = newest(); entry; entry = entry->next) {
-    uint64_t none = 0;
-    // Pairs with the last store in Forget.
-    if (entry->bytes.compare_exchange_strong(none, bytes, std::memory_order_acquire)) {
-      entry->pages.store(RefTo(pages).offset(), std::memory_order_relaxed);
-      return true;
-    }
-  }
-  return false;
-}
-
-void Ledger::Forget(std::byte* pages) {
-  for (Ref<Entry> entry = newest(); entry; entry = entry->next) {
-    if (entry->pages.load(std::memory_order_relaxed) != RefTo(pages).offset()) continue;
-    entry->pages.store(0, std::memory_order_relaxed);
-    return entry->bytes.store(0, std::memory_order_release);  // Pairs with RecordInFreeEntry.
-  }
-}
-
-std::byte* Pool::Claim(uint64_t bytes) {
-  try {
-    return Segment::Current().Claim(bytes);
-  } catch (const SegmentError&) {
-    if (!large_) throw;
-  }
-  KeepLargeUpTo(0);
-  return Segment::Current().Claim(bytes);
+void Pool::Grow(uint64_t size) {
+  if (claimed_bytes_ == 0) most_listed_ = Segment::kept_by_pool();
+  // Claims grow with the pool, so that an idle rank stays small and a busy one rarely asks.
+  const uint64_t slab =
+      std::min({claimed_bytes_ / 4, tuning::kLargestSlab, Segment::kept_by_pool()});
+  const uint64_t bytes = RoundUp(std::max(size, slab), kPageSize);
+  std::byte* pages = Segment::Current().Claim(bytes, use_);
+  if (ledger_) ledger_->Record(pages, bytes, use_);
+  claimed_bytes_ += bytes;
+  KeepRun(RefTo(pages).offset(), RefTo(pages).offset() + bytes);
 }
 
 void* Pool::AllocateSlowly(uint64_t bytes) {
-  if (bytes > kLargestSmall) return AllocateLarge(bytes);
-  const uint64_t size = BlockSize(bytes);
-  if (size > spare_bytes_) {
-    // Claims grow with the pool, so that an idle rank stays small and a busy one rarely asks.
-    const uint64_t entry = ledger_ ? kCacheLine : 0;
-    const uint64_t claim = RoundUp(
-        std::max(size + entry, std::clamp(claimed_bytes_ / 2, 2 * kPageSize, kLargestSmall)),
-        kPageSize);
-    std::byte* pages = Claim(claim);
-    while (spare_bytes_ > 0) {
-      const uint64_t piece = std::bit_floor(spare_bytes_);
-      spare_bytes_ -= piece;
-      Free(spare_.get() + spare_bytes_, piece);
-    }
-    spare_ = RefTo(pages);
-    spare_bytes_ = claim - entry;
-    if (ledger_) ledger_->Record(pages + spare_bytes_, pages, claim);
-    claimed_bytes_ += claim;
-  }
-  std::byte* block = spare_.get();
-  spare_ = RefTo(block + size);
-  spare_bytes_ -= size;
-  return block;
-}
-
-void* Pool::AllocateLarge(uint64_t bytes) {
-  static_assert(SizeClass(kLargestSmall) + 1 == kSizeClasses);
+  static_assert(SizeClass(kLargest) + 1 == kSizeClasses);
   if (bytes > kLargest) {
     throw SegmentError(std::to_string(bytes) + " bytes of shared memory are too many at once");
   }
   const uint64_t size = BlockSize(bytes);
-  for (Ref<Block>* place = &large_; *place; place = &(*place)->next) {
-    if ((*place)->size == size) return std::exchange(*place, (*place)->next).get();
+  Block* run = TakeRun(size);
+  // A sweep sorts all that is free, so it waits until that is a fair part of the pool.
+  if (run == nullptr && listed_bytes_ >= std::max(size, claimed_bytes_ / 8)) {
+    Sweep(/*gives_back=*/false);
+    run = TakeRun(size);
   }
-  if (!ledger_) return Claim(size);
-  void* room = Allocate(sizeof(Ledger::Entry));  // First, since either may throw.
-  std::byte* pages = Claim(size);
-  if (ledger_->RecordInFreeEntry(pages, size)) {
-    Free(room, sizeof(Ledger::Entry));
-  } else {
-    ledger_->Record(room, pages, size);
+  for (bool has_given_back = false; run == nullptr; run = TakeRun(size)) {
+    try {
+      Grow(size);
+    } catch (const SegmentError&) {
+      if (std::exchange(has_given_back, true)) throw;
+      GiveBack();
+    }
   }
-  return pages;
+  const uint64_t start = RefTo(run).offset();
+  KeepRun(start + size, start + run->size);
+  return run;
 }
 
-void Pool::FreeLarge(void* memory, uint64_t bytes) {
-  Push(large_, memory)->size = BlockSize(bytes);
-  KeepLargeUpTo(std::min(kLargeBytesKept, Segment::Current().capacity() / 32));
-}
-
-void Pool::KeepLargeUpTo(uint64_t bytes) {
-  for (Ref<Block>* place = &large_; *place;) {
-    const Block block = **place;
-    if (block.size <= bytes) {
-      bytes -= block.size;
-      place = &(*place)->next;
+void Pool::Sweep(bool gives_back) {
+  std::vector<std::pair<uint64_t, uint64_t>> found;  // Starts and ends.
+  const auto collect = [&found](Ref<Block> list) {
+    for (; list; list = list->next) found.emplace_back(list.offset(), list.offset() + list->size);
+  };
+  try {
+    // malloc would hold on to shorter blocks, and they would keep the program's heap from
+    // shrinking.
+    found.reserve(kPageSize / sizeof found[0]);
+    std::ranges::for_each(free_, collect);
+    std::ranges::for_each(runs_, collect);
+  } catch (const std::bad_alloc&) {
+    return;  // Freeing must not fail, and the blocks are still good.
+  }
+  free_ = {};
+  runs_ = {};
+  listed_bytes_ = 0;
+  most_listed_ = Segment::kept_by_pool();
+  std::ranges::sort(found);
+  for (auto next = found.begin(); next != found.end();) {
+    auto [start, end] = *next;
+    while (++next != found.end() && next->first == end) end = next->second;
+    Assert(next == found.end() || next->first > end, "free blocks not to overlap");
+    const uint64_t first = RoundUp(start, kPageSize);
+    const uint64_t last = end / kPageSize * kPageSize;
+    const uint64_t pages = last - std::min(first, last);
+    if (pages == 0 || (!gives_back && pages <= most_listed_ / 2)) {
+      most_listed_ -= pages;
+      KeepRun(start, end);
       continue;
     }
-    auto* pages = reinterpret_cast<std::byte*>(std::exchange(*place, block.next).get());
-    if (ledger_) ledger_->Forget(pages);
-    Segment::Current().Release(pages, block.size);
+    KeepRun(start, first);
+    KeepRun(last, end);
+    if (ledger_) ledger_->Forget(segment_base + first, pages, use_);
+    Segment::Current().Release(segment_base + first, pages, use_);
+    claimed_bytes_ -= std::min(claimed_bytes_, pages);
   }
 }
 

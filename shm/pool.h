@@ -1,10 +1,11 @@
 // An allocator in the segment, for one owner at a time. Blocks start on a cache line and come in
-// four sizes to each doubling; a freed block waits on its size's list for the next request. Of the
-// large ones only the latest wait, and the others go back to the segment, for any owner and size.
+// four sizes to each doubling, and a freed block waits on its size's list for the next request.
+//
+// Before the pool grows, free neighbours are joined into runs, from which any size can be cut. When
+// it keeps too much, or memory is short, their pages go back to the segment, for any owner.
 #pragma once
 
 #include <array>
-#include <atomic>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
@@ -12,60 +13,46 @@
 #include <type_traits>
 #include <utility>
 
+#include "shm/ledger.h"
 #include "shm/ref.h"
 
 namespace mpid::shm {
 
-// The pages that some pools have claimed, so that all can go back once their owners have ended,
-// whatever they had not freed. It lies in the segment, and its entries in the pages themselves.
-class Ledger {
- public:
-  // Nobody may use those pools, or any block from them, any more.
-  void ReleaseAll();
-
- private:
-  friend class Pool;
-  struct Entry {
-    Ref<Entry> next;
-    std::atomic<uint64_t> pages{0};  // An offset. Without one it stands for nothing.
-    std::atomic<uint64_t> bytes{0};  // 0 if it may be used again.
-  };
-
-  void Record(void* room, std::byte* pages, uint64_t bytes);
-  bool RecordInFreeEntry(std::byte* pages, uint64_t bytes);
-  void Forget(std::byte* pages);
-  // Pairs with the exchange in Record.
-  Ref<Entry> newest() const { return Ref<Entry>(newest_.load(std::memory_order_acquire)); }
-
-  std::atomic<uint64_t> newest_{0};
-};
-
 class Pool {
  public:
-  // Before its first block. Its blocks must then be freed only to pools with the same ledger.
-  void RecordIn(Ledger& ledger) { ledger_ = RefTo(&ledger); }
+  constexpr Pool() = default;
+  constexpr explicit Pool(Use use) : use_(use) {}
+
+  // Before its first block.
+  void RecordIn(Ledger& ledger) {
+    ledger.Open();
+    ledger_ = RefTo(&ledger);
+  }
+  Ref<Ledger> ledger() const { return ledger_; }
 
   // Not zeroed. Throws SegmentError when memory runs out.
   void* Allocate(uint64_t bytes) {
-    if (bytes <= kLargestSmall) [[likely]] {
+    if (bytes <= kLargest) [[likely]] {
       Ref<Block>& list = free_[SizeClass(bytes)];
       if (list) [[likely]] {
-        Block* block = list.get();
-        list = block->next;
-        return block;
+        listed_bytes_ -= BlockSize(bytes);
+        return std::exchange(list, list->next).get();
       }
     }
     return AllocateSlowly(bytes);
   }
 
-  // `bytes` is what was asked for. The block may come from any pool of the segment.
+  // `bytes` is what was asked for. The block may come from any pool with the same use and ledger.
   void Free(void* memory, uint64_t bytes) {
-    if (bytes > kLargestSmall) [[unlikely]] {
-      FreeLarge(memory, bytes);
-    } else {
-      Push(free_[SizeClass(bytes)], memory);
+    Push(free_[SizeClass(bytes)], memory, BlockSize(bytes));
+    listed_bytes_ += BlockSize(bytes);
+    if (listed_bytes_ > most_listed_) [[unlikely]] {
+      GiveBack();
     }
   }
+
+  // Gives the segment all pages that hold no block.
+  void GiveBack() { Sweep(/*gives_back=*/true); }
 
   template <typename T, typename... Args>
   T* New(Args&&... args) {
@@ -96,14 +83,12 @@ class Pool {
  private:
   struct Block {
     Ref<Block> next;
-    uint64_t size;  // Large blocks only.
+    uint64_t size;
   };
 
-  static constexpr uint64_t kLargestSmall = uint64_t{256} << 10;
-  // Of free large blocks, though no more than a small part of the segment.
-  static constexpr uint64_t kLargeBytesKept = uint64_t{64} << 20;
-  static constexpr uint64_t kLargest = uint64_t{1} << 44;
-  static constexpr size_t kSizeClasses = 44;
+  static constexpr int kLargestBits = 44;
+  static constexpr uint64_t kLargest = uint64_t{1} << kLargestBits;
+  static constexpr size_t kSizeClasses = 4 * size_t{kLargestBits - 7};
 
   // Log2 of the distance between block sizes around `bytes`.
   static constexpr int Step(uint64_t bytes) {
@@ -114,25 +99,25 @@ class Pool {
     const int step = Step(bytes);
     return static_cast<size_t>(step - 6) * 4 + ((bytes - 1) >> step);
   }
-  static Block* Push(Ref<Block>& list, void* memory) {
-    auto* block = static_cast<Block*>(memory);
-    block->next = list;
-    list = RefTo(block);
-    return block;
+  static void Push(Ref<Block>& list, void* memory, uint64_t size) {
+    Assert(list != RefTo(static_cast<Block*>(memory)), "a block to be freed once");
+    list = RefTo(new (memory) Block{list, size});
   }
 
   void* AllocateSlowly(uint64_t bytes);
-  void* AllocateLarge(uint64_t bytes);
-  void FreeLarge(void* memory, uint64_t bytes);
-  void KeepLargeUpTo(uint64_t bytes);
-  std::byte* Claim(uint64_t bytes);
+  // A free run of at least `size`, or null.
+  Block* TakeRun(uint64_t size);
+  void KeepRun(uint64_t start, uint64_t end);
+  void Grow(uint64_t size);
+  void Sweep(bool gives_back);
 
-  Ref<std::byte> spare_;  // What is left of the pages claimed last.
-  uint64_t spare_bytes_ = 0;
-  uint64_t claimed_bytes_ = 0;
-  Ref<Block> large_;  // The latest first.
+  uint64_t listed_bytes_ = 0;  // In `free_`.
+  uint64_t most_listed_ = 0;   // What the pool may keep, less its runs after the last sweep.
   std::array<Ref<Block>, kSizeClasses> free_{};
+  std::array<Ref<Block>, kLargestBits + 2> runs_{};  // By the width of their sizes in bits.
+  uint64_t claimed_bytes_ = 0;
   Ref<Ledger> ledger_;
+  Use use_ = Use::kEngine;
 };
 
 }  // namespace mpid::shm

@@ -27,7 +27,8 @@ void Queue::Discard(Pool& pool) {
 
 void Queue::Extend(Pool& pool, uint64_t size, uint64_t chunk_limit) {
   Trim(pool);
-  const uint64_t grown = newest_ ? std::min(newest_->size * 2, chunk_limit) : kSmallestChunk;
+  const uint64_t grown =
+      newest_ ? std::min(newest_->size * 2, chunk_limit) : tuning::kSmallestChunk;
   const uint64_t bytes = Pool::BlockSize(std::max(grown, size + sizeof(Chunk) + kCacheLine));
   const Ref<Chunk> chunk = RefTo(new (pool.Allocate(bytes)) Chunk{{}, bytes});
   (newest_ ? newest_->next : oldest_) = chunk;

@@ -16,9 +16,11 @@
 #include <cstdint>
 #include <utility>
 
+#include <bit>
 #include "shm/fence.h"
 #include "shm/pool.h"
 #include "shm/ref.h"
+#include "tuning/tuning.h"
 
 namespace mpid::shm {
 
@@ -38,8 +40,12 @@ class Record {
 
 class Queue {
  public:
-  static constexpr uint64_t kSmallestChunk = 1024;
-  static constexpr uint64_t kUsualChunk = uint64_t{32} << 10;
+  // The chunk limit for records of this size, in one of so many queues that a rank's memory serves.
+  static constexpr uint64_t ChunkLimit(uint64_t queues, uint64_t record_bytes) {
+    const uint64_t share = std::max(tuning::kQueueBytesOfRank / queues, tuning::kSmallestChunk);
+    return std::bit_floor(
+        std::min(share, std::max(tuning::kUsualChunk, tuning::kRecordsInChunk * record_bytes)));
+  }
 
   // It must be made in the segment, and takes no memory until it is used.
   Queue();
@@ -48,7 +54,7 @@ class Queue {
 
   // Writer. Room for a record of `size` bytes, to fill in past its first word and then to Publish,
   // or to abandon. Chunks grow with use up to `chunk_limit`, and as far as a record needs.
-  std::byte* Reserve(Pool& pool, uint64_t size, uint64_t chunk_limit = kUsualChunk) {
+  std::byte* Reserve(Pool& pool, uint64_t size, uint64_t chunk_limit = tuning::kUsualChunk) {
     if (!HasRoom(size)) Extend(pool, size, chunk_limit);
     return ReserveInRoom(size);
   }
@@ -62,6 +68,7 @@ class Queue {
 
   // Writer. `kind` is neither 0 nor 255, and `size` no more than was reserved.
   void Publish(uint8_t kind, uint64_t size) {
+    Assert(HasRoom(size) && size <= Record::kMaxSize, "a record to fit the room that it has");
     const uint64_t record = write_;
     write_ += RoundUp(size, kCacheLine);
     if (write_ >= cleared_) {
@@ -80,8 +87,8 @@ class Queue {
       Word(cleared_).store(0, std::memory_order_relaxed);
       cleared_ += kCacheLine;
       // Far enough ahead for a stream of small records not to wait for it.
-      if (const uint64_t ahead = write_ + 8 * kCacheLine; ahead <= limit_) Claim(ahead);
-    } else if (size <= kLargestPrepared) {
+      if (const uint64_t ahead = write_ + tuning::kPrefetchBytes; ahead <= limit_) Claim(ahead);
+    } else if (size <= tuning::kCheapCopy + kCacheLine) {
       const uint64_t last = std::min(write_ + RoundUp(size, kCacheLine), limit_);
       for (uint64_t line = write_ + kCacheLine; line <= last; line += kCacheLine) Claim(line);
     }
@@ -90,7 +97,7 @@ class Queue {
   // Writer. Frees the chunks that the reader has left.
   void Trim(Pool& pool);
   // Writer. Goes on in a smallest chunk, so that the reader leaves the others at its next look.
-  void Shrink(Pool& pool) { Extend(pool, 0, kSmallestChunk); }
+  void Shrink(Pool& pool) { Extend(pool, 0, tuning::kSmallestChunk); }
   // Writer. Of a queue that has been used.
   uint64_t newest_chunk_size() const { return newest_->size; }
   bool has_one_chunk() const { return oldest_ == newest_; }
@@ -114,7 +121,8 @@ class Queue {
   void Pop(const Record& front) {
     read_ += RoundUp(front.size(), kCacheLine);
     // A reader that keeps up would only take from the writer the lines that it is about to fill.
-    if (std::exchange(behind_, true)) __builtin_prefetch(Ref<std::byte>(read_ + kReadAhead).get());
+    if (std::exchange(behind_, true))
+      __builtin_prefetch(Ref<std::byte>(read_ + tuning::kPrefetchBytes).get());
   }
   // Reader. Pops up to `most` records while they are of `kind` and take(record) accepts them, which
   // it may only if they are one line long. Returns their number.
@@ -127,7 +135,7 @@ class Queue {
       // Acquires as Front does.
       if (static_cast<uint8_t>(record.word_.load(std::memory_order_acquire)) != kind) break;
       if (!take(record)) break;
-      __builtin_prefetch(line + kReadAhead);
+      __builtin_prefetch(line + tuning::kPrefetchBytes);
     }
     const auto bytes = static_cast<uint64_t>(line - first);
     read_ += bytes;
@@ -136,8 +144,6 @@ class Queue {
 
  private:
   static constexpr uint32_t kJump = 255;
-  static constexpr uint64_t kReadAhead = 10 * kCacheLine;
-  static constexpr uint64_t kLargestPrepared = 4096 + kCacheLine;
 
   struct alignas(kCacheLine) Chunk {
     Ref<Chunk> next;

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <type_traits>
+#include "shm/check.h"
 
 namespace mpid::shm {
 
@@ -27,8 +28,11 @@ class Ref {
 
   // Not null for a null link: test the link itself.
   T* get() const { return reinterpret_cast<T*>(segment_base + offset_); }
-  T* operator->() const { return get(); }
-  T& operator*() const { return *get(); }
+  T* operator->() const { return &**this; }
+  T& operator*() const {
+    Assert(offset_ != 0, "a link to an object, not a null one");
+    return *get();
+  }
 
   constexpr uint64_t offset() const { return offset_; }
   constexpr explicit operator bool() const { return offset_ != 0; }

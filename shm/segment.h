@@ -25,9 +25,13 @@
 namespace mpid::shm {
 
 // Changes with the layout of anything that lives in the segment.
-inline constexpr uint32_t kLayoutVersion = 4;
+inline constexpr uint32_t kLayoutVersion = 5;
 
 inline constexpr size_t kPageSize = 4096;
+
+// What pages are claimed for. The program's objects may fill only a share of the engine's part, so
+// that those which exist can always be served.
+enum class Use : uint8_t { kEngine, kProgram };
 
 // A process has at most one at a time. Both factories throw SegmentError.
 class Segment {
@@ -42,7 +46,9 @@ class Segment {
   // The engine's part, and the program's.
   using Keys = std::array<Backing::Key, 2>;
 
-  static std::unique_ptr<Segment> Create(Capacities capacities = Capacities::Default());
+  // So many `ranks` share what pools may keep of freed memory.
+  static std::unique_ptr<Segment> Create(Capacities capacities = Capacities::Default(),
+                                         uint32_t ranks = 1);
   // Takes those of fds() from the front of `fds`. `ask_to_grow` has the creator call GrowTo.
   static std::unique_ptr<Segment> Map(const Keys& keys, std::vector<UniqueFd>& fds,
                                       std::function<void(uint64_t size)> ask_to_grow);
@@ -59,7 +65,6 @@ class Segment {
   // How much of the engine's part there is, as far as this process knows.
   uint64_t size() const { return size_.load(std::memory_order_relaxed); }  // It only grows.
   uint64_t capacity() const { return engine_.capacity(); }
-  uint64_t mapped_bytes() const { return mapped_bytes_; }
   bool Contains(const void* address) const {
     return reinterpret_cast<uintptr_t>(address) - reinterpret_cast<uintptr_t>(segment_base) <
            mapped_bytes_;
@@ -73,19 +78,28 @@ class Segment {
   void set_root(const void* object);
 
   // Whole zeroed pages. Throws SegmentError.
-  std::byte* Claim(uint64_t bytes);
+  std::byte* Claim(uint64_t bytes, Use use);
   // Gives their memory back to the system, and lets any process claim the pages again.
-  void Release(std::byte* pages, uint64_t bytes) const;
+  void Release(std::byte* pages, uint64_t bytes, Use use) const;
+  // A map of the segment's pages for the caller's own use, which takes memory as it is marked.
+  std::byte* ClaimPageMap();
+  uint64_t page_map_bytes() const;
+  // Whether the engine has so much that it should buffer nothing that it can do without.
+  bool IsTight() const;
+  // Of freed blocks.
+  static uint64_t kept_by_pool();
   // Makes size() at least so much, within the capacity. For any thread.
   void GrowTo(uint64_t size);
 
  private:
   explicit Segment(Capacities capacities);
   void Conceal() const;
+  friend void EndValgrindExemption();
   static uint64_t root_offset();
   // Where the pages that can be claimed begin.
   uint64_t first_claimed() const;
   PageMap page_map() const;
+  std::byte* Take(uint64_t bytes, Use use);
 
   static inline Segment* current_ = nullptr;
 

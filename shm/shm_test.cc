@@ -9,9 +9,9 @@
 #include <thread>
 #include <vector>
 
+#include <span>
 #include "shm/clock.h"
 #include "shm/doorbell.h"
-#include "shm/home.h"
 #include "shm/inbox.h"
 #include "shm/pool.h"
 #include "shm/queue.h"
@@ -90,6 +90,48 @@ TEST_F(ShmTest, ALedgerLeavesAloneWhatItsPoolHasGivenBack) {
 
   EXPECT_EQ(taken[0], 1);
   EXPECT_LT(BackedBytes(), kBytes + (1 << 20));
+}
+
+TEST_F(ShmTest, SmallBlocksThatWereFreedJoinAndServeAnyOwnerAndSize) {
+  std::mt19937_64 random(1);
+  for (const uint64_t bytes : {64, 320, 5000, 70'000}) {
+    Pool pool;
+    std::vector<void*> blocks((uint64_t{48} << 20) / bytes);
+    for (void*& block : blocks) block = pool.Allocate(bytes);
+    std::ranges::shuffle(blocks, random);
+    auto* survivor = static_cast<char*>(blocks.back());
+    std::memset(survivor, 7, bytes);
+    for (void* block : std::span(blocks).first(blocks.size() - 1)) pool.Free(block, bytes);
+    pool.GiveBack();
+
+    EXPECT_LT(BackedBytes(), uint64_t{2} << 20) << bytes;
+    EXPECT_EQ(std::count(survivor, survivor + bytes, 7), bytes);
+  }
+  EXPECT_LT(Segment::Current().size(), uint64_t{100} << 20);
+}
+
+TEST_F(ShmTest, APoolCutsOtherSizesFromWhatItKeepsBeforeItGrows) {
+  Pool pool;
+  for (uint64_t bytes = 64; bytes < 100'000; bytes += bytes / 4) {
+    std::vector<void*> blocks((uint64_t{1} << 20) / bytes);
+    for (void*& block : blocks) block = pool.Allocate(bytes);
+    for (void* block : blocks) pool.Free(block, bytes);
+  }
+  EXPECT_LT(BackedBytes(), uint64_t{3} << 20);
+}
+
+TEST_F(ShmTest, TheEngineHasAReserveThatTheProgramCannotTake) {
+  Pool program(Use::kProgram);
+  Pool engine;
+  EXPECT_THROW(program.Allocate(uint64_t{600} << 20), SegmentError);
+  EXPECT_FALSE(Segment::Current().IsTight());
+
+  void* block = engine.Allocate(uint64_t{160} << 20);
+  EXPECT_TRUE(Segment::Current().IsTight());
+  EXPECT_THROW(program.Allocate(uint64_t{384} << 20), SegmentError);
+  engine.Free(block, uint64_t{160} << 20);
+
+  EXPECT_FALSE(Segment::Current().IsTight());
 }
 
 TEST_F(ShmTest, AFullSegmentIsAnErrorThatLosesNothing) {
@@ -193,35 +235,6 @@ TEST_F(ShmTest, ASleepingReaderGetsEveryWritersRecordsInOrder) {
     if (inbox.Empty()) bell.Sleep(ticket);
   }
   EXPECT_TRUE(inbox.Empty());
-}
-
-std::vector<int> UsableCpus() {
-  cpu_set_t given;
-  EXPECT_EQ(sched_getaffinity(0, sizeof given, &given), 0);
-  std::vector<int> cpus;
-  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
-    if (CPU_ISSET(cpu, &given)) cpus.push_back(cpu);
-  }
-  return cpus;
-}
-
-// The kernel may move a process again at any time, though hardly ever at once.
-constexpr int kTries = 20;
-
-TEST(HomeTest, TakesNeighboursToOneCpuAndLeavesThemUnbound) {
-  const std::vector<int> cpus = UsableCpus();
-  if (cpus.size() < 2) GTEST_SKIP() << "it needs two CPUs";
-  const auto processes = static_cast<uint32_t>(3 * cpus.size());
-  for (uint32_t place = 0; place < processes; ++place) {
-    int arrivals = 0;
-    for (int i = 0; i < kTries; ++i) {
-      Home((place + 3) % processes, processes).Return();
-      Home(place, processes).Return();
-      arrivals += sched_getcpu() == cpus[place / 3] ? 1 : 0;
-    }
-    EXPECT_GT(arrivals, kTries / 2) << "place " << place;
-  }
-  EXPECT_EQ(UsableCpus(), cpus);
 }
 
 }  // namespace

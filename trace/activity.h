@@ -4,7 +4,7 @@
 #include <atomic>
 #include <cstdint>
 
-#include "shm/patience.h"
+#include "shm/wait/patience.h"
 #include "trace/lane.h"
 
 namespace mpid::trace {

@@ -12,13 +12,9 @@ namespace mpid::lib::abi {
 inline bool CollectIfOver(MPI_Request* handle, MPI_Status* c_status) {
   const Requests requests(handle, 1, Encode(Request::kKind), "request");
   return requests.ClearIf(0, [c_status](const Request& request) {
-    if (!request.IsOverUnobserved()) return false;
-    if (c_status != MPI_STATUS_IGNORE) {
-      Status status;
-      request.DescribePlainly(status);
+    return request.CollectIfOver(c_status != MPI_STATUS_IGNORE, [c_status](const Status& status) {
       StoreStatus(*c_status, status);
-    }
-    return true;
+    });
   });
 }
 

@@ -222,8 +222,8 @@ int Attachment::Reach(uint32_t world, uint32_t rank, int signal) {
   return reply.error == 0 ? reply.pid : -1;
 }
 
-bool Attachment::SendErrand(int text, int done) {
-  const RankPacket packet{.kind = RankPacket::Kind::kErrand};
+bool Attachment::SendWorkerRequest(int text, int done) {
+  const RankPacket packet{.kind = RankPacket::Kind::kWorkerRequest};
   const std::array descriptors{text, done};
   return os::SendPacket(socket_.get(), std::as_bytes(std::span(&packet, 1)), descriptors);
 }

@@ -48,8 +48,9 @@ class Attachment {
   // Has a rank of the job sent `signal`, as in proto::Reach. Returns its process id, or -1 and sets
   // errno.
   int Reach(uint32_t world, uint32_t rank, int signal);
-  // Hands the worker the descriptors of an errand (proto/errand.h). Sets errno if it fails.
-  bool SendErrand(int text, int done);
+  // Hands the worker the descriptors of a worker request (proto/worker_request.h). Sets errno if it
+  // fails.
+  bool SendWorkerRequest(int text, int done);
   // Tells the worker that this process has no more use for another world.
   void LetGo(uint32_t world);
   // Ends the whole job with `code` as its exit status. `reason`, if any, is shown to the user.

@@ -1,12 +1,12 @@
 // The blocking collectives that programs call most often.
 #include "clientlib/coll/collectives.h"
-#include "clientlib/coll/meeting.h"
+#include "clientlib/coll/shared_collective.h"
 
 namespace mpid::lib {
 
 void Barrier(Comm& comm) {
-  if (Meeting* meeting = Meeting::For(comm, 0))
-    return meeting->Barrier(Form::kBlocking, ops::coll::Kind::kBarrier);
+  if (SharedCollective* collective = SharedCollective::For(comm, 0))
+    return collective->Barrier(Form::kBlocking, ops::coll::Kind::kBarrier);
   Barrier(Form::kBlocking, comm);
 }
 
@@ -23,9 +23,9 @@ void Bcast(void* buffer, int64_t count, Datatype* type, int root, Comm& comm) {
     const void* own = IsInPlace(send) ? receive : send;
     type.BufferAt(own, count);
     const uint64_t bytes = type.BufferAt(receive, count).bytes;
-    if (Meeting* meeting = bytes != 0 ? Meeting::For(comm, bytes) : nullptr) {
-      return meeting->Allreduce(Form::kBlocking, own, receive, static_cast<uint64_t>(count), bytes,
-                                reduction);
+    if (SharedCollective* collective = bytes != 0 ? SharedCollective::For(comm, bytes) : nullptr) {
+      return collective->Allreduce(Form::kBlocking, own, receive, static_cast<uint64_t>(count),
+                                   bytes, reduction);
     }
   }
   Allreduce(Form::kBlocking, send, receive, count, type, op, comm);

@@ -76,8 +76,9 @@ static_assert(sizeof(CollectiveRequest<KeptPlans::Loan>) == Request::kUsualSize)
 }  // namespace
 
 CollectiveState::CollectiveState(Comm& comm)
-    : cohort(RosterOf(comm.group()), comm.is_inter() ? RosterOf(comm.peers()) : ops::coll::Roster{},
-             comm.rank(), NodeOf, NodeIsCrowded(), ops::coll::kTuning) {}
+    : comm_layout(RosterOf(comm.group()),
+                  comm.is_inter() ? RosterOf(comm.peers()) : ops::coll::Roster{}, comm.rank(),
+                  {NodeOf, NodeProfile().oversubscribed, DomainOf}) {}
 
 ops::coll::Blocks CollectiveCall::Regular(const void* address, int64_t count, int blocks,
                                           Datatype* type) {

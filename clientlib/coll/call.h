@@ -42,11 +42,11 @@ class CollectiveCall {
         comm_(comm),
         state_(comm.state<CollectiveState>()),
         root_(root == kRoot                  ? comm.rank()
-              : root >= 0 && comm.is_inter() ? state_.cohort.Remote(root)
+              : root >= 0 && comm.is_inter() ? state_.comm_layout.Remote(root)
                                              : root),
         holdings_(RankPool()),
-        builder_(holdings_.plan, state_.cohort, comm.context(),
-                 ops::coll::CollectiveTag(kind, root_ < 0 ? 0 : state_.cohort.Number(root_),
+        builder_(holdings_.plan, state_.comm_layout, comm.context(),
+                 ops::coll::CollectiveTag(kind, root_ < 0 ? 0 : state_.comm_layout.Number(root_),
                                           state_.Sequence(form), form)) {}
   // Its plan may be kept for RunKept.
   CollectiveCall(Form form, const Arguments& arguments, Comm& comm)

@@ -12,6 +12,7 @@
 #include "clientlib/core/object.h"
 #include "ops/coll/plan.h"
 #include "ops/names.h"
+#include "tuning/tuning.h"
 
 namespace mpid::lib {
 
@@ -68,8 +69,6 @@ class KeptPlans {
   static Loan Offer(ops::Context context, const Arguments& arguments, ops::coll::Plan& plan);
 
  private:
-  static constexpr int kPlaceBits = 6;
-
   struct Entry {
     ops::Context context;  // None is used twice.
     Arguments arguments;
@@ -82,11 +81,11 @@ class KeptPlans {
     const uint64_t sum = context.serial + static_cast<uint64_t>(arguments.kind) +
                          reinterpret_cast<uintptr_t>(arguments.sent.address) +
                          2 * reinterpret_cast<uintptr_t>(arguments.received.address);
-    const uint64_t place = sum * 0x9e3779b97f4a7c15 >> (64 - kPlaceBits);
+    const uint64_t place = sum * 0x9e3779b97f4a7c15 >> (64 - tuning::kKeptPlanBits);
     return places_[(place + static_cast<uint64_t>(arguments.root)) % places_.size()];
   }
 
-  static inline std::array<Entry*, size_t{1} << kPlaceBits> places_{};
+  static inline std::array<Entry*, size_t{1} << tuning::kKeptPlanBits> places_{};
 };
 
 }  // namespace mpid::lib

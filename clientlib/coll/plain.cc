@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "clientlib/coll/collectives.h"
-#include "clientlib/coll/meeting.h"
+#include "clientlib/coll/shared_collective.h"
 
 namespace mpid::lib {
 namespace {
@@ -22,7 +22,8 @@ std::vector<int64_t> StartsOf(std::span<const int64_t> sizes) {
 }  // namespace
 
 void AwaitAllRanks(Comm& comm, ops::coll::Kind call) {
-  if (Meeting* meeting = Meeting::For(comm, 0)) return meeting->Barrier(Form::kInternal, call);
+  if (SharedCollective* collective = SharedCollective::For(comm, 0))
+    return collective->Barrier(Form::kInternal, call);
   Barrier(Form::kInternal, comm, call);
 }
 
@@ -47,9 +48,9 @@ void AlltoallvBytes(const void* sent, std::span<const int64_t> sent_bytes, void*
 }
 
 void AllreduceInts(std::span<int64_t> values, ops::ReduceOp op, Comm& comm) {
-  if (Meeting* meeting = Meeting::For(comm, values.size_bytes())) {
-    return meeting->Allreduce(Form::kInternal, values.data(), values.data(), values.size(),
-                              values.size_bytes(), {op, ops::Element::kInt64});
+  if (SharedCollective* collective = SharedCollective::For(comm, values.size_bytes())) {
+    return collective->Allreduce(Form::kInternal, values.data(), values.data(), values.size(),
+                                 values.size_bytes(), {op, ops::Element::kInt64});
   }
   Allreduce(Form::kInternal, InPlace(), values.data(), std::ssize(values),
             *Datatype::Named(NamedType::kInt64T), *Op::Named(static_cast<NamedOp>(op)), comm);

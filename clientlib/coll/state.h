@@ -6,7 +6,7 @@
 #include "clientlib/coll/form.h"
 #include "clientlib/comm/comm.h"
 #include "clientlib/comm/health.h"
-#include "ops/coll/cohort.h"
+#include "ops/coll/comm_layout.h"
 
 namespace mpid::lib {
 
@@ -26,7 +26,7 @@ class CollectiveState final : public CommState {
   }
   void Count(Form form) { ++calls_[SeriesOf(form)]; }
 
-  ops::coll::Cohort cohort;
+  ops::coll::CommLayout comm_layout;
 
  private:
   static constexpr uint32_t kOthers = uint32_t{1} << 31;

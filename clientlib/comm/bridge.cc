@@ -10,8 +10,8 @@
 
 #include "clientlib/coll/plain.h"
 #include "clientlib/comm/derive.h"
-#include "clientlib/comm/errand.h"
 #include "clientlib/comm/group_algebra.h"
+#include "clientlib/comm/worker_request.h"
 #include "clientlib/core/error.h"
 #include "clientlib/p2p/transfer.h"
 #include "clientlib/runtime/driver.h"
@@ -50,7 +50,8 @@ struct Kinship {
 };
 
 Kinship FindKinship(const Side& side) {
-  const auto machine = static_cast<int64_t>(proto::NumberIn(AskWorker(Errand::kMachine).at(0)) / 2);
+  const auto machine =
+      static_cast<int64_t>(proto::NumberIn(AskWorker(WorkerRequest::kMachine).at(0)) / 2);
   const int64_t job = Driver().site().node().options.world;
   std::array extremes{job, -job, machine, -machine};
   AllreduceInts(extremes, ops::ReduceOp::kMax, side.comm);
@@ -74,7 +75,7 @@ std::string GatherCards(const Side& side, bool for_other_machine) {
   }
   Words question{first_of_node ? "1" : "0", for_other_machine ? "1" : "0"};
   if (first_of_world) question.push_back(std::to_string(Self().world));
-  const std::string own = AskWorker(Errand::kDescribe, std::move(question)).at(0);
+  const std::string own = AskWorker(WorkerRequest::kDescribe, std::move(question)).at(0);
 
   std::vector<int64_t> sent(comm.size());
   std::vector<int64_t> received(comm.size());
@@ -92,7 +93,7 @@ void Introduce(const Side& side, const Group& remote) {
   const Kinship kinship = FindKinship(side);
   Words question{kinship.one_job ? "" : side.Exchange(GatherCards(side, !kinship.one_machine))};
   for (const uint32_t world : remote.other_worlds()) question.push_back(std::to_string(world));
-  AskWorker(Errand::kHold, std::move(question));
+  AskWorker(WorkerRequest::kHold, std::move(question));
 }
 
 }  // namespace

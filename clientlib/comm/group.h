@@ -8,7 +8,7 @@
 #include "clientlib/comm/world_holds.h"
 #include "clientlib/core/errhandler.h"
 #include "clientlib/core/object.h"
-#include "ops/endpoint/showcase.h"
+#include "ops/endpoint/debug_state.h"
 #include "ops/names.h"
 
 namespace mpid::lib {

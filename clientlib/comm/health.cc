@@ -43,7 +43,7 @@ bool Has(const ops::Members& members, ops::ProcessId process) {
 
 // Every communicator has a label.
 void BanCollectivesWith(ops::ProcessId process) {
-  for (auto label = Driver().endpoint().showcase.labels.first(); label; label = label->next) {
+  for (auto label = Driver().endpoint().debug_state.labels.first(); label; label = label->next) {
     if (Has(label->group, process) || Has(label->remote, process)) {
       Driver().Ban(label->context, ops::Fault::kLost);
     }

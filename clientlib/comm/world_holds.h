@@ -15,7 +15,7 @@ class WorldHolds {
   ~WorldHolds();
 
   // The worker hears when the process's last hold on a world ends. It must be told of the first by
-  // an errand.
+  // a worker request.
   void Add(uint32_t world);
   // All but this process's own, in ascending order.
   const std::vector<uint32_t>& worlds() const { return worlds_; }

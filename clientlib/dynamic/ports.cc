@@ -16,7 +16,7 @@
 
 #include "clientlib/comm/accessors.h"
 #include "clientlib/comm/bridge.h"
-#include "clientlib/comm/errand.h"
+#include "clientlib/comm/worker_request.h"
 #include "clientlib/core/error.h"
 #include "clientlib/p2p/transfer.h"
 #include "clientlib/runtime/call_scope.h"
@@ -110,7 +110,7 @@ bool AwaitOrCancel(ops::Operation& receive, const std::function<bool(Seconds)>& 
 }
 
 // False if the process's world has ended.
-bool Hold(Errand how, ops::ProcessId process, WorldHolds& holds) {
+bool Hold(WorkerRequest how, ops::ProcessId process, WorldHolds& holds) {
   if (process.world == Self().world) return true;
   holds.Add(process.world);
   return AskWorker(how, {"", std::to_string(process.world)}).at(0) == "0";
@@ -144,7 +144,7 @@ Bridge Accept(std::string_view port, const Info* info, WorldHolds& holds) {
   RequireOpenHere(port);
   for (;;) {
     const Call call = AwaitRequest(port, TimeoutIn(info));
-    if (WorldHolds trial; Hold(Errand::kHold, call.caller, trial) && IsConfirmed(call)) {
+    if (WorldHolds trial; Hold(WorkerRequest::kHold, call.caller, trial) && IsConfirmed(call)) {
       holds.Add(call.caller.world);
       return {call.caller, call.ToCaller(kBridge), call.ToAcceptor(kBridge)};
     }
@@ -155,7 +155,7 @@ Bridge Dial(std::string_view port, const Info* info, WorldHolds& holds) {
   static uint32_t calls = 0;
   const Seconds timeout = TimeoutIn(info).value_or(DefaultTimeout());
   const ops::ProcessId acceptor = FindPort(port);
-  if (!Hold(Errand::kWatch, acceptor, holds))
+  if (!Hold(WorkerRequest::kWatch, acceptor, holds))
     Fail(ErrorClass::kPort, "the process that opened the port has ended");
   const Call call{port, Self(), static_cast<int32_t>(++calls & INT32_MAX)};
   SendAndWait(acceptor, call.request(), {});
@@ -175,7 +175,8 @@ Bridge Dial(std::string_view port, const Info* info, WorldHolds& holds) {
     }
     return !closed;
   });
-  if (ops::IsInterruption(offer->fault) || (offered && !Hold(Errand::kHold, acceptor, holds))) {
+  if (ops::IsInterruption(offer->fault) ||
+      (offered && !Hold(WorkerRequest::kHold, acceptor, holds))) {
     Fail(ErrorClass::kPort, "the process that opened the port has failed");
   }
   SendAndWait(acceptor, call.ToAcceptor(offered ? kConfirm : kWithdraw), {});
@@ -208,12 +209,14 @@ std::string CheckedService(std::string_view service, ErrorClass error) {
 
 }  // namespace
 
-std::string OpenPort() { return *OpenPorts().insert(AskWorker(Errand::kOpenPort).at(0)).first; }
+std::string OpenPort() {
+  return *OpenPorts().insert(AskWorker(WorkerRequest::kOpenPort).at(0)).first;
+}
 
 void ClosePort(std::string_view port) {
   RequireOpenHere(port);
   OpenPorts().erase(std::string(port));
-  AskWorker(Errand::kClosePort, {std::string(port)});
+  AskWorker(WorkerRequest::kClosePort, {std::string(port)});
 }
 
 TemporaryPort::~TemporaryPort() {
@@ -225,8 +228,9 @@ TemporaryPort::~TemporaryPort() {
 }
 
 ops::ProcessId FindPort(std::string_view port) {
-  const Words owner = AskWorker(Errand::kFindPort, {std::string(port.substr(0, kLongestPort + 1))},
-                                ErrorClass::kPort, "cannot connect to the port: ");
+  const Words owner =
+      AskWorker(WorkerRequest::kFindPort, {std::string(port.substr(0, kLongestPort + 1))},
+                ErrorClass::kPort, "cannot connect to the port: ");
   return {static_cast<uint32_t>(proto::NumberIn(owner.at(0))),
           static_cast<uint32_t>(proto::NumberIn(owner.at(1)))};
 }
@@ -244,17 +248,20 @@ void PublishName(std::string_view service, std::string_view port) {
     Fail(ErrorClass::kPort, "port_name has %zu bytes; a port's has at most %zu", port.size(),
          kLongestPort);
   }
-  AskWorker(Errand::kPublish, {CheckedService(service, ErrorClass::kService), std::string(port)},
+  AskWorker(WorkerRequest::kPublish,
+            {CheckedService(service, ErrorClass::kService), std::string(port)},
             ErrorClass::kService);
 }
 
 void UnpublishName(std::string_view service, std::string_view port) {
-  AskWorker(Errand::kUnpublish, {CheckedService(service, ErrorClass::kService), std::string(port)},
+  AskWorker(WorkerRequest::kUnpublish,
+            {CheckedService(service, ErrorClass::kService), std::string(port)},
             ErrorClass::kService);
 }
 
 std::string LookupName(std::string_view service) {
-  return AskWorker(Errand::kLookUp, {CheckedService(service, ErrorClass::kName)}, ErrorClass::kName)
+  return AskWorker(WorkerRequest::kLookUp, {CheckedService(service, ErrorClass::kName)},
+                   ErrorClass::kName)
       .at(0);
 }
 

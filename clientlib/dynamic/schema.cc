@@ -13,8 +13,9 @@
 #include <utility>
 #include <vector>
 
-#include "clientlib/comm/errand.h"
+#include "clientlib/comm/worker_request.h"
 #include "clientlib/core/error.h"
+#include "os/words.h"
 
 namespace mpid::lib {
 namespace {
@@ -31,27 +32,11 @@ std::string_view TakePiece(std::string_view& text, char separator) {
   return piece;
 }
 
-// Quotes keep blanks in a word, and a word that starts with # ends the line.
 Words SplitLine(std::string_view line) {
-  Words words;
-  bool in_word = false;
-  char quote = 0;
-  for (const char letter : line) {
-    if (letter == '\0') Refuse("this is not text; save it as UTF-8");
-    if (quote == 0 && std::strchr(" \t\r", letter) != nullptr) {
-      in_word = false;
-      continue;
-    }
-    if (!in_word && letter == '#') break;
-    if (!std::exchange(in_word, true)) words.emplace_back();
-    if (quote == 0 ? letter == '"' || letter == '\'' : letter == quote) {
-      quote = quote == 0 ? letter : '\0';
-    } else {
-      words.back() += letter;
-    }
-  }
-  if (quote != 0) Refuse("a quote is not closed");
-  return words;
+  if (line.find('\0') != std::string_view::npos) Refuse("this is not text; save it as UTF-8");
+  std::optional<Words> words = os::SplitWords(line);
+  if (!words) Refuse("a quote is not closed");
+  return *std::move(words);
 }
 
 std::optional<int> Natural(std::string_view text) {
@@ -64,7 +49,7 @@ std::optional<int> Natural(std::string_view text) {
 // The host of each node, and of each CPU.
 struct Places {
   Places() {
-    const Words hosts = AskWorker(Errand::kUniverse);
+    const Words hosts = AskWorker(WorkerRequest::kUniverse);
     for (size_t at = 0; at + 1 < hosts.size(); at += 2) {
       nodes.push_back(hosts[at]);
       cpus.insert(cpus.end(), proto::NumberIn(hosts[at + 1]), hosts[at]);
@@ -175,6 +160,6 @@ SpawnedPrograms ReadSchema(const char* path) {
   return programs;
 }
 
-int UniverseNodes() { return static_cast<int>(AskWorker(Errand::kUniverse).size() / 2); }
+int UniverseNodes() { return static_cast<int>(AskWorker(WorkerRequest::kUniverse).size() / 2); }
 
 }  // namespace mpid::lib

@@ -10,7 +10,7 @@
 #include "clientlib/coll/plain.h"
 #include "clientlib/comm/accessors.h"
 #include "clientlib/comm/bridge.h"
-#include "clientlib/comm/errand.h"
+#include "clientlib/comm/worker_request.h"
 #include "clientlib/core/error.h"
 #include "clientlib/dynamic/ports.h"
 #include "clientlib/runtime/runtime.h"
@@ -76,7 +76,7 @@ RefPtr<Comm> Spawn(Comm& comm, int root, const std::function<SpawnedPrograms()>&
     AtRoot(comm, root, [&] {
       Words question{port.emplace().name()};
       for (SpawnedProgram& program : programs) Append(std::move(program), question);
-      AskWorker(Errand::kSpawn, std::move(question), ErrorClass::kSpawn);
+      AskWorker(WorkerRequest::kSpawn, std::move(question), ErrorClass::kSpawn);
       return std::string();
     });
     RefPtr<Comm> children = CommAccept(port ? port->name() : "", nullptr, root, comm);
@@ -118,7 +118,7 @@ void MeetParents() {
       ContextDigest().Add(Self().world).Add("parents").context(), Group::World(nullptr));
   // The spawn has succeeded once the first rank calls, so all must be here before that.
   AwaitAllRanks(*world);
-  const std::string port = world->rank() == 0 ? AskWorker(Errand::kParentPort).at(0) : "";
+  const std::string port = world->rank() == 0 ? AskWorker(WorkerRequest::kParentPort).at(0) : "";
   TheParent().comm = CommConnect(port, nullptr, 0, *world);
   CommSetName(*TheParent().comm, "MPI_COMM_PARENT");
   world->Close();

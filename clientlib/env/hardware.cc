@@ -1,13 +1,12 @@
 #include "clientlib/env/hardware.h"
 
-#include <glob.h>
 #include <sched.h>
 
 #include <algorithm>
 #include <cstdlib>
 #include <vector>
 
-#include "clientlib/core/read_file.h"
+#include "clientlib/runtime/driver.h"
 
 namespace mpid::lib {
 namespace {
@@ -29,59 +28,10 @@ Cpus AllowedCpus() {
   return cpus;
 }
 
-// From a file that says something like "0-3,8".
-Cpus ReadCpuList(const std::string& path) {
-  std::string text = ReadFile(path);
-  Cpus cpus;
-  for (char* next = text.data(); *next >= '0' && *next <= '9'; next += *next == ',' ? 1 : 0) {
-    const long first = std::strtol(next, &next, 10);
-    const long last = *next == '-' ? std::strtol(next + 1, &next, 10) : first;
-    for (long cpu = first; cpu <= last; ++cpu) cpus.push_back(static_cast<int>(cpu));
-  }
-  return cpus;
-}
-
-std::vector<std::string> Matches(const std::string& pattern) {
-  glob_t found{};
-  glob(pattern.c_str(), 0, nullptr, &found);
-  std::vector<std::string> paths(found.gl_pathv, found.gl_pathv + found.gl_pathc);
-  globfree(&found);
-  return paths;
-}
-
-Cpus SharingCache(const std::string& cpu_folder, char level) {
-  for (const std::string& cache : Matches(cpu_folder + "/cache/index*")) {
-    if (ReadFile(cache + "/level").starts_with(level)) {
-      return ReadCpuList(cache + "/shared_cpu_list");
-    }
-  }
-  return {};
-}
-
-// The CPUs in the same instance as `cpu`; none if the machine has no such resource.
-Cpus Sharing(Resource resource, int cpu) {
-  const std::string folder = "/sys/devices/system/cpu/cpu" + std::to_string(cpu);
-  switch (resource) {
-    case Resource::kMachine:
-      return AllowedCpus();
-    case Resource::kPackage:
-      return ReadCpuList(folder + "/topology/core_siblings_list");
-    case Resource::kNumaNode: {
-      const std::vector<std::string> lists = Matches(folder + "/node*/cpulist");
-      return lists.empty() ? Cpus() : ReadCpuList(lists[0]);
-    }
-    case Resource::kL3:
-      return SharingCache(folder, '3');
-    case Resource::kL2:
-      return SharingCache(folder, '2');
-    case Resource::kL1:
-      return SharingCache(folder, '1');
-    case Resource::kCore:
-      return ReadCpuList(folder + "/topology/thread_siblings_list");
-    case Resource::kThread:
-      break;
-  }
-  return {cpu};
+int32_t InstanceAt(Resource resource, int cpu) {
+  const ops::Node& node = Driver().site().node();
+  return static_cast<uint32_t>(cpu) < node.cpu_count ? node.cpu_places.get()[cpu][resource]
+                                                     : ops::CpuPlace::kNone;
 }
 
 }  // namespace
@@ -105,17 +55,17 @@ std::optional<int> InstanceOf(Resource resource) {
   if (resource == Resource::kMachine) return 0;
   const Cpus allowed = AllowedCpus();
   if (allowed.empty()) return std::nullopt;
-  const Cpus instance = Sharing(resource, allowed[0]);
-  if (!std::includes(instance.begin(), instance.end(), allowed.begin(), allowed.end())) {
+  const int32_t instance = InstanceAt(resource, allowed[0]);
+  const auto is_inside = [=](int cpu) { return InstanceAt(resource, cpu) == instance; };
+  if (instance == ops::CpuPlace::kNone || !std::ranges::all_of(allowed, is_inside))
     return std::nullopt;
-  }
-  return instance[0];
+  return instance;
 }
 
 RefPtr<Info> GetHwResourceInfo() {
   RefPtr<Info> info = MakeRef<Info>();
   for (const Resource resource : kResources) {
-    if (Sharing(resource, sched_getcpu()).empty()) continue;
+    if (InstanceAt(resource, sched_getcpu()) == ops::CpuPlace::kNone) continue;
     info->Set(NameOf(resource), InstanceOf(resource) ? "true" : "false");
   }
   return info;

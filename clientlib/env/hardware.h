@@ -1,4 +1,4 @@
-// Which parts of the machine this process is confined to, from its CPU set and sysfs.
+// Which parts of the machine this process is confined to, from its CPU set and the node's profile.
 #pragma once
 
 #include <array>
@@ -8,10 +8,11 @@
 #include <string_view>
 
 #include "clientlib/core/info.h"
+#include "ops/profile.h"
 
 namespace mpid::lib {
 
-enum class Resource : uint8_t { kMachine, kPackage, kNumaNode, kL3, kL2, kL1, kCore, kThread };
+using ops::Resource;
 
 // From the largest to the smallest.
 inline constexpr std::array kResources = {

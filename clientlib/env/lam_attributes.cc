@@ -4,14 +4,14 @@
 #include <iterator>
 #include <set>
 
+#include "clientlib/coll/shared_collective.h"
 #include "clientlib/runtime/runtime.h"
-#include "ops/coll/tuning.h"
-#include "ops/engine/board.h"
+#include "ops/coll/collectives.h"
 
 namespace mpid::lib {
 namespace {
 
-constexpr int kSidesOfBoard = 2;
+constexpr int kSidesOfGroup = 2;
 
 std::set<uint32_t> NodesOfWorld() {
   std::set<uint32_t> nodes;
@@ -28,8 +28,12 @@ int OwnPlaceAmong(const std::set<uint32_t>& nodes) {
 }  // namespace
 
 std::optional<int> LamAttribute(NamedKeyval key) {
-  const ops::coll::Limits& limits =
-      NodeIsCrowded() ? ops::coll::kTuning.crowded_node : ops::coll::kTuning.node;
+  const ops::coll::Roster world{Job().size(), nullptr, [](const void*, int rank) {
+                                  return ops::ProcessId{Self().world, static_cast<uint32_t>(rank)};
+                                }};
+  const ops::coll::CommLayout comm_layout(world, {}, Job().rank(),
+                                          {NodeOf, NodeProfile().oversubscribed});
+  const ops::coll::Team node = comm_layout.LevelsFor(0).node;
   switch (key) {
     case NamedKeyval::kImpiClientSize:
       return 1;
@@ -44,13 +48,13 @@ std::optional<int> LamAttribute(NamedKeyval key) {
     case NamedKeyval::kLamCollAssociative:
       return 1;  // Reductions go by trees, though in rank order.
     case NamedKeyval::kLamCollCrossover:
-      return 1 << limits.tree_bits;  // Up to here, a tree has one level.
+      return 1 << node.limits->tree_bits;  // Up to here, a tree has one level.
     case NamedKeyval::kLamCollReduceCrossover:
-      return ops::coll::kTuning.SplitReduceBytes(limits, Job().size());
+      return ops::coll::SplitReductionBytes(comm_layout.tuning(), node);
     case NamedKeyval::kLamCollPoolSize:
-      return ops::Board::SlotLimit(Job().size()) * Job().size() * kSidesOfBoard;
+      return SharedCollective::SlotBytes(node) * Job().size() * kSidesOfGroup;
     case NamedKeyval::kLamCollSegments:
-      return kSidesOfBoard;
+      return kSidesOfGroup;
     default:
       return std::nullopt;
   }

@@ -18,7 +18,7 @@
 #include "clientlib/runtime/fork.h"
 #include "clientlib/runtime/runtime.h"
 #include "clientlib/tools/recorder.h"
-#include "shm/patience.h"
+#include "shm/wait/patience.h"
 
 namespace mpid::lib {
 namespace {

@@ -129,15 +129,26 @@ def _entry(function: Function, number: int) -> list[str]:
     hot = "[[gnu::hot]] " if "hot" in function.flags and not function.wide else ""
     head = hot + _signature(function, twin, "c_")
     lines = []
-    if attempt := shortcut(function, number):
-        checked = "Checked" + function.name
+    if attempt := shortcut(function):
+        arguments = ", ".join(f"c_{p.name}" for p in function.parameters)
+        quick, checked = "Quick" + function.name, "Checked" + function.name
+        tries = f"if ({quick}({arguments})) return MPI_SUCCESS;"
+        # Threads try it under the lock. An observer needs the notes of the full call.
+        body.insert(1, f"if (CallScope::concurrent() && !CallScope::observer()) {tries}")
         # A wait that has to wait is no rare case.
         place = hot if "collects" in function.flags else ""
-        lines = _definition(
-            f"{place}[[gnu::noinline]] static {_signature(function, checked, 'c_')}", body
-        )
-        arguments = ", ".join(f"c_{p.name}" for p in function.parameters)
-        head, body = f"[[gnu::flatten]] {head}", [*attempt, f"return {checked}({arguments});"]
+        lines = [
+            *_definition(f"static inline {_signature(function, quick, 'c_')}", attempt),
+            *_definition(
+                f"{place}[[gnu::noinline]] static {_signature(function, checked, 'c_')}", body
+            ),
+        ]
+        shown = f"const CallScope::Plain scope({number}); " if "shortcut" in function.flags else ""
+        head = f"[[gnu::flatten]] {head}"
+        body = [
+            f"if (CallScope::plain()) [[likely]] {{ {shown}{tries} }}",
+            f"return {checked}({arguments});",
+        ]
     return [
         *lines,
         *_definition(head, body),

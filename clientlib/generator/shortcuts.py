@@ -29,7 +29,7 @@ _TESTS_OF_EMPTY = _TESTS | {
 
 
 def _require(test: str) -> str:
-    return f"if (!({test})) [[unlikely]] break;"
+    return f"if (!({test})) [[unlikely]] return false;"
 
 
 def _glance(parameter: Parameter, tests: dict[str, str]) -> str:
@@ -39,7 +39,7 @@ def _glance(parameter: Parameter, tests: dict[str, str]) -> str:
     return f"auto* {name} = abi::Glance<{parameter.kind.typed}>(c_{name}); " + _require(name)
 
 
-def _attempt(function: Function, number: int) -> list[str]:
+def _attempt(function: Function) -> list[str]:
     if "empty" in function.flags:
         return [_require("PassEmptyCollective(*comm)")]
     if "collects" in function.flags:
@@ -49,24 +49,23 @@ def _attempt(function: Function, number: int) -> list[str]:
     arguments = [forms.get(p.kind_name, "c_{}").format(p.name) for p in function.parameters]
     name = "".join(word.title() for word in function.name.removesuffix("_c").split("_")[1:])
     call = f"shortcut::{name}({', '.join(arguments)})"
-    lines = [f"const CallScope::Plain scope({number});", _require(call)]
+    lines = [_require(call)]
     if "request" not in arguments:
         return lines
     return ["HandleId request = 0;", *lines, "*c_request = abi::FromBits<MPI_Request>(request);"]
 
 
-def shortcut(function: Function, number: int) -> list[str]:
-    """Statements that return if they have done the call; none if the function has no shortcut."""
+def shortcut(function: Function) -> list[str]:
+    """The body of a function that says whether it has done the call; empty if there is none."""
     if not function.flags & {"collects", "empty", "shortcut"}:
         return []
     tests = _TESTS_OF_EMPTY if "empty" in function.flags else _TESTS
     # Counts end most attempts at an empty call, and ranks need the communicator or window.
     order = {"count": 0, "comm": 1, "win": 1}
     parameters = sorted(function.parameters, key=lambda p: order.get(p.kind_name, 2))
-    lines = [
-        _require("CallScope::plain() && active_models != 0"),
+    return [
+        _require("active_models != 0"),
         *(_glance(p, tests) for p in parameters),
-        *_attempt(function, number),
-        "return MPI_SUCCESS;",
+        *_attempt(function),
+        "return true;",
     ]
-    return ["do {", *(f"  {line}" for line in lines), "} while (false);"]

@@ -1,4 +1,4 @@
-// A rank's side of ops/io/protocol.h: all the messages of one access or errand.
+// A rank's side of ops/io/protocol.h: all the messages of one access or worker request.
 #pragma once
 
 #include <cstddef>

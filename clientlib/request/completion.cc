@@ -162,13 +162,10 @@ Request* CollectEachPlain(Completion how, const Requests requests, const StatusA
   const bool may_be_plain = how != Completion::kLook && CallScope::observer() == nullptr;
   for (size_t i = next; i < requests.size(); ++i) {
     const auto describe_if_plain = [&](const Request& request) {
-      if (!request.IsOverUnobserved()) return false;
-      if (!statuses.ignored()) {
-        Status status = Status::Empty();
-        request.DescribePlainly(status);
+      return request.CollectIfOver(!statuses.ignored(), [&](Status status) {
+        status.error = ErrorClass::kSuccess;
         statuses.Set(i, status);
-      }
-      return true;
+      });
     };
     if (may_be_plain && requests.ClearIf(i, describe_if_plain)) [[likely]] {
       continue;
@@ -206,8 +203,8 @@ Request* CollectEachPlain(Completion how, const Requests requests, const StatusA
     return true;
   }
   if (!request->IsOverPlainly() && !Advance(how, *request)) return false;
-  if (how != Completion::kLook && request->IsOverPlainly()) [[likely]] {
-    request->DescribePlainly(status);
+  if (how != Completion::kLook && CallScope::observer() == nullptr &&
+      request->CollectIfOver(true, [&status](const Status& found) { status = found; })) [[likely]] {
     request.Clear();
   } else {
     Collect(how, request, status);

@@ -48,7 +48,7 @@ class Request : public Object {
   // Of an active request. It drives nothing: waiting does.
   bool IsComplete() { return awaited_ != nullptr ? awaited_->IsDone() : PollComplete(); }
 
-  // Whether it is complete, and collecting it takes no more than DescribePlainly and freeing its
+  // Whether it is complete, and collecting it takes no more than CollectIfOver and freeing its
   // handle. Those fail nothing, and call nothing that needs the baton free.
   bool IsOverPlainly() const { return CallScope::observer() == nullptr && IsOverUnobserved(); }
   // The same, for whoever has seen that there is no observer.
@@ -58,12 +58,17 @@ class Request : public Object {
            (awaited == nullptr || (awaited->IsDone() && awaited->fault == ops::Fault::kNone &&
                                    !awaited->cancelled && source_->shared()));
   }
-  void DescribePlainly(Status& status) const {
-    if (awaited_ != nullptr && awaited_->kind == ops::OperationKind::kReceive) {
+  // If that holds, `store` is given its status, and then only its handle is left to free.
+  template <typename Store>
+  bool CollectIfOver(bool wants_status, Store store) const {
+    if (!IsOverUnobserved()) return false;
+    if (!wants_status) return true;
+    Status status;
+    if (awaited_ != nullptr && awaited_->kind == ops::OperationKind::kReceive)
       DescribeMessage(*awaited_, status);
-    }
+    store(status);
+    return true;
   }
-
   bool HasLostPeer() const {
     return awaited_ != nullptr && awaited_->IsDone() && awaited_->fault == ops::Fault::kLost;
   }

@@ -89,7 +89,7 @@ RefPtr<AccessRequest> Compose(ops::Action action, const Buffers& buffers, int ta
   request->SetSource(buffers.source);
   access.result = buffers.result;
   access.checking = window.flavor() == WindowFlavor::kDynamic &&
-                    (access.target.layout || access.target.bytes > ops::kNearLimits.fragment / 2);
+                    (access.target.layout || access.target.bytes > tuning::kNode.fragment / 2);
   return request;
 }
 

@@ -9,7 +9,7 @@ namespace mpid::lib {
 
 namespace internal {
 inline ops::RankDriver* driver = nullptr;
-inline shm::Pool rank_pool;
+inline constinit shm::Pool rank_pool(shm::Use::kProgram);
 }  // namespace internal
 
 inline ops::RankDriver& Driver() { return *internal::driver; }

@@ -6,7 +6,7 @@
 namespace mpid::lib {
 namespace {
 
-ops::ShownList<ops::Label>& Labels() { return Driver().endpoint().showcase.labels; }
+ops::ShownList<ops::Label>& Labels() { return Driver().endpoint().debug_state.labels; }
 
 }  // namespace
 

@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-#include "ops/endpoint/showcase.h"
+#include "ops/endpoint/debug_state.h"
 
 namespace mpid::lib {
 

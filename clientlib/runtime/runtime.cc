@@ -31,7 +31,7 @@ struct Runtime {
   ops::Node& node = segment->root<ops::Node>();
   ops::ProcessId self{attachment->world(), static_cast<uint32_t>(attachment->rank())};
   ops::Site site{node, shm::Numbers(descriptors)};
-  ops::RankDriver driver{site, *node.EndpointOf(self), RankPool(), EndJob};
+  ops::RankDriver driver{site, *node.EndpointOf(self), EndJob};
   uint64_t next_context = kFirstFreeContext;
 };
 
@@ -82,7 +82,8 @@ Attachment& Job() { return *runtime->attachment; }
 ops::ProcessId Self() { return runtime->self; }
 uint32_t NodeOf(ops::ProcessId process) { return runtime->node.NodeOf(process); }
 bool DaemonProgress() { return runtime->node.options.daemon_progress; }
-bool NodeIsCrowded() { return runtime->node.options.oversubscribed; }
+const ops::Profile& NodeProfile() { return runtime->node.options.profile; }
+ops::Domain DomainOf(ops::ProcessId process) { return runtime->node.EndpointOf(process)->domain; }
 shm::Pool& RankPool() { return internal::rank_pool; }
 ops::Context NewContext() { return ops::Context::Make(Self(), runtime->next_context++); }
 

@@ -6,6 +6,7 @@
 
 #include "clientlib/attach/attachment.h"
 #include "ops/names.h"
+#include "ops/profile.h"
 #include "shm/pool.h"
 
 namespace mpid::lib {
@@ -26,8 +27,10 @@ ops::ProcessId Self();
 uint32_t NodeOf(ops::ProcessId process);
 // Whether the worker does all of the engine's work: MPID_PROGRESS=daemon.
 bool DaemonProgress();
-// Whether processes outnumber cores here. The same in all ranks of a node, but not of the job.
-bool NodeIsCrowded();
+// The same in all ranks of a node, but not of the job.
+const ops::Profile& NodeProfile();
+// Of a process on this node.
+ops::Domain DomainOf(ops::ProcessId process);
 
 // Shared memory that belongs to this rank: layouts, schedules, MPI_Alloc_mem.
 shm::Pool& RankPool();

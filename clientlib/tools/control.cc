@@ -53,10 +53,10 @@ std::vector<Cvar> MakeCvars() {
   for (const Setting& setting : proto::AllSettings()) cvars.push_back(CvarOf(setting));
   cvars.push_back(Limit("eager_limit_on_node",
                         "the most bytes that are sent within a node before a receive is posted",
-                        ops::kNearLimits.eager));
+                        tuning::kNode.eager));
   cvars.push_back(Limit("eager_limit_between_nodes",
                         "the most bytes that are sent to another node before a receive is posted",
-                        ops::kFarLimits.eager));
+                        tuning::kNetwork.eager));
   Cvar level{{"pcontrol_level", "the last level given to MPI_Pcontrol; writing it is such a call",
               Category::kTracing},
              Scope::kLocal};

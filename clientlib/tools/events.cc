@@ -7,7 +7,7 @@
 
 #include "clientlib/runtime/call_scope.h"
 #include "clientlib/tools/recorder.h"
-#include "shm/patience.h"
+#include "shm/wait/patience.h"
 
 namespace mpid::lib::tools {
 namespace {

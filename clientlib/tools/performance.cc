@@ -59,7 +59,7 @@ std::vector<Pvar> MakePvars() {
         [work](const Endpoint& own) { return own.by_worker.value(work); });
   }
   add("chores", "tasks that the engine had to leave to this process", kEngine, kCounter,
-      [](const Endpoint& own) { return own.chores_done.value(); });
+      [](const Endpoint& own) { return own.rank_tasks_done.value(); });
   return pvars;
 }
 

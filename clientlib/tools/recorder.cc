@@ -17,8 +17,8 @@
 #include "clientlib/runtime/driver.h"
 #include "clientlib/runtime/runtime.h"
 #include "clientlib/tools/events.h"
-#include "ops/endpoint/showcase.h"
-#include "shm/patience.h"
+#include "ops/endpoint/debug_state.h"
+#include "shm/wait/patience.h"
 #include "trace/lane.h"
 
 namespace mpid::lib::tools {

@@ -12,13 +12,14 @@
 #include <system_error>
 
 #include "absl/strings/str_cat.h"
-#include "daemon/data_plane/gateway.h"
 #include "daemon/data_plane/leases.h"
 #include "daemon/data_plane/progress_thread.h"
 #include "daemon/data_plane/segment_guard.h"
 #include "daemon/data_plane/world_store.h"
-#include "daemon/inspect/showcase_reader.h"
+#include "daemon/inspect/debug_state_reader.h"
 #include "daemon/io/file_service.h"
+#include "daemon/net/gateway.h"
+#include "daemon/net/load_transport.h"
 #include "ops/endpoint/node.h"
 #include "shm/segment.h"
 
@@ -27,19 +28,6 @@ namespace {
 
 uint32_t NodeCount(const DataPlaneOptions& options) {
   return *std::max_element(options.node_of_rank.begin(), options.node_of_rank.end()) + 1;
-}
-
-// A worker that runs the engine or the network wants a core as much as a rank does.
-bool IsCrowded(const DataPlaneOptions& options) {
-  const uint32_t nodes = NodeCount(options);
-  if (options.oversubscribed || options.cores_taken) return true;
-  if (!options.daemon_progress && nodes == 1) return false;
-  const auto& placement = options.node_of_rank;
-  const int64_t busy =
-      options.network_devices == "lo"  // Virtual nodes, all on this machine.
-          ? std::ssize(placement) + int64_t{nodes} * options.progress_threads
-          : std::count(placement.begin(), placement.end(), options.node) + options.progress_threads;
-  return busy > sysconf(_SC_NPROCESSORS_ONLN);
 }
 
 shm::Segment::Capacities CapacitiesFor(const DataPlaneOptions& options) {
@@ -61,7 +49,7 @@ class NodeDataPlane final : public DataPlane {
  public:
   explicit NodeDataPlane(DataPlaneOptions options)
       : options_(std::move(options)),
-        segment_(shm::Segment::Create(CapacitiesFor(options_))),
+        segment_(shm::Segment::Create(CapacitiesFor(options_), options_.domains.size())),
         leases_(segment_->program_part()),
         wake_fds_(MakeWakeFds(options_.progress_threads + 1)),
         site_(CreateNode(), shm::Numbers(wake_fds_)),
@@ -157,15 +145,11 @@ class NodeDataPlane final : public DataPlane {
       snapshot.counters.emplace_back(name + "_by_rank", endpoint->by_rank.value(work));
       snapshot.counters.emplace_back(name + "_by_worker", endpoint->by_worker.value(work));
     }
-    uint64_t eager = endpoint->by_rank.value(ops::Work::kMatches) +
-                     endpoint->by_worker.value(ops::Work::kMatches);
     for (size_t i = 0; i < ops::kProtocolNames.size(); ++i) {
-      const uint64_t messages = endpoint->received_by[i].value();
-      snapshot.counters.emplace_back("protocol_" + std::string(ops::kProtocolNames[i]), messages);
-      eager -= std::min(eager, messages);
+      snapshot.counters.emplace_back("protocol_" + std::string(ops::kProtocolNames[i]),
+                                     endpoint->ReceivedBy(static_cast<ops::Protocol>(i)));
     }
-    snapshot.counters.emplace_back("protocol_eager", eager);
-    snapshot.counters.emplace_back("chores", endpoint->chores_done.value());
+    snapshot.counters.emplace_back("chores", endpoint->rank_tasks_done.value());
     return snapshot;
   }
 
@@ -194,14 +178,18 @@ class NodeDataPlane final : public DataPlane {
                            .node = options_.node,
                            .progress_threads = static_cast<uint32_t>(options_.progress_threads),
                            .daemon_progress = options_.daemon_progress,
-                           .crowded = IsCrowded(options_),
-                           .oversubscribed = options_.oversubscribed,
+                           .profile = options_.profile,
                            .protocol = options_.protocol,
                            .survives = options_.survives},
                           options_.node_of_rank);
     segment_->set_root(&node);
-    node.ForEachEndpoint(
-        [this](ops::Endpoint& endpoint) { endpoints_[endpoint.self] = &endpoint; });
+    node.cpu_count = options_.cpu_places.size();
+    node.cpu_places = shm::RefTo(pool.NewArray<ops::CpuPlace>(node.cpu_count));
+    std::ranges::copy(options_.cpu_places, node.cpu_places.get());
+    node.ForEachEndpoint([this](ops::Endpoint& endpoint) {
+      endpoint.domain = options_.domains.at(endpoints_.size());
+      endpoints_[endpoint.self] = &endpoint;
+    });
     return node;
   }
 
@@ -209,7 +197,7 @@ class NodeDataPlane final : public DataPlane {
   // that keeps each node's data in its own caches, as it would be on a machine of its own.
   void KeepToCpusOfRanks(pid_t rank) {
     cpu_set_t cpus;
-    if (site_.node().node_count == 1 || !site_.node().options.crowded ||
+    if (site_.node().node_count == 1 || !site_.node().options.profile.shares_cores ||
         sched_getaffinity(rank, sizeof cpus, &cpus) != 0)
       return;
     CPU_OR(&cpus_of_ranks_, &cpus_of_ranks_, &cpus);
@@ -218,7 +206,7 @@ class NodeDataPlane final : public DataPlane {
 
   void OpenGateway() {
     gateway_ = std::make_unique<Gateway>(
-        site_,
+        site_, LoadTransport,
         TransportOptions{.self = options_.node,
                          .secret = options_.secret,
                          .devices = options_.network_devices,

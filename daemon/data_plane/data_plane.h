@@ -15,6 +15,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "ops/names.h"
+#include "ops/profile.h"
 #include "ops/protocol.h"
 #include "shm/unique_fd.h"
 
@@ -37,9 +38,9 @@ struct DataPlaneOptions {
   int progress_threads = 1;             // MPID_PROGRESS_THREADS.
   uint64_t segment_bytes = 0;           // MPID_SEGMENT_MIB; 0 for the default.
   uint64_t address_space = UINT64_MAX;  // That the ranks' limits allow them.
-  // Whether the job's ranks on this machine, over all virtual nodes, outnumber their cores.
-  bool oversubscribed = false;
-  bool cores_taken = false;               // By other jobs.
+  ops::Profile profile;
+  std::vector<ops::Domain> domains;  // For each rank on this node.
+  std::vector<ops::CpuPlace> cpu_places;
   std::optional<ops::Protocol> protocol;  // MPID_PROTOCOL.
   // Called on a progress thread when the job cannot go on, with the cause in words.
   std::function<void(const std::string&)> on_failure;

@@ -13,24 +13,17 @@
 #include <exception>
 #include <utility>
 
-#include "shm/patience.h"
+#include "shm/wait/patience.h"
 #include "trace/activity.h"
+#include "tuning/tuning.h"
 
 namespace mpid::daemon {
 namespace {
 
-constexpr uint64_t kMillisecond = 1'000'000;
-// Adopting an endpoint costs some 30 µs of wake-ups, so it is for ranks that stay away far longer.
-constexpr uint64_t kShortestLook = kMillisecond;
-constexpr uint64_t kLongestLook = 8 * kMillisecond;
-// While the timer runs, a rank's mark costs it no system call.
-constexpr uint64_t kParkAfter = 64 * kMillisecond;
-constexpr uint64_t kSleepAfter = 200'000;
-constexpr uint64_t kLongestListening = 25'000;  // A round trip over TCP.
 // While a link waits for its peer's first answer, UCX's descriptor stays readable with nothing to
 // do. After so many such wake-ups the thread naps without it, for the peer may need this core.
 constexpr int kMostFalseAlarms = 3;
-constexpr uint64_t kNap = 500'000;
+constexpr uint64_t kNap = tuning::kTimeSlice / 2;
 
 // A thread that asks for short time slices is run as soon as it wakes, even on a core where a rank
 // computes. Kernels before 6.12 ignore the request, and favour a thread that has slept anyway.
@@ -57,12 +50,13 @@ void AskForShortSlices() {
 
 ProgressThread::ProgressThread(const ops::Site& site, Duties duties)
     : duties_(std::move(duties)),
-      crowded_(site.node().options.crowded || !site.node().options.daemon_progress),
-      may_listen_(!site.node().options.oversubscribed),
+      shares_core_(site.node().options.profile.shares_cores ||
+                   !site.node().options.daemon_progress),
+      may_listen_(!site.node().options.profile.oversubscribed),
       gateway_(duties_.gateway),
       lingers_(site.node().options.daemon_progress || duties_.gateway != nullptr),
       driver_(site, duties_.endpoints),
-      look_interval_(kShortestLook),
+      look_interval_(tuning::kTimeSlice),
       thread_([this] {
         sigset_t all;
         sigfillset(&all);
@@ -86,18 +80,18 @@ void ProgressThread::AskToStop() {
 
 void ProgressThread::Run() {
   if (!lingers_) AskForShortSlices();
-  shm::Patience patience(crowded_);
+  shm::Patience patience(shares_core_ ? shm::Core::kShared : shm::Core::kOwn);
   bool expects_more = false;
   bool has_paused = false;
   while (!stopping_.load(std::memory_order_relaxed)) {
     if (Work() || (has_paused && Listen())) {
       has_paused = false;
       // A rank on the same core should take what has arrived at once, and from the cache.
-      if (crowded_ && std::exchange(just_received_, false)) shm::GiveWay();
+      if (shares_core_ && std::exchange(just_received_, false)) shm::GiveWay();
       patience.Renew();
       false_alarms_ = 0;
       expects_more = lingers_;
-    } else if (expects_more && patience.Pause() < kSleepAfter) {
+    } else if (expects_more && patience.Pause()) {
       has_paused = true;
     } else {
       Sleep();
@@ -110,7 +104,7 @@ void ProgressThread::Run() {
 // it probably waits too, and more turns would only keep the answer waiting.
 bool ProgressThread::Listen() {
   if (!std::exchange(awaits_answer_, false) || !may_listen_) return false;
-  const uint64_t end = shm::MonotonicNanoseconds() + kLongestListening;
+  const uint64_t end = shm::MonotonicNanoseconds() + tuning::kLongestListening;
   while (shm::MonotonicNanoseconds() < end) {
     if (Work()) return true;
   }
@@ -141,7 +135,8 @@ void ProgressThread::LookAtMarks(uint64_t now) {
   if (has_marks) last_mark_seen_ = now;
   const bool adopted = has_marks && Traced(trace::Activity::kStandIn,
                                            [&] { return driver_.AdoptAbandoned(hurried); });
-  look_interval_ = adopted ? kShortestLook : std::min(2 * look_interval_, kLongestLook);
+  look_interval_ =
+      adopted ? tuning::kTimeSlice : std::min(2 * look_interval_, tuning::kLongestLook);
   next_look_ = now + look_interval_;
 }
 
@@ -157,7 +152,8 @@ bool ProgressThread::PrepareToSleep(shm::Doorbell& bell, bool parks, std::span<p
 
 void ProgressThread::Sleep() {
   const uint64_t now = shm::MonotonicNanoseconds();
-  const bool parks = now - last_mark_seen_ > kParkAfter;
+  // While the timer runs, a rank's mark costs it no system call.
+  const bool parks = now - last_mark_seen_ > tuning::kLongestBackoff;
   shm::Doorbell& bell = parks ? duties_.bells->parked : duties_.bells->dozing;
   std::array<pollfd, 1 + std::tuple_size_v<Gateway::Descriptors>> events;
   events.fill({.fd = -1});
@@ -175,7 +171,7 @@ void ProgressThread::Sleep() {
   if (parks) {
     // A mark is looked at now, and again soon.
     next_look_ = 0;
-    look_interval_ = kShortestLook / 2;
+    look_interval_ = tuning::kTimeSlice / 2;
   }
 }
 

@@ -14,7 +14,7 @@
 #include <thread>
 #include <vector>
 
-#include "daemon/data_plane/gateway.h"
+#include "daemon/net/gateway.h"
 #include "ops/endpoint/node.h"
 #include "ops/engine/worker_driver.h"
 
@@ -57,7 +57,7 @@ class ProgressThread {
   bool PrepareToSleep(shm::Doorbell& bell, bool parks, std::span<pollfd> events);
 
   const Duties duties_;
-  const bool crowded_;
+  const bool shares_core_;
   const bool may_listen_;  // No rank needs its core but the one that it stands beside.
   Gateway* gateway_;
   // Whether it stays awake for more work. One that only stands in for computing ranks does not: it

@@ -5,10 +5,10 @@
 #include <exception>
 #include <stdexcept>
 
-#include "daemon/data_plane/gateway.h"
 #include "daemon/data_plane/leases.h"
 #include "daemon/data_plane/progress_thread.h"
 #include "daemon/io/file_service.h"
+#include "daemon/net/gateway.h"
 #include "ops/endpoint/forget.h"
 #include "proto/v1/dynamic.pb.h"
 
@@ -39,7 +39,7 @@ ops::World& WorldStore::Reserve(uint32_t id, std::span<const uint32_t> node_of_r
 }
 
 absl::Status WorldStore::Add(uint32_t id, uint32_t number, std::span<const uint32_t> node_of_rank,
-                             bool crowded) {
+                             bool shares_cores) {
   if (JobOf(id) != 0) return absl::AlreadyExistsError("another world has drawn the same id");
   return Attempt([&] {
     shm::Pool pool;
@@ -56,8 +56,7 @@ absl::Status WorldStore::Add(uint32_t id, uint32_t number, std::span<const uint3
       made.back()->pool.RecordIn(world.ledger);
       world.endpoints.get()[rank] = shm::RefTo(made.back());
     }
-    // Relaxed: ranks read it once, as they start, and it only tunes their waiting.
-    if (crowded) std::atomic_ref(node_.options.crowded).store(true, std::memory_order_relaxed);
+    world.shares_cores = shares_cores;
     ops::WorldTable::Publish(world, id);
     const auto paused = Pause();
     for (ops::Endpoint* endpoint : made) {

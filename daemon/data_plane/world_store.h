@@ -41,9 +41,9 @@ class WorldStore {
 
   explicit WorldStore(Parts parts) : parts_(std::move(parts)), node_(parts_.site.node()) {}
 
-  // A spawned world of this job. `crowded`: with it, ranks outnumber the cores.
+  // A spawned world of this job. `shares_cores`: with it, ranks outnumber the cores.
   absl::Status Add(uint32_t id, uint32_t number, std::span<const uint32_t> node_of_rank,
-                   bool crowded);
+                   bool shares_cores);
   // The first world of the job that `world` is of, or 0 if that is not known.
   uint32_t JobOf(uint32_t world) const;
 

@@ -9,9 +9,9 @@
 #include <vector>
 
 #include "absl/cleanup/cleanup.h"
-#include "daemon/inspect/showcase_reader.h"
+#include "daemon/inspect/debug_state_reader.h"
 #include "daemon/inspect/translator.h"
-#include "shm/patience.h"
+#include "shm/wait/patience.h"
 
 namespace mpid::daemon {
 namespace {
@@ -42,8 +42,9 @@ class QueueReader {
     wait.set_milliseconds((shm::MonotonicNanoseconds() - record.since) / 1'000'000);
     wait.set_for_any(record.for_any);
     wait.set_more(record.overflowed());
-    if (record.meets) *wait.add_operations() = translator_.Describe(record.meeting);
-    bool vague = record.count == 0 && !record.meets;
+    if (record.in_shared_collective)
+      *wait.add_operations() = translator_.Describe(record.collective);
+    bool vague = record.count == 0 && !record.in_shared_collective;
     for (uint32_t i = 0; i < std::min(record.count, ops::WaitRecord::kMostItems); ++i) {
       const ops::WaitRecord::Item& item = record.items[i];
       const ops::Label* request = Checked(item.request);
@@ -187,11 +188,11 @@ Reading ReadQueues(const ops::Node& node, ops::Endpoint& endpoint, uint32_t limi
   if (!has_baton) return Reading::kBusy;
   const absl::Cleanup release = [&endpoint] { endpoint.baton.Release(); };
   QueueReader reader(node, endpoint, limit);
-  const uint64_t version = endpoint.showcase.waits.version();
+  const uint64_t version = endpoint.debug_state.waits.version();
   std::vector<ops::WaitRecord> waits = ReadWaits(endpoint);
   for (const ops::WaitRecord& record : waits) reader.ReadWait(record, *findings.add_waits());
   // In daemon mode a rank wakes without the baton, and may have used its operations again.
-  if (!endpoint.showcase.waits.IsStill(version)) {
+  if (!endpoint.debug_state.waits.IsStill(version)) {
     findings.clear_waits();
     waits.clear();
   }
@@ -208,7 +209,7 @@ Reading ReadQueues(const ops::Node& node, ops::Endpoint& endpoint, uint32_t limi
 bool HasStalled(const ops::Endpoint& endpoint) { return AreStalled(ReadWaits(endpoint)); }
 
 uint64_t MotionOf(const ops::Endpoint& endpoint) {
-  uint64_t motion = endpoint.showcase.waits.version();
+  uint64_t motion = endpoint.debug_state.waits.version();
   for (size_t work = 0; work < ops::kWorkNames.size(); ++work) {
     motion += endpoint.by_rank.value(static_cast<ops::Work>(work)) +
               endpoint.by_worker.value(static_cast<ops::Work>(work));

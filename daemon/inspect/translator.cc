@@ -4,7 +4,7 @@
 #include <iterator>
 #include <utility>
 
-#include "daemon/inspect/showcase_reader.h"
+#include "daemon/inspect/debug_state_reader.h"
 #include "ops/coll/schedule.h"
 #include "ops/collective_tag.h"
 #include "ops/io/protocol.h"
@@ -231,7 +231,7 @@ v1::Operation Translator::Describe(const ops::Message& message) const {
   v1::Operation described;
   described.set_kind(v1::Operation::KIND_MESSAGE);
   SetKey({message.key.context, message.sent_tag}, described);
-  described.set_bytes(message.offer.bytes);
+  described.set_bytes(message.rendezvous.bytes);
   described.set_other_job(false);
   if (described.has_communicator() && !described.has_collective()) {
     described.set_peer(message.key.source);
@@ -240,18 +240,28 @@ v1::Operation Translator::Describe(const ops::Message& message) const {
   return described;
 }
 
-v1::Operation Translator::Describe(const ops::WaitRecord::Meeting& meeting) const {
+v1::Operation Translator::Describe(const ops::WaitRecord::SharedCollective& collective) const {
   v1::Operation described;
   described.set_kind(v1::Operation::KIND_COLLECTIVE);
-  SetKey({meeting.context.On(Plane::kCollective), meeting.tag}, described);
-  described.set_bytes(meeting.bytes);
-  described.mutable_collective()->set_sized(true);
-  const ops::Label* communicator = CommunicatorOf(meeting.context);
+  SetKey({collective.context.On(Plane::kCollective), collective.tag}, described);
+  described.set_bytes(collective.bytes);
+  const ops::Label* communicator = CommunicatorOf(collective.context);
+  if (communicator == nullptr) return described;
+  // Ranks on other nodes are for the leader to name, and their calls may have no size to compare.
+  std::vector<std::optional<ops::ProcessId>> members;
+  for (int rank = 0; rank < communicator->group.size; ++rank) {
+    const std::optional<ops::ProcessId> member = MemberOf(communicator->group, rank);
+    if (!member || node_.IsLocal(*member)) members.push_back(member);
+  }
+  if (std::ssize(members) == communicator->group.size) {
+    described.mutable_collective()->set_sized(true);
+  } else if (communicator->remote.size == 0) {
+    SetMembers(node_, communicator->group, *described.mutable_collective());
+  }
   // One of those who are there names the absent for them all.
   bool is_first = true;
-  for (int rank = 0; communicator != nullptr && rank < communicator->group.size; ++rank) {
-    const std::optional<ops::ProcessId> member = MemberOf(communicator->group, rank);
-    if (!member || !IsAt(*member, meeting)) {
+  for (const std::optional<ops::ProcessId>& member : members) {
+    if (!member || !IsAt(*member, collective)) {
       AddProcess(member, described);
     } else if (std::exchange(is_first, false) && *member != self_) {
       described.clear_processes();
@@ -316,13 +326,14 @@ bool Translator::KnowsStrangers() const {
                      [this](const auto& entry) { return HasStrangers(entry.second); });
 }
 
-bool Translator::IsAt(ops::ProcessId process, const ops::WaitRecord::Meeting& meeting) const {
+bool Translator::IsAt(ops::ProcessId process,
+                      const ops::WaitRecord::SharedCollective& collective) const {
   if (!node_.IsLocal(process)) return false;
   const std::vector<ops::WaitRecord> waits = ReadWaits(*node_.EndpointOf(process));
-  return std::any_of(waits.begin(), waits.end(), [&meeting](const ops::WaitRecord& wait) {
-    return wait.meets && wait.meeting.context == meeting.context &&
-           ops::MatchedPartOf(wait.meeting.tag) == ops::MatchedPartOf(meeting.tag) &&
-           wait.meeting.bytes == meeting.bytes;
+  return std::any_of(waits.begin(), waits.end(), [&collective](const ops::WaitRecord& wait) {
+    return wait.in_shared_collective && wait.collective.context == collective.context &&
+           ops::MatchedPartOf(wait.collective.tag) == ops::MatchedPartOf(collective.tag) &&
+           wait.collective.bytes == collective.bytes;
   });
 }
 

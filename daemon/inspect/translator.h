@@ -27,7 +27,7 @@ class Translator {
   v1::Operation Describe(const ops::Operation& operation) const;
   void AddStep(const ops::Operation& step, v1::Operation& collective) const;
   v1::Operation Describe(const ops::Message& message) const;
-  v1::Operation Describe(const ops::WaitRecord::Meeting& meeting) const;
+  v1::Operation Describe(const ops::WaitRecord::SharedCollective& collective) const;
   // Of which nothing is known.
   v1::Operation DescribeRequest() const;
 
@@ -37,7 +37,7 @@ class Translator {
   void AddProcess(std::optional<ops::ProcessId> process, v1::Operation& described) const;
   bool HasStrangers(const ops::Label& communicator) const;
   bool KnowsStrangers() const;
-  bool IsAt(ops::ProcessId process, const ops::WaitRecord::Meeting& meeting) const;
+  bool IsAt(ops::ProcessId process, const ops::WaitRecord::SharedCollective& collective) const;
 
   const ops::Node& node_;
   const ops::ProcessId self_;

@@ -10,14 +10,11 @@
 #include <exception>
 
 #include "daemon/io/disk.h"
-#include "shm/patience.h"
+#include "shm/wait/patience.h"
 #include "trace/activity.h"
 
 namespace mpid::daemon {
 namespace {
-
-// About what two wake-ups cost. The storage needs a core too.
-constexpr uint64_t kSleepAfter = 50'000;
 
 ops::Endpoint& ClaimEndpoint(const ops::Node& node) {
   ops::Endpoint& endpoint = *node.EndpointOf(node.FileServerOf(node.options.node));
@@ -61,11 +58,11 @@ bool FileService::IsBusy() const {
 void FileService::AwaitSlice() { const std::lock_guard lock(working_); }
 
 void FileService::Run() {
-  shm::Patience patience(/*crowded=*/true);
+  shm::Patience patience(shm::Core::kShared);
   while (!stopping_.load(std::memory_order_relaxed)) {
     if (trace::Traced(trace::Activity::kFiles, [this] { return Work(); })) {
       patience.Renew();
-    } else if (patience.Pause() >= kSleepAfter) {
+    } else if (!patience.Pause()) {
       Sleep();
     }
   }

@@ -51,8 +51,8 @@ void InspectJob(Worker& worker, const Config& config, bool forwarded, v1::JobSta
     nodes[own] = worker.Inspect();
   }
   if (absl::IsNotFound(nodes[own].status())) return;
-  const v1::NodeStatus surveyed = nodes[own].value_or(v1::NodeStatus());
-  for (const v1::NodeStatus& other : surveyed.others()) {
+  const v1::NodeStatus gathered = nodes[own].value_or(v1::NodeStatus());
+  for (const v1::NodeStatus& other : gathered.others()) {
     if (other.node() < nodes.size() && !nodes[other.node()].ok()) nodes[other.node()] = other;
   }
   *job.mutable_spec() = spec;

@@ -54,8 +54,8 @@ void Worker::Serve(const JobTable& jobs) {
     history_.CountStart();
     std::optional<v1::Farewell> farewell;
     for (v1::WorkerMessage message; ReceiveAtMost(kMaxJobBytes, channel_.socket(), message);) {
-      if (message.has_testimony()) {
-        Take(inquiries_, std::move(*message.mutable_testimony()));
+      if (message.has_job_reply()) {
+        Take(job_queries_, std::move(*message.mutable_job_reply()));
       } else if (message.has_answer()) {
         Take(queries_, std::move(*message.mutable_answer()));
       } else if (message.has_query()) {
@@ -197,16 +197,16 @@ void Worker::Take(Exchange<Answer>& exchange, Answer answer) {
 }
 
 absl::StatusOr<v1::Findings> Worker::Examine(const v1::Question& question) {
-  absl::StatusOr<v1::Testimony> testimony =
-      Put(inquiries_, diagnosis::TimeAllowedFor(question) + kPatience, [&question](uint64_t id) {
+  absl::StatusOr<v1::JobReply> reply =
+      Put(job_queries_, diagnosis::TimeAllowedFor(question) + kPatience, [&question](uint64_t id) {
         v1::DaemonMessage message;
-        message.mutable_inquiry()->set_id(id);
-        *message.mutable_inquiry()->mutable_question() = question;
+        message.mutable_job_query()->set_id(id);
+        *message.mutable_job_query()->mutable_question() = question;
         return message;
       });
-  if (!testimony.ok()) return testimony.status();
-  if (!testimony->error().empty()) return absl::ResourceExhaustedError(testimony->error());
-  return std::move(*testimony->mutable_findings());
+  if (!reply.ok()) return reply.status();
+  if (!reply->error().empty()) return absl::ResourceExhaustedError(reply->error());
+  return std::move(*reply->mutable_findings());
 }
 
 absl::StatusOr<v1::DynamicAnswer> Worker::Ask(v1::Query query) {

@@ -88,7 +88,7 @@ class Worker : public std::enable_shared_from_this<Worker> {
   uint64_t answers_ = 0;
   v1::NodeStatus last_answer_;
   Sums counted_;
-  Exchange<v1::Testimony> inquiries_;
+  Exchange<v1::JobReply> job_queries_;
   Exchange<v1::DynamicAnswer> queries_;
   bool answering_ = false;  // A query of its own.
   std::string killed_for_;

@@ -27,7 +27,7 @@ std::string AddressFor(const v1::Assignment& job) {
 
 }  // namespace
 
-DaemonLink::DaemonLink(EventLoop& loop, const v1::Assignment& job, Events events)
+DaemonLink::DaemonLink(os::EventLoop& loop, const v1::Assignment& job, Events events)
     : loop_(loop), job_(job), address_(AddressFor(job)), events_(std::move(events)), link_(loop) {}
 
 absl::Status DaemonLink::CheckAdmitted() const {

@@ -9,7 +9,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "daemon/worker/link.h"
+#include "daemon/worker/tree/link.h"
 #include "proto/v1/worker.pb.h"
 
 namespace mpid::daemon {
@@ -23,7 +23,7 @@ class DaemonLink {
     std::function<void(const v1::DaemonMessage&)> on_message;  // Of any kind, after the others.
   };
 
-  DaemonLink(EventLoop& loop, const v1::Assignment& job, Events events);
+  DaemonLink(os::EventLoop& loop, const v1::Assignment& job, Events events);
 
   // Whether the node takes new jobs. This does not wait for mpid.
   absl::Status CheckAdmitted() const;
@@ -44,7 +44,7 @@ class DaemonLink {
   void OnMessage(const v1::DaemonMessage& message);
   void Retry(const absl::Status& cause);
 
-  EventLoop& loop_;
+  os::EventLoop& loop_;
   const v1::Assignment& job_;
   const std::string address_;
   Events events_;
@@ -52,7 +52,7 @@ class DaemonLink {
   pid_t started_daemon_ = 0;
   int failures_ = 0;     // Since mpid last answered.
   std::string refusal_;  // Why mpid is about to close the link.
-  Subscription retry_timer_;
+  os::Subscription retry_timer_;
   std::optional<v1::StartWorkers> unheard_request_;
   bool awaiting_start_ = false;
 };

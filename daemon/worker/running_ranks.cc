@@ -8,7 +8,7 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
-#include "daemon/worker/pmi.h"
+#include "daemon/worker/launch/pmi.h"
 #include "os/process.h"
 #include "proto/job_spec.h"
 

@@ -11,7 +11,7 @@
 
 #include <sys/resource.h>
 #include "absl/strings/str_format.h"
-#include "daemon/worker/reports.h"
+#include "daemon/worker/tree/reports.h"
 #include "proto/job_spec.h"
 
 namespace mpid::daemon {
@@ -25,6 +25,8 @@ std::optional<ops::Protocol> ForcedProtocol(const v1::Settings& settings) {
       return ops::Protocol::kCma;
     case v1::PROTOCOL_SHARED_CMA:
       return ops::Protocol::kSharedCma;
+    case v1::PROTOCOL_EAGER:
+      return ops::Protocol::kEager;
     default:
       return std::nullopt;
   }
@@ -98,7 +100,10 @@ Supervisor::Supervisor(v1::Assignment job, Sockets sockets)
       faults_(loop_, job_, data_nodes_, tree_, std::bind_front(&Supervisor::Report, this)),
       daemon_(loop_, job_,
               {
-                  .on_inspect = [this] { survey_.Start(); },
+                  .on_inspect =
+                      [this] {
+                        inspector_.GatherStatus(std::bind_front(&DaemonLink::Answer, &daemon_));
+                      },
                   .on_warning = [this](const std::string& text) { Report(Warning(text)); },
                   .on_failure =
                       [this](const std::string& cause) { Report(WorkerFailure(job_, cause)); },
@@ -109,12 +114,6 @@ Supervisor::Supervisor(v1::Assignment job, Sockets sockets)
                   .has_called = [this](uint32_t node) { return tree_.has_called(node); },
                   .on_start_failed = [this](const std::string& cause) { Report(Failure(cause)); },
                   .on_warning = [this](const std::string& text) { Report(Warning(text)); },
-              }),
-      survey_(loop_, job_,
-              {
-                  .own_status = [this] { return Status(); },
-                  .report = std::bind_front(&Supervisor::Report, this),
-                  .on_done = [this](const v1::NodeStatus& status) { daemon_.Answer(status); },
               }),
       tracer_(loop_, job_,
               {
@@ -150,6 +149,7 @@ Scene Supervisor::MakeScene() {
             dynamics_.spawned().ForEach(visit_world);
           },
       .report = std::bind_front(&Supervisor::Report, this),
+      .status = [this] { return Status(); },
       .flush_trace = [this] { tracer_.Flush(); },
   };
 }
@@ -213,6 +213,7 @@ absl::Status Supervisor::StartDataPlane() {
   const v1::JobSpec& spec = job_.spec();
   const auto own = std::find(data_nodes_.begin(), data_nodes_.end(), job_.node());
   if (own == data_nodes_.end()) return absl::OkStatus();
+  if (!ranks_.profile().ok()) return ranks_.profile().status();
   if (const v1::Settings& settings = spec.settings(); settings.first_port() != 0) {
     setenv("UCX_TCP_PORT_RANGE",
            absl::StrFormat("%d-%d", settings.first_port(), settings.last_port()).c_str(), 1);
@@ -227,8 +228,9 @@ absl::Status Supervisor::StartDataPlane() {
       .progress_threads = static_cast<int>(spec.settings().progress_threads()),
       .segment_bytes = spec.settings().segment_mib() << 20,
       .address_space = AddressSpaceOfRanks(job_.context()),
-      .oversubscribed = ranks_.placement().oversubscribed,
-      .cores_taken = ranks_.placement().cores_taken,
+      .profile = ranks_.profile()->profile,
+      .domains = ranks_.profile()->domains,
+      .cpu_places = ThisMachine().places,
       .protocol = ForcedProtocol(spec.settings()),
       .on_failure =
           [this](const std::string& cause) {
@@ -287,9 +289,7 @@ void Supervisor::Obey(const v1::Order& order) {
     SetAddresses(order.data_addresses());
   } else if (order.has_input()) {
     ranks_.input().Add(order.input());
-  } else if (order.has_survey() || order.has_surveyed()) {
-    survey_.Obey(order);
-  } else if (order.has_inquiry() || order.has_testimony()) {
+  } else if (order.has_job_query() || order.has_job_reply()) {
     inspector_.Obey(order);
   } else if (order.has_clock()) {
     tracer_.Obey(order.clock());
@@ -343,10 +343,10 @@ void Supervisor::OnOtherJobLost(uint32_t job, const std::string& cause) {
 }
 
 void Supervisor::HearDaemon(const v1::DaemonMessage& message) {
-  if (!message.has_inquiry()) return dynamics_.Hear(message);
-  inspector_.Answer(message.inquiry(), [this](const v1::Testimony& testimony) {
+  if (!message.has_job_query()) return dynamics_.Hear(message);
+  inspector_.Answer(message.job_query(), [this](const v1::JobReply& reply) {
     v1::WorkerMessage answer;
-    *answer.mutable_testimony() = testimony;
+    *answer.mutable_job_reply() = reply;
     daemon_.Send(answer);
   });
 }

@@ -7,18 +7,17 @@
 #include <vector>
 
 #include "daemon/data_plane/data_plane.h"
-#include "daemon/worker/coordinator.h"
+#include "daemon/inspect/inspector.h"
+#include "daemon/inspect/tracer.h"
 #include "daemon/worker/daemon_link.h"
-#include "daemon/worker/direct_output.h"
 #include "daemon/worker/dynamic/dynamics.h"
-#include "daemon/worker/event_loop.h"
-#include "daemon/worker/faults.h"
-#include "daemon/worker/inspector.h"
-#include "daemon/worker/job_tree.h"
-#include "daemon/worker/local_ranks.h"
-#include "daemon/worker/remote_shells.h"
-#include "daemon/worker/survey.h"
-#include "daemon/worker/tracer.h"
+#include "daemon/worker/faults/faults.h"
+#include "daemon/worker/launch/local_ranks.h"
+#include "daemon/worker/launch/remote_shells.h"
+#include "daemon/worker/stdio/direct_output.h"
+#include "daemon/worker/tree/coordinator.h"
+#include "daemon/worker/tree/job_tree.h"
+#include "os/event_loop.h"
 
 namespace mpid::daemon {
 
@@ -66,9 +65,9 @@ class Supervisor {
   const bool starts_ranks_;
   // The nodes that have ranks, in the order of their first: the data plane knows no others.
   const std::vector<uint32_t> data_nodes_;
-  EventLoop loop_;
+  os::EventLoop loop_;
   shm::UniqueFd signals_;
-  Subscription signal_watch_;
+  os::Subscription signal_watch_;
   std::optional<Coordinator> coordinator_;
   std::optional<DirectOutput> direct_output_;
   Inspector inspector_;
@@ -78,7 +77,6 @@ class Supervisor {
   Faults faults_;
   DaemonLink daemon_;
   RemoteShells shells_;
-  Survey survey_;
   Tracer tracer_;
   std::unique_ptr<DataPlane> data_plane_;
 
@@ -86,7 +84,7 @@ class Supervisor {
   bool finishing_ = false;
   bool stopping_ = false;
   std::optional<v1::Outcome> imposed_outcome_;  // By the launcher, or by its going away.
-  Subscription children_patience_;
+  os::Subscription children_patience_;
 };
 
 }  // namespace mpid::daemon

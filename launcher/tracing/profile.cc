@@ -5,7 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-#include "launcher/job_view.h"
+#include "launcher/common/job_view.h"
 
 namespace mpid::launcher {
 namespace {

@@ -10,7 +10,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "launcher/job_view.h"
+#include "launcher/common/job_view.h"
 #include "proto/job_spec.h"
 
 namespace mpid::launcher {

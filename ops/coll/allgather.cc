@@ -1,6 +1,6 @@
 // MPI_Allgather and MPI_Allgatherv. Small blocks take Bruck's algorithm; large ones go directly
-// inside a node and round a ring between nodes. Across nodes, and on a crowded one, each leader
-// gathers its node's blocks first and broadcasts the result last.
+// inside a node and round a ring between nodes. Across nodes, and on an oversubscribed one, each
+// leader gathers its node's blocks first and broadcasts the result last.
 #include <algorithm>
 
 #include "ops/coll/collectives.h"
@@ -10,7 +10,7 @@ namespace mpid::ops::coll {
 namespace {
 
 bool HasLargeBlocks(const Team& team, uint64_t total_bytes) {
-  return total_bytes >= team.limits->large_allgather_bytes * static_cast<uint64_t>(team.size);
+  return total_bytes >= team.limits->queued_bytes * static_cast<uint64_t>(team.size);
 }
 
 bool AllgathersDirectly(const Team& team, uint64_t total_bytes) {
@@ -21,9 +21,9 @@ bool AllgathersDirectly(const Team& team, uint64_t total_bytes) {
 // `all` is a Row or Blocks.
 template <typename All>
 void AllgatherDirectly(Builder& builder, const Team& team, const Buffer& own, const All& all) {
-  const Handout handout = HandOut(builder, team, own, team.size - 1);
+  const Buffer handout = HandOut(builder, team, own, team.size - 1);
   for (int distance = 1; distance < team.size; ++distance) {
-    builder.Send(team.Rank(team.After(team.self, distance)), handout.source, handout.handover);
+    builder.Send(team.Rank(team.After(team.self, distance)), handout);
   }
   for (int distance = 1; distance < team.size; ++distance) {
     const int from = team.After(team.self, -distance);
@@ -64,15 +64,15 @@ void AllgatherByRing(Builder& builder, const Team& team, const Row& row, int com
 
 // Rank 0 of each group gathers the other group's blocks, and broadcasts them in its own.
 void AllgatherAcross(Builder& builder, const Buffer& own, const Blocks& all) {
-  const Cohort& cohort = builder.cohort();
+  const CommLayout& comm_layout = builder.comm_layout();
   const LinedUp result(builder, all, LinedUp::Group::kRemote);
   if (all.regular()) {
-    GatherToRemote(builder, own, cohort.Remote(0));
-    if (cohort.rank() == 0) GatherFromRemote(builder, all);
+    GatherToRemote(builder, own, comm_layout.Remote(0));
+    if (comm_layout.rank() == 0) GatherFromRemote(builder, all);
   } else {
-    builder.Send(cohort.Remote(0), own);
-    for (int rank = 0; cohort.rank() == 0 && rank < cohort.remote_size(); ++rank) {
-      builder.Receive(cohort.Remote(rank), result.row()[rank]);
+    builder.Send(comm_layout.Remote(0), own);
+    for (int rank = 0; comm_layout.rank() == 0 && rank < comm_layout.remote_size(); ++rank) {
+      builder.Receive(comm_layout.Remote(rank), result.row()[rank]);
     }
   }
   builder.WaitForReceives();
@@ -97,7 +97,7 @@ void AllgatherIn(Builder& builder, const Team& team, const Buffer& own, const Ro
     return;
   }
   builder.Copy(own, row[team.self]);
-  if (team.size <= builder.tuning().ring_members && HasLargeBlocks(team, total)) {
+  if (team.size <= 1 << builder.tuning().many_bits && HasLargeBlocks(team, total)) {
     AllgatherByRing(builder, team, row, complete);
   } else {
     AllgatherByBruck(builder, team, row, complete);
@@ -105,26 +105,29 @@ void AllgatherIn(Builder& builder, const Team& team, const Buffer& own, const Ro
 }
 
 void Allgather(Builder& builder, const Buffer& own, const Blocks& all) {
-  const Cohort& cohort = builder.cohort();
-  if (cohort.inter()) {
+  const CommLayout& comm_layout = builder.comm_layout();
+  if (comm_layout.inter()) {
     AllgatherAcross(builder, own, all);
     return;
   }
-  const Team everyone = cohort.Everyone();
+  const Team everyone = comm_layout.Everyone();
   if (AllgathersDirectly(everyone, TotalBytes(all, everyone.size))) {
     builder.AllowShortMessages();
     AllgatherDirectly(builder, everyone, own, all);
     return;
   }
   const LinedUp result(builder, all, LinedUp::Group::kLocal);
-  if (cohort.one_node() && !everyone.limits->prefers_tree) {
+  const bool follows_tree =
+      everyone.limits->oversubscribed ||
+      (everyone.hierarchy != nullptr && !HasLargeBlocks(everyone, result.all().bytes));
+  if (comm_layout.one_node() && !follows_tree) {
     AllgatherIn(builder, everyone, own, result.row());
   } else {
-    const Levels levels = cohort.LevelsFor(0);
+    const Levels levels = comm_layout.LevelsFor(0);
     const Row node_row = result.row().By(levels.node);
     GatherIn(builder, levels.node, Tree(levels.node, 0), own, node_row);
     builder.Wait();
-    if (levels.leads() && !cohort.one_node()) {
+    if (levels.leads() && !comm_layout.one_node()) {
       AllgatherIn(builder, levels.leaders, node_row.Run(0, levels.node.size),
                   result.row().By(levels.leaders));
       builder.WaitForReceives();

@@ -10,7 +10,7 @@ namespace {
 
 // The block for the rank `i` places on moves 2^k places in round k, if bit k of `i` is set.
 void AlltoallByBruck(Builder& builder, const Blocks& sent, const Blocks& received) {
-  const Team team = builder.cohort().Everyone();
+  const Team team = builder.comm_layout().Everyone();
   const int size = team.size;
   const int self = team.self;
   const uint64_t bytes = sent[0].bytes;
@@ -43,11 +43,11 @@ void AlltoallByBruck(Builder& builder, const Blocks& sent, const Blocks& receive
 // One message for each pair of nodes. A leader holds two matrices of blocks: `outgoing` has a line
 // for each local sender, and `incoming` a line for each sender anywhere.
 void AlltoallByLeaders(Builder& builder, const Blocks& sent, const Blocks& received) {
-  const Cohort& cohort = builder.cohort();
-  const Levels levels = cohort.LevelsFor(0);
+  const CommLayout& comm_layout = builder.comm_layout();
+  const Levels levels = comm_layout.LevelsFor(0);
   const Team& node = levels.node;
-  const Buffer own_sent = sent.Run(0, cohort.size());
-  const Buffer own_received = received.Run(0, cohort.size());
+  const Buffer own_sent = sent.Run(0, comm_layout.size());
+  const Buffer own_received = received.Run(0, comm_layout.size());
   if (!levels.leads()) {
     builder.Send(node.Rank(0), own_sent);
     builder.Wait();
@@ -65,7 +65,7 @@ void AlltoallByLeaders(Builder& builder, const Blocks& sent, const Blocks& recei
   builder.WaitForReceives();
 
   Buffer incoming = outgoing;
-  if (!cohort.one_node()) {
+  if (!comm_layout.one_node()) {
     incoming = builder.Scratch(outgoing.bytes);
     const Team& leaders = levels.leaders;
     const Row first_line = Row{Items::Of(outgoing, bytes), Cuts::Each(1)}.By(leaders);
@@ -97,21 +97,23 @@ void AlltoallByLeaders(Builder& builder, const Blocks& sent, const Blocks& recei
 
 // Both algorithms read all that is sent before they write, so they work in place too.
 bool AlltoallTogether(Builder& builder, const Blocks& sent, const Blocks& received) {
-  const Cohort& cohort = builder.cohort();
+  const CommLayout& comm_layout = builder.comm_layout();
   const Tuning& tuning = builder.tuning();
   if (!received.regular() || received[0].bytes > tuning.small_alltoall_bytes) return false;
   // Counts that disagree are the program's error, which direct messages report.
   if (received[0].bytes == 0 || sent[0].bytes != received[0].bytes) return false;
 
-  const bool leaders_help = cohort.consecutive() && cohort.largest_node() > 1;
+  const bool leaders_help = comm_layout.consecutive() && comm_layout.largest_node() > 1;
   const uint64_t held =
-      received.Run(0, cohort.size()).bytes * static_cast<uint64_t>(cohort.largest_node());
-  if (leaders_help && cohort.size() >= cohort.Everyone().limits->leader_alltoall_ranks &&
-      cohort.node_count() <= tuning.leader_alltoall_nodes && held <= tuning.leader_alltoall_bytes) {
+      received.Run(0, comm_layout.size()).bytes * static_cast<uint64_t>(comm_layout.largest_node());
+  const bool saves_turns =
+      comm_layout.node_limits().oversubscribed && comm_layout.size() > 1 << tuning.few_bits;
+  if (leaders_help && (!comm_layout.one_node() || saves_turns) &&
+      comm_layout.node_count() <= 1 << tuning.many_bits && held <= tuning.slab_bytes) {
     AlltoallByLeaders(builder, sent, received);
     return true;
   }
-  if (cohort.size() < tuning.bruck_alltoall_ranks) return false;
+  if (comm_layout.size() <= comm_layout.Everyone().limits->direct_members) return false;
   AlltoallByBruck(builder, sent, received);
   return true;
 }
@@ -120,14 +122,14 @@ bool AlltoallTogether(Builder& builder, const Blocks& sent, const Blocks& receiv
 // others sending to it at once. A round needs only the same round of its peers, which lets each
 // rank wait where it likes.
 void AlltoallDirectly(Builder& builder, const Blocks& sent, const Blocks& received) {
-  const Cohort& cohort = builder.cohort();
-  const int peers = cohort.inter() ? cohort.remote_size() : cohort.size();
-  const int first_peer = cohort.inter() ? cohort.Remote(0) : 0;
-  const Team ring{.size = std::max(peers, cohort.size()), .self = cohort.rank()};
+  const CommLayout& comm_layout = builder.comm_layout();
+  const int peers = comm_layout.inter() ? comm_layout.remote_size() : comm_layout.size();
+  const int first_peer = comm_layout.inter() ? comm_layout.Remote(0) : 0;
+  const Team ring{.size = std::max(peers, comm_layout.size()), .self = comm_layout.rank()};
   const int window = builder.tuning().alltoall_window;
   builder.AllowShortMessages();
 
-  for (int begin = cohort.inter() ? 0 : 1; begin < ring.size; begin += window) {
+  for (int begin = comm_layout.inter() ? 0 : 1; begin < ring.size; begin += window) {
     if (begin > 1) builder.Wait();
     const int end = std::min(ring.size, begin + window);
     for (int round = begin; round < end; ++round) {
@@ -139,13 +141,13 @@ void AlltoallDirectly(Builder& builder, const Blocks& sent, const Blocks& receiv
       if (from < peers) builder.Receive(first_peer + from, received[from]);
     }
   }
-  if (!cohort.inter()) builder.CopyAroundReceives(sent[ring.self], received[ring.self]);
+  if (!comm_layout.inter()) builder.CopyAroundReceives(sent[ring.self], received[ring.self]);
 }
 
 }  // namespace
 
 void Alltoall(Builder& builder, const Blocks& sent, const Blocks& received) {
-  if (builder.cohort().inter() || !AlltoallTogether(builder, sent, received)) {
+  if (builder.comm_layout().inter() || !AlltoallTogether(builder, sent, received)) {
     AlltoallDirectly(builder, sent, received);
   }
 }
@@ -153,7 +155,7 @@ void Alltoall(Builder& builder, const Blocks& sent, const Blocks& received) {
 // In round i, the two ranks whose sum is i swap their blocks.
 void AlltoallInPlace(Builder& builder, const Blocks& blocks) {
   if (AlltoallTogether(builder, blocks, blocks)) return;
-  const Team team = builder.cohort().Everyone();
+  const Team team = builder.comm_layout().Everyone();
   const Tuning& tuning = builder.tuning();
   uint64_t largest = 0;
   for (int peer = 0; peer < team.size; ++peer) {
@@ -161,7 +163,7 @@ void AlltoallInPlace(Builder& builder, const Blocks& blocks) {
   }
   if (largest == 0) return;
   const auto window = static_cast<int>(
-      std::clamp<uint64_t>(tuning.alltoall_window_bytes / largest, 1,
+      std::clamp<uint64_t>(tuning.slab_bytes / largest, 1,
                            static_cast<uint64_t>(std::min(tuning.alltoall_window, team.size - 1))));
   const Items copies = Items::Of(builder.Scratch(static_cast<uint64_t>(window) * largest), largest);
 

@@ -31,22 +31,26 @@ void Disseminate(Builder& builder, const Team& team) {
 
 }  // namespace
 
+void BarrierAmongLeaders(Builder& builder) {
+  Disseminate(builder, builder.comm_layout().LevelsFor(0).leaders);
+}
+
 void Barrier(Builder& builder) {
-  const Cohort& cohort = builder.cohort();
-  if (cohort.one_node() && !cohort.inter()) {
-    const Team team = cohort.Everyone();
-    if (team.size <= 2 || !team.limits->prefers_tree) {
+  const CommLayout& comm_layout = builder.comm_layout();
+  if (comm_layout.one_node() && !comm_layout.inter()) {
+    const Team team = comm_layout.Everyone();
+    if (team.size <= 2 || (!team.limits->oversubscribed && team.hierarchy == nullptr)) {
       Disseminate(builder, team);
       return;
     }
   }
-  const Levels levels = cohort.LevelsFor(0);
+  const Levels levels = comm_layout.LevelsFor(0);
   FanIn(builder, levels.node);
-  if (levels.leads() && cohort.inter()) {
+  if (levels.leads() && comm_layout.inter()) {
     FanIn(builder, levels.leaders);
-    if (cohort.rank() == 0) {
-      builder.SendSignal(cohort.Remote(0));
-      builder.ReceiveSignal(cohort.Remote(0));
+    if (comm_layout.rank() == 0) {
+      builder.SendSignal(comm_layout.Remote(0));
+      builder.ReceiveSignal(comm_layout.Remote(0));
     }
     FanOut(builder, levels.leaders);
   } else if (levels.leads()) {

@@ -9,39 +9,39 @@
 namespace mpid::ops::coll {
 namespace {
 
-void BcastByTree(Builder& builder, const Team& team, const Tree& tree, const Buffer& buffer,
-                 bool in_pieces = false) {
+void BcastByTree(Builder& builder, const Team& team, const Tree& tree, const Buffer& buffer) {
   if (!tree.is_root()) builder.Receive(team.Rank(tree.parent()), buffer);
   const Tree::Branch own = tree.own();
   if (own.end - own.first == 1) return;
   if (!tree.is_root()) builder.WaitForReceives();
-  const Handout handout = HandOut(builder, team, buffer, own.end - own.first - 1, in_pieces);
-  tree.ForEachChildDownward([&](Tree::Branch child) {
-    builder.Send(team.Rank(child.head), handout.source, handout.handover);
-  });
+  const Buffer handout = HandOut(builder, team, buffer, own.end - own.first - 1);
+  tree.ForEachChildDownward(
+      [&](Tree::Branch child) { builder.Send(team.Rank(child.head), handout); });
 }
+
+uint64_t PiecesInFlight(const Tuning& tuning) { return tuning.slab_bytes / tuning.piece_bytes; }
 
 // In whole lines, since a copy between buffers that are aligned differently is slower.
 uint64_t PieceOf(const Tuning& tuning, uint64_t bytes, int readers) {
-  const uint64_t worthwhile = static_cast<uint64_t>(readers - 1) * tuning.piece_bytes_for_reader;
-  const uint64_t wanted = std::bit_ceil(std::max(bytes / tuning.least_pieces, worthwhile));
+  // Each piece costs the root a message for every reader.
+  const uint64_t worthwhile = static_cast<uint64_t>(readers - 1) * tuning.node.fragment;
+  const uint64_t wanted = std::bit_ceil(std::max(bytes / PiecesInFlight(tuning), worthwhile));
   return std::max(std::min(wanted, tuning.piece_bytes),
                   shm::RoundUp(bytes / tuning.most_pieces, shm::kCacheLine));
 }
 
-// The root copies one piece into the segment while the others copy the one before out of it. They
-// need no help for that, so the tree is as wide as any.
+// The root copies one piece into the segment while the others copy the one before out of it. On
+// a large node, the head of each group makes a copy near its own members.
 void BcastInPieces(Builder& builder, const Team& team, int root, const Buffer& flat) {
   const Tuning& tuning = builder.tuning();
-  const Tree tree(team, root, tuning.crowded_node.tree_bits);
+  const Tree tree(team, root);
   const uint64_t piece = PieceOf(tuning, flat.bytes, team.size - 1);
   const Items bytes = Items::Of(flat, 1);
   const Builder::ScratchMark mark = builder.Mark();
   for (uint64_t done = 0, pieces = 0; done < flat.bytes; done += piece, ++pieces) {
-    if (pieces != 0 && pieces % tuning.pieces_in_flight == 0) builder.Rewind(mark);
+    if (pieces != 0 && pieces % PiecesInFlight(tuning) == 0) builder.Rewind(mark);
     BcastByTree(builder, team, tree,
-                bytes.From(static_cast<int64_t>(done)).Take(std::min(piece, flat.bytes - done)),
-                piece < flat.bytes);
+                bytes.From(static_cast<int64_t>(done)).Take(std::min(piece, flat.bytes - done)));
   }
 }
 
@@ -55,19 +55,14 @@ void BcastByScatter(Builder& builder, const Team& team, int root, const Buffer& 
 
 }  // namespace
 
-Handout HandOut(Builder& builder, const Team& team, const Buffer& buffer, int readers,
-                bool is_piece) {
-  const Tuning& tuning = builder.tuning();
-  if (!team.on_node || readers < 2 || buffer.bytes < team.limits->fetched_bytes) return {buffer};
-  const int many = is_piece || buffer.bytes >= tuning.piece_bytes ? tuning.shared_piece_readers
-                                                                  : tuning.shared_readers;
-  const bool stages = buffer.layout || (readers >= many && buffer.space != Space::kSegment);
-  return {stages && buffer.bytes <= tuning.share_most_bytes ? builder.Stage(buffer) : buffer,
-          Handover::kFetched};
+Buffer HandOut(Builder& builder, const Team& team, const Buffer& buffer, int readers) {
+  const bool stages =
+      team.on_node && readers > 1 && buffer.bytes <= builder.tuning().most_staged_bytes;
+  return stages ? builder.Share(buffer) : buffer;
 }
 
 void BcastIn(Builder& builder, const Team& team, int root, const Buffer& buffer) {
-  if (team.size <= 2 || buffer.bytes < team.limits->split_bcast_bytes) {
+  if (team.size <= 2 || buffer.bytes <= team.limits->eager_bytes) {
     BcastByTree(builder, team, Tree(team, root), buffer);
     return;
   }
@@ -87,12 +82,12 @@ void BcastIn(Builder& builder, const Team& team, int root, const Buffer& buffer)
 }
 
 void BcastLocally(Builder& builder, int root, const Buffer& buffer) {
-  const Cohort& cohort = builder.cohort();
-  if (cohort.one_node()) {
-    BcastIn(builder, cohort.Everyone(), root, buffer);
+  const CommLayout& comm_layout = builder.comm_layout();
+  if (comm_layout.one_node()) {
+    BcastIn(builder, comm_layout.Everyone(), root, buffer);
     return;
   }
-  const Levels levels = cohort.LevelsFor(root);
+  const Levels levels = comm_layout.LevelsFor(root);
   if (levels.leads()) {
     BcastIn(builder, levels.leaders, levels.root, buffer);
     builder.WaitForReceives();
@@ -101,13 +96,13 @@ void BcastLocally(Builder& builder, int root, const Buffer& buffer) {
 }
 
 void Bcast(Builder& builder, const Buffer& buffer, int root) {
-  const Cohort& cohort = builder.cohort();
-  if (!cohort.inter()) {
+  const CommLayout& comm_layout = builder.comm_layout();
+  if (!comm_layout.inter()) {
     BcastLocally(builder, root, buffer);
-  } else if (root == cohort.rank()) {
-    builder.Send(cohort.Remote(0), buffer);
+  } else if (root == comm_layout.rank()) {
+    builder.Send(comm_layout.Remote(0), buffer);
   } else {
-    if (cohort.rank() == 0) builder.Receive(root, buffer);
+    if (comm_layout.rank() == 0) builder.Receive(root, buffer);
     builder.WaitForReceives();
     BcastLocally(builder, 0, buffer);
   }

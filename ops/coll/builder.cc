@@ -29,7 +29,7 @@ void* Builder::Allocate(uint64_t bytes) {
 
 void Builder::CopyAroundReceives(const Buffer& source, const Buffer& target) {
   if (source.layout || target.layout || source.bytes != target.bytes ||
-      source.bytes < cohort_.node_limits().share_least_bytes || SameMemory(source, target)) {
+      source.bytes <= comm_layout_.node_limits().queued_bytes || SameMemory(source, target)) {
     return Copy(source, target);
   }
   const uint64_t half = source.bytes / 2 / shm::kCacheLine * shm::kCacheLine;

@@ -6,7 +6,8 @@
 #include <optional>
 #include <utility>
 
-#include "ops/coll/cohort.h"
+#include <algorithm>
+#include "ops/coll/comm_layout.h"
 #include "ops/coll/items.h"
 #include "ops/coll/plan.h"
 
@@ -15,20 +16,25 @@ namespace mpid::ops::coll {
 class Builder {
  public:
   // `plan` is empty, and does not move while the builder is in use.
-  Builder(Plan& plan, const Cohort& cohort, Context context, int64_t tag)
-      : plan_(plan), cohort_(cohort), next_scratch_(&plan.scratch_) {
-    plan.schedule_->key = {context.On(Plane::kCollective), tag, cohort.Number(cohort.rank())};
+  Builder(Plan& plan, const CommLayout& comm_layout, Context context, int64_t tag)
+      : plan_(plan), comm_layout_(comm_layout), next_scratch_(&plan.scratch_) {
+    plan.schedule_->key = {context.On(Plane::kCollective), tag,
+                           comm_layout.Number(comm_layout.rank())};
   }
 
-  const Cohort& cohort() const { return cohort_; }
-  const Tuning& tuning() const { return cohort_.tuning(); }
+  const CommLayout& comm_layout() const { return comm_layout_; }
+  const Tuning& tuning() const { return comm_layout_.tuning(); }
+
+  // How many of `count` items, `bytes` in all, go into each of the fewest even pieces of up to
+  // `limit` bytes.
+  uint64_t CountInPiece(uint64_t count, uint64_t bytes, uint64_t limit) const {
+    if (bytes <= limit) return count;
+    return (count - 1) / std::min(tuning().most_pieces, (bytes - 1) / limit + 1) + 1;
+  }
 
   // Both sides know when a message would be empty, and leave it out.
-  void Send(int peer, const Buffer& source, Handover handover = Handover::kEither) {
-    if (source.bytes == 0) return;
-    Step& step = AppendMessage(StepKind::kSend, peer);
-    step.source = source;
-    step.handover = handover;
+  void Send(int peer, const Buffer& source) {
+    if (source.bytes != 0) AppendMessage(StepKind::kSend, peer).source = source;
   }
   void Receive(int peer, const Buffer& target) {
     if (target.bytes != 0) AppendMessage(StepKind::kReceive, peer).target = target;
@@ -45,7 +51,7 @@ class Builder {
   }
 
   // For the rank's own block in an exchange, after its sends and receives. A long one is copied in
-  // halves, one while the envelopes travel and one while the answers do.
+  // halves, one while the RTS records travel and one while the answers do.
   void CopyAroundReceives(const Buffer& source, const Buffer& target);
 
   // Says that each message goes straight into the program's block for it.
@@ -67,9 +73,9 @@ class Builder {
     return step;
   }
   Step& AppendMessage(StepKind kind, int peer) {
-    const ProcessId process = cohort_.Process(peer);
+    const ProcessId process = comm_layout_.Process(peer);
     Step& step = Append(kind);
-    step.source_rank = cohort_.Number(peer);
+    step.source_rank = comm_layout_.Number(peer);
     step.destination = process;
     return step;
   }
@@ -95,7 +101,7 @@ class Builder {
   // The copy is in `room`, if that is given, and else in new scratch memory.
   Buffer Share(const Buffer& source, const std::optional<Buffer>& room = {}) {
     const bool reachable = source.space == Space::kSegment && !source.layout;
-    if (reachable || source.bytes < cohort_.node_limits().share_least_bytes) return source;
+    if (reachable || source.bytes <= comm_layout_.node_limits().queued_bytes) return source;
     if (!room) return Stage(source);
     Copy(source, *room);
     return *room;
@@ -117,7 +123,7 @@ class Builder {
   void* Allocate(uint64_t bytes);
 
   Plan& plan_;
-  const Cohort& cohort_;
+  const CommLayout& comm_layout_;
   Plan::Scratch** next_scratch_;
   bool waits_ = false;
   bool waits_for_receives_ = false;

@@ -1,10 +1,10 @@
 // The collectives. Each appends this rank's steps to a builder, and is defined with its algorithms
 // in the file of its name. They depend on nothing but their arguments.
 //
-// A root is a peer of the cohort. On an intercommunicator it is this rank, or one of the remote
-// group; the other ranks of the root's group take no part. Arguments that the standard calls
-// insignificant at a rank are not read there. To work in place, pass the same memory for what is
-// sent and for where it belongs in the result.
+// A root is a peer of the communicator layout. On an intercommunicator it is this rank, or one of
+// the remote group; the other ranks of the root's group take no part. Arguments that the standard
+// calls insignificant at a rank are not read there. To work in place, pass the same memory for what
+// is sent and for where it belongs in the result.
 #pragma once
 
 #include <cstdint>
@@ -44,6 +44,15 @@ void Scan(Builder& builder, const Operation& operation, const Items& input, cons
           uint64_t count);
 void Exscan(Builder& builder, const Operation& operation, const Items& input, const Items& output,
             uint64_t count);
+
+// A leader's part between the nodes, for ranks that do the rest in shared memory. The elements have
+// no holes.
+void BarrierAmongLeaders(Builder& builder);
+void AllreduceAmongLeaders(Builder& builder, Reduction reduction, const Items& input,
+                           const Items& output, uint64_t count);
+
+// From this size, each member of a team reduces one part of a vector.
+uint64_t SplitReductionBytes(const Tuning& tuning, const Team& team);
 
 // Ranks in the order of their blocks. A negative one is no process.
 struct Neighbors {

@@ -118,7 +118,7 @@ void ForEachSlab(Builder& builder, const Operation& operation, const Items& inpu
                  const Items& output, uint64_t count, uint64_t slab_bytes, Reduce reduce) {
   const uint64_t bytes = count * input.size();
   if (bytes == 0) return;
-  const uint64_t slab = builder.tuning().CountInPiece(count, bytes, slab_bytes);
+  const uint64_t slab = builder.CountInPiece(count, bytes, slab_bytes);
   const Builder::ScratchMark mark = builder.Mark();
   for (uint64_t done = 0; done < count; done += slab) {
     if (done != 0) builder.Rewind(mark);

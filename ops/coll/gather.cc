@@ -16,8 +16,8 @@ void GatherByLevels(Builder& builder, const Levels& levels, const Buffer& own, c
 }
 
 void GatherByTree(Builder& builder, const Buffer& own, const Blocks& all, int root) {
-  const Levels levels = builder.cohort().LevelsFor(root);
-  if (root == builder.cohort().rank()) {
+  const Levels levels = builder.comm_layout().LevelsFor(root);
+  if (root == builder.comm_layout().rank()) {
     const LinedUp result(builder, all, LinedUp::Group::kLocal);
     GatherByLevels(builder, levels, own, result.row());
     result.Store();
@@ -54,17 +54,16 @@ void GatherIn(Builder& builder, const Team& team, const Tree& tree, const Buffer
 }
 
 void Gatherv(Builder& builder, const Buffer& own, const Blocks& all, int root) {
-  const Cohort& cohort = builder.cohort();
+  const CommLayout& comm_layout = builder.comm_layout();
   builder.AllowShortMessages();
-  if (root != cohort.rank()) {
-    const bool goes_on = cohort.size() <= cohort.Everyone().limits->buffered_gather_members;
-    builder.Send(root, own, goes_on ? Handover::kBuffered : Handover::kEither);
-  } else if (cohort.inter()) {
-    for (int rank = 0; rank < cohort.remote_size(); ++rank) {
-      builder.Receive(cohort.Remote(rank), all[rank]);
+  if (root != comm_layout.rank()) {
+    builder.Send(root, own);
+  } else if (comm_layout.inter()) {
+    for (int rank = 0; rank < comm_layout.remote_size(); ++rank) {
+      builder.Receive(comm_layout.Remote(rank), all[rank]);
     }
   } else {
-    for (int rank = 0; rank < cohort.size(); ++rank) {
+    for (int rank = 0; rank < comm_layout.size(); ++rank) {
       if (rank != root) builder.Receive(rank, all[rank]);
     }
     builder.Copy(own, all[root]);
@@ -72,36 +71,36 @@ void Gatherv(Builder& builder, const Buffer& own, const Blocks& all, int root) {
 }
 
 void GatherToRemote(Builder& builder, const Buffer& own, int root) {
-  const Cohort& cohort = builder.cohort();
-  if (GathersDirectly(builder, cohort.size(), own.bytes)) {
+  const CommLayout& comm_layout = builder.comm_layout();
+  if (GathersDirectly(builder, comm_layout.size(), own.bytes)) {
     builder.Send(root, own);
     return;
   }
-  const Buffer all =
-      builder.Scratch(cohort.rank() == 0 ? own.bytes * static_cast<uint64_t>(cohort.size()) : 0);
+  const Buffer all = builder.Scratch(
+      comm_layout.rank() == 0 ? own.bytes * static_cast<uint64_t>(comm_layout.size()) : 0);
   GatherByTree(builder, own, {Items::Of(all, own.bytes), 1}, 0);
   builder.WaitForReceives();
   builder.Send(root, all);
 }
 
 void GatherFromRemote(Builder& builder, const Blocks& all) {
-  const Cohort& cohort = builder.cohort();
-  if (GathersDirectly(builder, cohort.remote_size(), all[0].bytes)) {
-    for (int rank = 0; rank < cohort.remote_size(); ++rank)
-      builder.Receive(cohort.Remote(rank), all[rank]);
+  const CommLayout& comm_layout = builder.comm_layout();
+  if (GathersDirectly(builder, comm_layout.remote_size(), all[0].bytes)) {
+    for (int rank = 0; rank < comm_layout.remote_size(); ++rank)
+      builder.Receive(comm_layout.Remote(rank), all[rank]);
   } else {
-    builder.Receive(cohort.Remote(0), all.Run(0, cohort.remote_size()));
+    builder.Receive(comm_layout.Remote(0), all.Run(0, comm_layout.remote_size()));
   }
 }
 
 void Gather(Builder& builder, const Buffer& own, const Blocks& all, int root) {
-  const Cohort& cohort = builder.cohort();
-  const bool is_root = root == cohort.rank();
-  if (cohort.inter() && is_root) {
+  const CommLayout& comm_layout = builder.comm_layout();
+  const bool is_root = root == comm_layout.rank();
+  if (comm_layout.inter() && is_root) {
     GatherFromRemote(builder, all);
-  } else if (cohort.inter()) {
+  } else if (comm_layout.inter()) {
     GatherToRemote(builder, own, root);
-  } else if (GathersDirectly(builder, cohort.size(), is_root ? all[0].bytes : own.bytes)) {
+  } else if (GathersDirectly(builder, comm_layout.size(), is_root ? all[0].bytes : own.bytes)) {
     Gatherv(builder, own, all, root);
   } else {
     GatherByTree(builder, own, all, root);

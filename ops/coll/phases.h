@@ -14,13 +14,8 @@
 
 namespace mpid::ops::coll {
 
-// How to send one buffer to so many members.
-struct Handout {
-  Buffer source;
-  Handover handover = Handover::kEither;
-};
-Handout HandOut(Builder& builder, const Team& team, const Buffer& buffer, int readers,
-                bool is_piece = false);
+// What to send so many members: the buffer, or a copy in the segment for them all to fetch.
+Buffer HandOut(Builder& builder, const Team& team, const Buffer& buffer, int readers);
 
 void BcastIn(Builder& builder, const Team& team, int root, const Buffer& buffer);
 // To the whole local group, in two levels. `root` is a rank.
@@ -36,10 +31,11 @@ void ScatterIn(Builder& builder, const Team& team, const Tree& tree, const Row& 
 Row RelayRow(Builder& builder, const Levels& levels, uint64_t bytes);
 // Whether `blocks` equal blocks of `bytes` go between the root and each rank, not along a tree.
 inline bool GathersDirectly(const Builder& builder, int blocks, uint64_t bytes) {
-  const Cohort& cohort = builder.cohort();
+  const CommLayout& comm_layout = builder.comm_layout();
   // One group of an intercommunicator does not know where the other runs.
-  const Limits& limits = cohort.inter() ? builder.tuning().network : *cohort.Everyone().limits;
-  return blocks <= limits.direct_members || bytes >= builder.tuning().direct_gather_bytes;
+  const Limits& limits =
+      comm_layout.inter() ? comm_layout.network_limits() : *comm_layout.Everyone().limits;
+  return blocks <= limits.direct_members || bytes >= builder.tuning().cheap_copy_bytes;
 }
 // On an intercommunicator: the two sides of a gather of equal blocks. `root` is a remote peer.
 void GatherToRemote(Builder& builder, const Buffer& own, int root);
@@ -55,8 +51,8 @@ void AllgatherIn(Builder& builder, const Team& team, const Buffer& own, const Ro
 bool SplitsReduction(const Combiner& combiner, const Team& team, uint64_t count);
 // Whether the operation may be applied inside each node first.
 inline bool ReducesByNode(const Combiner& combiner) {
-  const Cohort& cohort = combiner.builder().cohort();
-  return !cohort.one_node() && (cohort.consecutive() || combiner.commutative());
+  const CommLayout& comm_layout = combiner.builder().comm_layout();
+  return !comm_layout.one_node() && (comm_layout.consecutive() || combiner.commutative());
 }
 
 // Scratch for the blocks of a member's branch.

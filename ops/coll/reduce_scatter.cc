@@ -1,6 +1,6 @@
 // MPI_Reduce_scatter and MPI_Reduce_scatter_block. A small team exchanges its blocks directly; a
-// large one halves the blocks that each member answers for in every round. Long blocks on a crowded
-// node go round a ring, a piece of each at a time.
+// large one halves the blocks that each member answers for in every round. Long blocks on an
+// oversubscribed node go round a ring, a piece of each at a time.
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -15,7 +15,7 @@ void ReduceScatterDirectly(Combiner& combiner, const Team& team, const Row& inpu
                            const Items& result) {
   Builder& builder = combiner.builder();
   const bool shares = team.on_node && team.size > 2 &&
-                      input.Run(0, team.size).bytes <= builder.tuning().share_most_bytes;
+                      input.Run(0, team.size).bytes <= builder.tuning().most_staged_bytes;
   for (int distance = 1; distance < team.size; ++distance) {
     const int to = team.After(team.self, distance);
     builder.Send(team.Rank(to), shares ? builder.Share(input[to]) : input[to]);
@@ -44,8 +44,8 @@ void ReduceScatterByRing(Combiner& combiner, const Team& team, const Row& input,
   uint64_t most = 0;
   for (int member = 0; member < team.size; ++member)
     most = std::max(most, input.cuts.Count(member));
-  const Tuning& tuning = builder.tuning();
-  const uint64_t piece = tuning.CountInPiece(most, combiner.Bytes(most), tuning.ring_piece_bytes);
+  const uint64_t piece =
+      builder.CountInPiece(most, combiner.Bytes(most), builder.tuning().piece_bytes);
   // The same two throughout, which then stay in the cache.
   const std::array sums{combiner.Scratch(piece), combiner.Scratch(piece)};
   for (uint64_t done = 0; done < most; done += piece) {
@@ -102,9 +102,9 @@ void ReduceScatterByTree(Combiner& combiner, const Team& team, const Row& input,
 
 void ReduceScatterByNode(Combiner& combiner, const Row& input, const Items& result) {
   Builder& builder = combiner.builder();
-  const Levels levels = builder.cohort().LevelsFor(0);
-  const Items sum =
-      ReduceOnNode(combiner, levels, input.items, input.cuts.Count(0, builder.cohort().size()));
+  const Levels levels = builder.comm_layout().LevelsFor(0);
+  const Items sum = ReduceOnNode(combiner, levels, input.items,
+                                 input.cuts.Count(0, builder.comm_layout().size()));
   const Tree tree(levels.node, 0);
   const Row blocks = BranchRow(combiner, tree, input.cuts.By(levels.node));
   if (levels.leads()) {
@@ -116,7 +116,7 @@ void ReduceScatterByNode(Combiner& combiner, const Row& input, const Items& resu
 }
 
 void ReduceScatterAcross(Combiner& combiner, const Row& input, const Items& result) {
-  const Team team = combiner.builder().cohort().Everyone();
+  const Team team = combiner.builder().comm_layout().Everyone();
   const Tree tree(team, 0);
   const Row sums = BranchRow(combiner, tree, input.cuts);
   ReduceAcross(combiner, input.items, sums.items, input.cuts.Count(0, team.size));
@@ -125,22 +125,22 @@ void ReduceScatterAcross(Combiner& combiner, const Row& input, const Items& resu
 
 void ReduceScatterCuts(Builder& builder, const Operation& operation, const Items& input,
                        const Items& output, const Cuts& cuts) {
-  const Cohort& cohort = builder.cohort();
-  const uint64_t total = cuts.Count(0, cohort.size());
+  const CommLayout& comm_layout = builder.comm_layout();
+  const uint64_t total = cuts.Count(0, comm_layout.size());
   if (total * input.size() == 0) return;
-  const uint64_t count = cuts.Count(cohort.rank());
+  const uint64_t count = cuts.Count(comm_layout.rank());
   Combiner combiner(builder, operation, input);
   const Row row{combiner.Load(input, total), cuts};
   // In place, the result replaces blocks that others have yet to receive.
   const Items result =
       input == output ? combiner.Scratch(count) : combiner.ResultFor(output, count);
-  if (cohort.inter()) {
+  if (comm_layout.inter()) {
     ReduceScatterAcross(combiner, row, result);
-  } else if (!cohort.one_node() && cohort.consecutive() &&
-             combiner.Bytes(total) <= builder.tuning().share_most_bytes) {
+  } else if (!comm_layout.one_node() && comm_layout.consecutive() &&
+             combiner.Bytes(total) <= builder.tuning().most_staged_bytes) {
     ReduceScatterByNode(combiner, row, result);
   } else {
-    ReduceScatterIn(combiner, cohort.Everyone(), row, result);
+    ReduceScatterIn(combiner, comm_layout.Everyone(), row, result);
   }
   builder.Wait();
   combiner.Store(result, output, count);
@@ -151,8 +151,8 @@ void ReduceScatterCuts(Builder& builder, const Operation& operation, const Items
 void ReduceScatterIn(Combiner& combiner, const Team& team, const Row& input, const Items& result) {
   const uint64_t mean_bytes =
       combiner.Bytes(input.cuts.Count(0, team.size)) / static_cast<uint64_t>(team.size);
-  if (team.size > 2 && team.size <= combiner.builder().tuning().ring_members &&
-      combiner.commutative() && mean_bytes >= team.limits->ring_reduce_bytes) {
+  if (team.size > 2 && team.size <= team.limits->direct_members && team.limits->oversubscribed &&
+      combiner.commutative() && mean_bytes > combiner.builder().tuning().cheap_copy_bytes) {
     ReduceScatterByRing(combiner, team, input, result);
   } else if (team.size <= team.limits->direct_members) {
     ReduceScatterDirectly(combiner, team, input, result);
@@ -166,7 +166,7 @@ void ReduceScatterIn(Combiner& combiner, const Team& team, const Row& input, con
 void ReduceScatter(Builder& builder, const Operation& operation, const Items& input,
                    const Items& output, IntArray counts) {
   ReduceScatterCuts(builder, operation, input, output,
-                    Cuts::Listed(builder, builder.cohort().size(),
+                    Cuts::Listed(builder, builder.comm_layout().size(),
                                  [&](int rank) { return static_cast<uint64_t>(counts[rank]); }));
 }
 

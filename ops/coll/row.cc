@@ -5,8 +5,9 @@ namespace mpid::ops::coll {
 LinedUp::LinedUp(Builder& builder, const Blocks& blocks, Group group)
     : builder_(builder),
       blocks_(blocks),
-      size_(group == Group::kLocal ? builder.cohort().size() : builder.cohort().remote_size()),
-      by_position_(group == Group::kLocal && !builder.cohort().consecutive()),
+      size_(group == Group::kLocal ? builder.comm_layout().size()
+                                   : builder.comm_layout().remote_size()),
+      by_position_(group == Group::kLocal && !builder.comm_layout().consecutive()),
       row_{blocks.items(), Cuts::Each(blocks.Count(0))} {
   if (blocks.regular()) {
     in_scratch_ = by_position_;

@@ -12,9 +12,11 @@ namespace mpid::ops::coll {
 class Cuts {
  public:
   static Cuts Each(uint64_t count) { return {count, 0, nullptr}; }
-  // `total` items in `parts` blocks of nearly equal size.
+  // `total` items in `parts` blocks of nearly equal size. Any further blocks are empty.
   static Cuts Even(uint64_t total, int parts) {
-    return {total / static_cast<uint64_t>(parts), total % static_cast<uint64_t>(parts), nullptr};
+    Cuts cuts{total / static_cast<uint64_t>(parts), total % static_cast<uint64_t>(parts), nullptr};
+    cuts.parts_ = parts;
+    return cuts;
   }
   // Block i has count(i) items.
   template <typename Count>
@@ -34,7 +36,8 @@ class Cuts {
   }
 
   int64_t Start(int block) const {
-    const auto index = static_cast<uint64_t>(bounds_ == nullptr ? first_ + block : bounds_[block]);
+    const auto index = static_cast<uint64_t>(
+        std::min(parts_, bounds_ == nullptr ? first_ + block : bounds_[block]));
     return static_cast<int64_t>(starts_ == nullptr ? index * each_ + std::min(index, longer_)
                                                    : starts_[index]);
   }
@@ -50,6 +53,7 @@ class Cuts {
   uint64_t each_;
   uint64_t longer_;  // So many blocks at the start have one item more.
   const uint64_t* starts_;
+  int parts_ = INT32_MAX;
   int first_ = 0;
   const int* bounds_ = nullptr;
 };
@@ -90,7 +94,9 @@ class LinedUp {
   void Store() const;
 
  private:
-  int RankAt(int index) const { return by_position_ ? builder_.cohort().RankAt(index) : index; }
+  int RankAt(int index) const {
+    return by_position_ ? builder_.comm_layout().RankAt(index) : index;
+  }
 
   Builder& builder_;
   const Blocks& blocks_;

@@ -1,7 +1,7 @@
-// MPI_Scan and MPI_Exscan. Short vectors take recursive doubling. Long ones, and all on a crowded
-// node, pass down a chain inside the node, which applies the operation only once for each rank.
-// Across nodes, the leaders scan their nodes' sums, and each rank puts its node's prefix before its
-// own.
+// MPI_Scan and MPI_Exscan. Short vectors take recursive doubling. Long ones, and all on an
+// oversubscribed node, pass down a chain inside the node, which applies the operation only once for
+// each rank. Across nodes, the leaders scan their nodes' sums, and each rank puts its node's prefix
+// before its own.
 #include <bit>
 
 #include "ops/coll/collectives.h"
@@ -13,7 +13,8 @@ namespace {
 enum class Prefix : uint8_t { kInclusive, kExclusive };
 
 bool IsChain(const Team& team, uint64_t bytes) {
-  return team.size <= team.limits->direct_members && bytes >= team.limits->chain_scan_bytes;
+  return team.on_node && team.size <= team.limits->direct_members &&
+         (team.limits->oversubscribed || bytes >= team.limits->eager_bytes);
 }
 
 // Over the members from `first` on.
@@ -24,7 +25,7 @@ void ScanFrom(Combiner& combiner, const Team& team, int first, const Items& inpu
     if (before > 0) combiner.Receive(team.Rank(team.self - 1), Side::kLeft, input, result, count);
     const Buffer sum = (before > 0 ? result : input).Take(count);
     if (team.self + 1 < team.size) {
-      combiner.builder().Send(team.Rank(team.self + 1), sum, Handover::kBuffered);
+      combiner.builder().Send(team.Rank(team.self + 1), sum);
     }
     combiner.builder().Copy(sum, result.Take(count));
     return;
@@ -33,8 +34,7 @@ void ScanFrom(Combiner& combiner, const Team& team, int first, const Items& inpu
                     static_cast<int>(std::bit_width(static_cast<unsigned>(before))));
   for (int distance = 1; distance < team.size - first; distance *= 2) {
     if (distance < team.size - team.self) {
-      combiner.builder().Send(team.Rank(team.self + distance), partials.current(),
-                              Handover::kBuffered);
+      combiner.builder().Send(team.Rank(team.self + distance), partials.current());
     }
     if (distance <= before) partials.Receive(team.Rank(team.self - distance), Side::kLeft);
   }
@@ -60,7 +60,7 @@ void ScanIn(Combiner& combiner, const Team& team, Prefix prefix, const Items& in
 void ScanByNode(Combiner& combiner, Prefix prefix, const Items& input, const Items& result,
                 uint64_t count) {
   Builder& builder = combiner.builder();
-  const Levels levels = builder.cohort().LevelsFor(0);
+  const Levels levels = builder.comm_layout().LevelsFor(0);
   const Items sum = ReduceOnNode(combiner, levels, input, count);
   const Items earlier_nodes = combiner.Scratch(count);
   if (levels.leads())
@@ -80,20 +80,21 @@ void ScanByNode(Combiner& combiner, Prefix prefix, const Items& input, const Ite
 
 void ScanAll(Builder& builder, const Operation& operation, Prefix prefix, const Items& input,
              const Items& output, uint64_t count) {
-  const Cohort& cohort = builder.cohort();
+  const CommLayout& comm_layout = builder.comm_layout();
   const auto scan = [&](Combiner& combiner, const Items& in, const Items& out, uint64_t slab) {
     const Items own = combiner.Load(in, slab);
     const Items result = combiner.ResultFor(out, slab);
-    if (!cohort.one_node() && cohort.consecutive() && cohort.largest_node() > 1) {
+    if (!comm_layout.one_node() && comm_layout.consecutive() && comm_layout.largest_node() > 1) {
       ScanByNode(combiner, prefix, own, result, slab);
     } else {
-      ScanIn(combiner, cohort.Everyone(), prefix, own, result, slab);
+      ScanIn(combiner, comm_layout.Everyone(), prefix, own, result, slab);
     }
-    if (prefix == Prefix::kInclusive || cohort.rank() != 0) combiner.Store(result, out, slab);
+    if (prefix == Prefix::kInclusive || comm_layout.rank() != 0) combiner.Store(result, out, slab);
   };
   // A chain passes each piece on while it is still in a cache, and its members work at once.
   const Tuning& tuning = builder.tuning();
-  const bool in_pieces = cohort.one_node() && IsChain(cohort.Everyone(), tuning.piece_bytes);
+  const bool in_pieces =
+      comm_layout.one_node() && IsChain(comm_layout.Everyone(), tuning.piece_bytes);
   ForEachSlab(builder, operation, input, output, count,
               in_pieces ? tuning.piece_bytes : tuning.slab_bytes, scan);
 }

@@ -17,9 +17,9 @@ void ScatterByLevels(Builder& builder, const Levels& levels, const Row& row, con
 }
 
 void ScatterByTree(Builder& builder, const Blocks& all, const Buffer& own, int root) {
-  const Cohort& cohort = builder.cohort();
-  const Levels levels = cohort.LevelsFor(root);
-  if (root != cohort.rank()) {
+  const CommLayout& comm_layout = builder.comm_layout();
+  const Levels levels = comm_layout.LevelsFor(root);
+  if (root != comm_layout.rank()) {
     ScatterByLevels(builder, levels, RelayRow(builder, levels, own.bytes), own);
     return;
   }
@@ -28,7 +28,7 @@ void ScatterByTree(Builder& builder, const Blocks& all, const Buffer& own, int r
   // In place, the root's buffer is only read.
   const bool in_place = SameMemory(own, all[root]);
   ScatterByLevels(builder, levels, source.row(),
-                  in_place ? source.row()[cohort.PositionOf(root)] : own);
+                  in_place ? source.row()[comm_layout.PositionOf(root)] : own);
 }
 
 }  // namespace
@@ -51,16 +51,16 @@ void ScatterIn(Builder& builder, const Team& team, const Tree& tree, const Row& 
 }
 
 void Scatterv(Builder& builder, const Blocks& all, const Buffer& own, int root) {
-  const Cohort& cohort = builder.cohort();
+  const CommLayout& comm_layout = builder.comm_layout();
   builder.AllowShortMessages();
-  if (root != cohort.rank()) {
+  if (root != comm_layout.rank()) {
     builder.Receive(root, own);
-  } else if (cohort.inter()) {
-    for (int rank = 0; rank < cohort.remote_size(); ++rank) {
-      builder.Send(cohort.Remote(rank), all[rank]);
+  } else if (comm_layout.inter()) {
+    for (int rank = 0; rank < comm_layout.remote_size(); ++rank) {
+      builder.Send(comm_layout.Remote(rank), all[rank]);
     }
   } else {
-    for (int rank = 0; rank < cohort.size(); ++rank) {
+    for (int rank = 0; rank < comm_layout.size(); ++rank) {
       if (rank != root) builder.Send(rank, all[rank]);
     }
     builder.Copy(all[root], own);
@@ -68,18 +68,19 @@ void Scatterv(Builder& builder, const Blocks& all, const Buffer& own, int root) 
 }
 
 void Scatter(Builder& builder, const Blocks& all, const Buffer& own, int root) {
-  const Cohort& cohort = builder.cohort();
-  const bool is_root = root == cohort.rank();
-  const int blocks = cohort.inter() && is_root ? cohort.remote_size() : cohort.size();
+  const CommLayout& comm_layout = builder.comm_layout();
+  const bool is_root = root == comm_layout.rank();
+  const int blocks =
+      comm_layout.inter() && is_root ? comm_layout.remote_size() : comm_layout.size();
   if (GathersDirectly(builder, blocks, is_root ? all[0].bytes : own.bytes)) {
     Scatterv(builder, all, own, root);
-  } else if (!cohort.inter()) {
+  } else if (!comm_layout.inter()) {
     ScatterByTree(builder, all, own, root);
   } else if (is_root) {
-    builder.Send(cohort.Remote(0), all.Run(0, blocks));
+    builder.Send(comm_layout.Remote(0), all.Run(0, blocks));
   } else {
     const Buffer arrived =
-        builder.Scratch(cohort.rank() == 0 ? own.bytes * static_cast<uint64_t>(blocks) : 0);
+        builder.Scratch(comm_layout.rank() == 0 ? own.bytes * static_cast<uint64_t>(blocks) : 0);
     builder.Receive(root, arrived);
     builder.WaitForReceives();
     ScatterByTree(builder, {Items::Of(arrived, own.bytes), 1}, own, 0);

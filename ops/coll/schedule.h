@@ -29,19 +29,11 @@ enum class StepKind : uint8_t {
   kUserReduce,
 };
 
-// How a message that is short enough to be buffered should reach a rank of the same node.
-enum class Handover : uint8_t {
-  kEither,
-  kFetched,   // The receiver copies it from where it is, as when several need the same.
-  kBuffered,  // The sender goes on without it, as in a chain.
-};
-
 struct Step {
   StepKind kind{};
-  bool waits = false;                     // Starts only when every earlier step has ended.
-  bool waits_for_receives = false;        // Likewise, but earlier sends may still be in flight.
-  bool swapped = false;                   // kReceiveReduce: target = operand (op) message.
-  Handover handover = Handover::kEither;  // kSend.
+  bool waits = false;               // Starts only when every earlier step has ended.
+  bool waits_for_receives = false;  // Likewise, but earlier sends may still be in flight.
+  bool swapped = false;             // kReceiveReduce: target = operand (op) message.
   int32_t source_rank = 0;
   ProcessId destination;  // On a receive, the process that has `source_rank`.
   uint64_t count = 0;

@@ -13,7 +13,7 @@ namespace mpid::ops {
 Actor Actor::Rank(const Site& site, Endpoint& endpoint) {
   // Relaxed: the worker set it before it answered the attach.
   const bool same_pid_namespace = endpoint.pid.load(std::memory_order_relaxed) == getpid();
-  // Valgrind would miss a peer's share of a direct copy, and report padding in this rank's.
+  // Valgrind would miss a peer's share of a CMA copy, and report padding in this rank's.
   return {site, endpoint, RankMemory::Own(), true, same_pid_namespace && RUNNING_ON_VALGRIND == 0};
 }
 
@@ -29,36 +29,49 @@ Link& Actor::NewLink(ProcessId peer) {
   link.peer = peer;
   link.endpoint = site_.node().EndpointOf(peer);
   link.mailbox = shm::RefTo(link.endpoint ? &link.endpoint->mailbox : &site_.node().network);
+  if (link.endpoint) {
+    link.distance = peer == endpoint_.self
+                        ? Distance::kSelf
+                        : DistanceBetween(endpoint_.domain, link.endpoint->domain);
+  }
   endpoint_.links.Insert(pool(), link);
   return link;
 }
 
 void Actor::MakeRoom(Link& link, uint64_t record_bytes) {
   if (!link.channel) link.channel = shm::RefTo(pool().New<Channel>(endpoint_.self, link.peer));
-  const uint64_t share = std::max(std::bit_floor(kIdleQueueBytes / endpoint_.links.size()),
-                                  shm::Queue::kSmallestChunk);
-  ShrinkQueues(link, share);
-  // A writer is quickest on lines that have left its reader's cache, so a chunk holds many records.
-  const uint64_t wanted = std::max(shm::Queue::kUsualChunk, std::bit_floor(16 * record_bytes));
-  link.channel->queue.Reserve(pool(), record_bytes, std::min(share, wanted));
+  ShrinkQueues(link);
+  const uint64_t limit = shm::Segment::Current().IsTight()
+                             ? tuning::kSmallestChunk
+                             : shm::Queue::ChunkLimit(endpoint_.links.size(), record_bytes);
+  link.channel->queue.Reserve(pool(), record_bytes, limit);
   if (!std::exchange(link.is_swollen, true)) endpoint_.swollen.Append(link);
 }
 
-// Memory that is needed for one link comes from those that have had it before. Each takes two
-// visits: one to end its long chunk, and one to take that back when its reader has left it.
-void Actor::ShrinkQueues(const Link& spared, uint64_t share) {
-  constexpr int kVisits = 4;
+// A chunk that is over the link's share is ended, and comes back once the reader has left it.
+bool Actor::ShrinkQueue(Link& link, bool may_end_chunk) {
+  shm::Queue& queue = link.channel->queue;
+  queue.Trim(pool());
+  if (link.lost) return true;
+  const uint64_t share = shm::Queue::ChunkLimit(endpoint_.links.size(), shm::Record::kMaxSize);
+  if (may_end_chunk && queue.newest_chunk_size() >
+                           (shm::Segment::Current().IsTight() ? tuning::kSmallestChunk : share)) {
+    queue.Shrink(pool());
+    site_.Announce(*link.mailbox, *link.channel);
+  }
+  return queue.has_one_chunk();
+}
+
+// Memory that is needed for one link comes from those that have had it before. Each may take two
+// visits, so this goes on to the fourth that is not ready. Then two shrink for each that grows.
+void Actor::ShrinkQueues(const Link& spared) {
   shm::List<Link> again;
-  for (int visit = 0; visit < kVisits && !endpoint_.swollen.empty(); ++visit) {
+  for (int unready = 0; unready < 4 && !endpoint_.swollen.empty();) {
     Link& link = endpoint_.swollen.PopFront();
-    shm::Queue& queue = link.channel->queue;
-    queue.Trim(pool());
-    if (&link != &spared && !link.lost && queue.newest_chunk_size() > share) {
-      queue.Shrink(pool());
-      site_.Announce(*link.mailbox, *link.channel);
-    }
-    link.is_swollen = !queue.has_one_chunk() && !link.lost;
-    if (link.is_swollen) again.Append(link);
+    link.is_swollen = !ShrinkQueue(link, &link != &spared);
+    if (!link.is_swollen) continue;
+    again.Append(link);
+    ++unready;
   }
   while (!again.empty()) endpoint_.swollen.Append(again.PopFront());
 }
@@ -72,25 +85,25 @@ bool Actor::Refused() {
 bool Actor::Store(Operation& operation, const Buffer& buffer, uint64_t offset,
                   std::span<const std::byte> in) {
   const bool owed =
-      memory_.IsSlowToWrite(buffer, offset, in.size()) && endpoint_.attendance.TryEngage();
+      memory_.IsSlowToWrite(buffer, offset, in.size()) && endpoint_.waiter_count.TryEngage();
   if (!owed && Write(buffer, offset, in)) return true;
-  AssignChore({.kind = ChoreKind::kStore,
-               .owed = owed,
-               .operation = shm::RefTo(&operation),
-               .buffer = buffer,
-               .offset = offset,
-               .bytes = in.size()},
-              in.data());
+  AssignRankTask({.kind = RankTaskKind::kStore,
+                  .owed = owed,
+                  .operation = shm::RefTo(&operation),
+                  .buffer = buffer,
+                  .offset = offset,
+                  .bytes = in.size()},
+                 in.data());
   return false;
 }
 
-void Actor::AssignChore(const Chore& what, const std::byte* data) {
-  auto* chore = new (pool().Allocate(sizeof(Chore) + what.bytes)) Chore(what);
-  if (data != nullptr) std::memcpy(chore->data(), data, what.bytes);
-  auto* record = reinterpret_cast<ChoreRecord*>(
-      endpoint_.chores.Reserve(pool(), sizeof(ChoreRecord), shm::Queue::kSmallestChunk));
-  record->chore = shm::RefTo(chore);
-  endpoint_.chores.Publish(1, sizeof(ChoreRecord));
+void Actor::AssignRankTask(const RankTask& what, const std::byte* data) {
+  auto* task = new (pool().Allocate(sizeof(RankTask) + what.bytes)) RankTask(what);
+  if (data != nullptr) std::memcpy(task->data(), data, what.bytes);
+  auto* record = reinterpret_cast<RankTaskRecord*>(
+      endpoint_.rank_tasks.Reserve(pool(), sizeof(RankTaskRecord), tuning::kSmallestChunk));
+  record->task = shm::RefTo(task);
+  endpoint_.rank_tasks.Publish(1, sizeof(RankTaskRecord));
   has_news_ = true;
 }
 
@@ -116,6 +129,7 @@ void Actor::MakeRunnable(Operation& operation) {
 
 void Actor::CompleteStep(Operation& step) {
   Operation& schedule = *step.parent;
+  Assert(schedule.in_flight != 0, "a step's schedule to wait for it");
   schedule.fault = std::max(schedule.fault, step.fault);
   const bool last_receive =
       step.kind == OperationKind::kReceive && --schedule.receives_in_flight == 0;

@@ -1,5 +1,5 @@
 // Whoever holds an endpoint's baton, the rank or the worker, with the means that all protocols
-// share: links, records, the rank's memory, chores and completion.
+// share: links, records, the rank's memory, rank tasks and completion.
 #pragma once
 
 #include <cstddef>
@@ -7,14 +7,14 @@
 #include <span>
 #include <utility>
 
-#include "ops/endpoint/chore.h"
 #include "ops/endpoint/counters.h"
 #include "ops/endpoint/endpoint.h"
 #include "ops/endpoint/link.h"
 #include "ops/endpoint/node.h"
 #include "ops/endpoint/operation.h"
-#include "ops/endpoint/rank_memory.h"
+#include "ops/endpoint/rank_task.h"
 #include "ops/endpoint/records.h"
+#include "ops/p2p/rank_memory.h"
 
 namespace mpid::ops {
 
@@ -29,8 +29,11 @@ class Actor {
   bool is_rank() const { return is_rank_; }
   // Whether peers' process ids mean the same here as in the worker.
   bool knows_pids() const { return knows_pids_; }
-  // Whether ranks take turns on the cores, so that a peer is unlikely to be running just now.
-  bool TakesTurns() const { return site_.node().options.oversubscribed; }
+  const Profile& profile() const { return site_.node().options.profile; }
+  [[gnu::always_inline]] Protocol ProtocolFor(const SendFacts& send,
+                                              const ReceiveFacts* receive = nullptr) const {
+    return ChooseProtocol(profile(), site_.node().options.protocol, send, receive);
+  }
   void Count(Work work, uint64_t times = 1) { counters_.Count(work, times); }
 
   Link& LinkTo(ProcessId peer) {
@@ -46,7 +49,8 @@ class Actor {
   // Room for a record and `payload` bytes after it, to fill in and Send, or to abandon.
   template <typename T>
   T& Compose(Link& link, uint64_t payload = 0) {
-    if (!link.channel || !link.channel->queue.HasRoom(sizeof(T) + payload)) [[unlikely]] {
+    Assert(endpoint_.baton.held(), "the baton to be held by whoever sends");
+    if (!link.HasRoom(sizeof(T) + payload)) [[unlikely]] {
       MakeRoom(link, sizeof(T) + payload);
     }
     return *reinterpret_cast<T*>(link.channel->queue.ReserveInRoom(sizeof(T) + payload));
@@ -66,6 +70,9 @@ class Actor {
     if (bytes > shm::kCacheLine) link.channel->queue.PrepareNext(bytes);
   }
 
+  // Takes back what the link's reader has left. True if its queue has no more to give.
+  bool ShrinkQueue(Link& link, bool may_end_chunk);
+
   // As RankMemory's. After one refusal the worker stops asking.
   const RankMemory& memory() const { return memory_; }
   [[nodiscard]] bool Read(const Buffer& buffer, uint64_t offset, std::span<std::byte> out) {
@@ -75,16 +82,17 @@ class Actor {
     return memory_.Write(buffer, offset, in) || Refused();
   }
 
-  // Writes part of an operation's result, or has the rank do it. False if that is now a chore.
+  // Writes part of an operation's result, or has the rank do it. False if that is now a rank task.
   bool Store(Operation& operation, const Buffer& buffer, uint64_t offset,
              std::span<const std::byte> in);
 
-  // Hands the rank a chore. Its staged bytes start as a copy of `data`, if that is given.
-  void AssignChore(const Chore& what, const std::byte* data = nullptr);
+  // Hands the rank a rank task. Its staged bytes start as a copy of `data`, if that is given.
+  void AssignRankTask(const RankTask& what, const std::byte* data = nullptr);
 
   // Every operation begins and ends once. After Complete it is the rank's again.
   void Begin() { ++endpoint_.unfinished; }
   void Complete(Operation& operation) {
+    Assert(endpoint_.unfinished != 0 && !operation.IsDone(), "an operation to end once");
     --endpoint_.unfinished;
     if (operation.parent) {
       CompleteStep(operation);
@@ -100,7 +108,8 @@ class Actor {
   // Has the engine come back to an operation without a further record.
   void MakeRunnable(Operation& operation);
 
-  // Whether an operation has completed or a chore was assigned, which a sleeping rank must hear.
+  // Whether an operation has completed or a rank task was assigned, which a sleeping rank must
+  // hear.
   bool has_news() const { return has_news_; }
   // Has the rank relieve starved senders when it next has nothing to do.
   void AskForRelief() {
@@ -120,7 +129,7 @@ class Actor {
 
   [[gnu::cold]] Link& NewLink(ProcessId peer);
   [[gnu::cold]] void MakeRoom(Link& link, uint64_t record_bytes);
-  void ShrinkQueues(const Link& spared, uint64_t share);
+  void ShrinkQueues(const Link& spared);
   void CompleteStep(Operation& step);
   [[gnu::cold]] bool Refused();
 

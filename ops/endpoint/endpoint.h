@@ -8,16 +8,17 @@
 #include <cstdint>
 
 #include <array>
-#include "ops/endpoint/attendance.h"
+#include <utility>
 #include "ops/endpoint/counters.h"
+#include "ops/endpoint/debug_state.h"
 #include "ops/endpoint/link.h"
 #include "ops/endpoint/mailbox.h"
 #include "ops/endpoint/match_queues.h"
 #include "ops/endpoint/operation.h"
-#include "ops/endpoint/path_chooser.h"
-#include "ops/endpoint/showcase.h"
+#include "ops/endpoint/protocol_timer.h"
 #include "ops/endpoint/troubles.h"
 #include "ops/endpoint/under_way.h"
+#include "ops/endpoint/waiter_count.h"
 #include "ops/names.h"
 #include "ops/protocol.h"
 #include "shm/baton.h"
@@ -33,19 +34,33 @@ struct Endpoint {
   // Whether it needs serving while the rank is away. Under the baton.
   bool HasWork() const { return (unfinished | windows) != 0; }
 
+  // Takes out of the accounts what a link's peer will never refund.
+  void WriteOff(Link& link) {
+    credit_lent -= std::exchange(link.borrowed, 0);
+    if (link.endpoint) in_pipelines -= std::exchange(link.in_pipeline, 0);
+  }
+  // Messages. Eager ones are not counted as they come, which would cost them time.
+  uint64_t ReceivedBy(Protocol protocol) const {
+    if (protocol != Protocol::kEager) return received_by[static_cast<size_t>(protocol)].value();
+    uint64_t rest = by_rank.value(Work::kMatches) + by_worker.value(Work::kMatches);
+    for (const Tally& other : received_by) rest -= std::min(rest, other.value());
+    return rest;
+  }
+
   Mailbox mailbox;
 
   alignas(shm::kCacheLine) ProcessId self;
+  Domain domain;
   std::atomic<pid_t> pid{0};  // As the worker sees it; 0 unless the rank is attached.
   // The rank has failed, perhaps half way through a change, so nobody advances this any more.
   std::atomic<bool> lost{false};
 
-  shm::Queue commands;  // From the rank to the worker, in daemon mode.
-  shm::Queue chores;    // From the baton's holder to the rank.
+  shm::Queue commands;    // From the rank to the worker, in daemon mode.
+  shm::Queue rank_tasks;  // From the baton's holder to the rank.
 
   alignas(shm::kCacheLine) std::atomic<uint16_t> call{0};  // What the rank is in, for mpictl.
-  Attendance attendance;
-  Showcase showcase;
+  WaiterCount waiter_count;
+  DebugState debug_state;
 
   alignas(shm::kCacheLine) shm::Baton baton;
   // Threads of the rank that sleep in a wait. They look after the endpoint themselves.
@@ -62,11 +77,10 @@ struct Endpoint {
   UnexpectedMessages unexpected;
   shm::List<Operation> probes;
   LinkTable links;
-  shm::List<Link> swollen;      // Whose queues may hold more than their share of kIdleQueueBytes.
-  uint64_t links_offering = 0;  // That have Link::offers.
+  shm::List<Link> swollen;      // Whose queues may hold more than their share of kQueueBytesOfRank.
+  uint64_t links_with_rts = 0;  // That have Link::unanswered_rts.
   UnderWay under_way;
-  // For receives that take the bytes as they come, and for those that scatter or reduce them.
-  std::array<PathChooser, 2> choosers;
+  uint64_t in_pipelines = 0;  // Link::in_pipeline, of all links on the node.
   int64_t credit_lent = 0;
   int64_t credit_given = 0;
   bool gives_no_more = false;  // A sender is starved, but `credit_given` is at its limit.
@@ -75,9 +89,11 @@ struct Endpoint {
   uint64_t accesses_left_to_rank = 0;
   WorkCounters by_rank;
   WorkCounters by_worker;
-  Tally chores_done;
+  Tally rank_tasks_done;
   std::array<Tally, kProtocolNames.size()> received_by;  // Messages, by Protocol.
   shm::Pool pool;
+  // By Distance; for receives that take the bytes as they come, and for the others.
+  std::array<std::array<ProtocolTimer, 2>, kDistancesInNode> timers;
 };
 
 }  // namespace mpid::ops

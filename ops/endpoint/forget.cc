@@ -8,7 +8,7 @@ namespace {
 
 // Only an exchange that a failure has cut short leaves one so.
 bool IsInUse(const Endpoint& endpoint, const Link& link) {
-  bool used = !link.streams.empty() || !link.accesses.empty() || !link.locks.empty();
+  bool used = !link.pipeline.empty() || !link.accesses.empty() || !link.locks.empty();
   endpoint.under_way.ForEach(
       [&](const Operation& operation) { used = used || operation.link.get() == &link; });
   return used;
@@ -18,7 +18,7 @@ void Unlink(Node& node, Endpoint& endpoint, Link& link) {
   shm::Pool& pool = endpoint.pool;
   endpoint.links.Erase(link.peer);
   if (std::exchange(link.is_swollen, false)) endpoint.swollen.Remove(link);
-  endpoint.credit_lent -= link.borrowed;
+  endpoint.WriteOff(link);
   endpoint.credit_given -= std::exchange(link.given, 0);
   if (link.channel && !link.endpoint) {
     node.network.inbox.Drop([&link](const shm::Lane& lane) { return &lane == link.channel.get(); });
@@ -29,7 +29,7 @@ void Unlink(Node& node, Endpoint& endpoint, Link& link) {
   }
   if (IsInUse(endpoint, link)) {
     // It stays, and leads nowhere.
-    link.borrowed = 0;
+    link.distance = Distance::kNetwork;
     link.channel = {};
     link.unanswered = 0;
     link.endpoint = {};

@@ -5,13 +5,14 @@
 #include <atomic>
 #include <cstdint>
 
-#include "ops/endpoint/limits.h"
 #include "ops/endpoint/mailbox.h"
 #include "ops/endpoint/operation.h"
 #include "ops/names.h"
+#include "ops/profile.h"
 #include "shm/list.h"
 #include "shm/pool.h"
 #include "shm/ref.h"
+#include "tuning/tuning.h"
 
 namespace mpid::ops {
 
@@ -46,36 +47,39 @@ struct Link {
     const Volume owed = eager_owed.volume();
     return {settled.messages + owed.messages, settled.bytes + owed.bytes};
   }
-  const LinkLimits& limits() const { return endpoint ? kNearLimits : kFarLimits; }
-  bool IsSending() const { return offers != 0 || !streams.empty(); }
+  const tuning::Transport& limits() const { return endpoint ? tuning::kNode : tuning::kNetwork; }
+  bool HasRoom(uint64_t record_bytes) const {
+    return channel && channel->queue.HasRoom(record_bytes);
+  }
+  bool IsSending() const { return unanswered_rts != 0 || !pipeline.empty(); }
   void NoteSent(uint64_t record_bytes) {
-    constexpr uint64_t kFurthestReadAhead = 24 * shm::kCacheLine;
     unanswered = record_bytes > shm::kCacheLine
                      ? record_bytes
-                     : std::min(unanswered + shm::kCacheLine, kFurthestReadAhead);
+                     : std::min(unanswered + shm::kCacheLine, 2 * tuning::kPrefetchBytes);
   }
 
   ProcessId peer;
+  Distance distance = Distance::kNetwork;
   shm::Ref<Endpoint> endpoint;  // The peer's, if it is on this node.
   shm::Ref<Mailbox> mailbox;    // The peer's or the network's.
   shm::Ref<Channel> channel;    // Made for the first record to the peer.
 
   // Sending.
-  int64_t credit = kBaseCredit;
+  int64_t credit = tuning::kBaseCredit;
   int64_t borrowed = 0;
-  uint64_t unanswered = 0;       // Of the last record or run of short ones, until an answer.
-  uint64_t offers = 0;           // Sends whose envelope has had no answer.
-  uint32_t unasked_left = 0;     // Of kUnaskedSends.
-  uint64_t streamed = 0;         // Bytes of Data not yet credited back.
-  shm::List<Operation> streams;  // Sends that were pulled, the first being under way.
-  uint64_t accessed = 0;         // The same for one-sided accesses and their answers.
+  uint64_t unanswered = 0;           // Of the last record or run of short ones, until an answer.
+  uint64_t unanswered_rts = 0;       // Sends whose RTS has had no answer.
+  bool peer_chose_pipeline = false;  // For the last rendezvous that it has answered.
+  uint64_t in_pipeline = 0;          // Bytes of Data not yet credited back.
+  shm::List<Operation> pipeline;     // Sends that have their CTS, the first being under way.
+  uint64_t accessed = 0;             // The same for one-sided accesses and their answers.
   shm::List<Operation> accesses;
 
   // Receiving.
   EagerDebt eager_owed;
-  uint64_t stream_owed = 0;
+  uint64_t pipeline_owed = 0;
   int64_t given = 0;            // Credit beyond the peer's own, which is kept back from refunds.
-  uint64_t latest_starved = 0;  // The send of the last such envelope.
+  uint64_t latest_starved = 0;  // The send of the last such RTS.
   bool unreachable = false;     // The kernel keeps this rank from the peer's memory.
   Volume settled;               // What has been received, but for `eager_owed`.
   shm::List<LockClaim> locks;   // Of this rank's windows, that the peer holds or waits for.

@@ -87,7 +87,7 @@ MatchKey UnexpectedMessages::Index::KeyOf(const Message& message) const {
     case Lookup::kAnySourceAndTag:
       return {key.context, kAnyTag, kAnySource};
     case Lookup::kSend:
-      return KeyOfSend(message.link, message.offer.send);
+      return KeyOfSend(message.link, message.rendezvous.send);
   }
   return key;
 }
@@ -120,20 +120,20 @@ Message* UnexpectedMessages::Find(shm::Pool& pool, const MatchKey& pattern) {
   return Search(pool, static_cast<Lookup>(shape), pattern);
 }
 
-Message* UnexpectedMessages::FindEnvelope(shm::Pool& pool, shm::Ref<Link> link, uint64_t send) {
+Message* UnexpectedMessages::FindRts(shm::Pool& pool, shm::Ref<Link> link, uint64_t send) {
   return Search(pool, Lookup::kSend, KeyOfSend(link, send));
 }
 
-void UnexpectedMessages::Fill(Message& envelope, std::byte* data) {
+void UnexpectedMessages::Fill(Message& rts, std::byte* data) {
   // Its send is about to end, and another may have the same name.
   Table& by_send = tables_[static_cast<size_t>(Lookup::kSend)];
-  if ((envelope.hashed & by_send.index().bit()) != 0) {
-    by_send.Remove(envelope);
-    envelope.hashed ^= by_send.index().bit();
+  if ((rts.hashed & by_send.index().bit()) != 0) {
+    by_send.Remove(rts);
+    rts.hashed ^= by_send.index().bit();
   }
-  envelope.filled = shm::RefTo(data);
-  envelope.eager = true;
-  envelope.given_up = false;
+  rts.filled = shm::RefTo(data);
+  rts.eager = true;
+  rts.given_up = false;
 }
 
 Message* UnexpectedMessages::Search(shm::Pool& pool, Lookup lookup, const MatchKey& key) {

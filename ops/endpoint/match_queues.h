@@ -25,15 +25,15 @@ inline constexpr size_t kLookups = 5;
 struct Message {
   std::byte* data() { return filled ? filled.get() : reinterpret_cast<std::byte*>(this + 1); }
   void FreeTo(shm::Pool& pool) {
-    if (filled) pool.Free(filled.get(), offer.bytes);
-    pool.Free(this, sizeof(Message) + (eager && !filled ? offer.bytes : 0));
+    if (filled) pool.Free(filled.get(), rendezvous.bytes);
+    pool.Free(this, sizeof(Message) + (eager && !filled ? rendezvous.bytes : 0));
   }
   shm::Ref<Message> later() const { return by_arrival.later; }
 
   MatchKey key;
   shm::Ref<Link> link;
-  Offer offer;           // Of an eager message, only the size.
-  int64_t sent_tag = 0;  // With its remark, if it has one.
+  Rendezvous rendezvous;  // Of an eager message, only the size.
+  int64_t sent_tag = 0;   // With its remark, if it has one.
   shm::Ref<std::byte> filled;
   bool eager = false;
   bool given_up = false;  // Its sender has finalized.
@@ -119,9 +119,9 @@ class UnexpectedMessages {
   void Remove(Message& message);
   // The earliest message that fits.
   Message* Find(shm::Pool& pool, const MatchKey& pattern);
-  Message* FindEnvelope(shm::Pool& pool, shm::Ref<Link> link, uint64_t send);
-  // Makes an envelope an eager message, in the same place among the others.
-  void Fill(Message& envelope, std::byte* data);
+  Message* FindRts(shm::Pool& pool, shm::Ref<Link> link, uint64_t send);
+  // Makes an RTS an eager message, in the same place among the others.
+  void Fill(Message& rts, std::byte* data);
 
   // Shows `visit` each message once, in order of arrival. If it returns false so does this, and the
   // next call begins with that message.

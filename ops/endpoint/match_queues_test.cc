@@ -63,18 +63,20 @@ TEST_F(MatchQueuesTest, AMessageTakesTheEarliestReceiveThatItFits) {
   EXPECT_EQ(posted.All(), expected);
 }
 
-TEST_F(MatchQueuesTest, APatternFindsTheEarliestMessageAndASendItsOwnEnvelope) {
+TEST_F(MatchQueuesTest, APatternFindsTheEarliestMessageAndASendItsOwnRts) {
   UnexpectedMessages unexpected;
   std::vector<Message*> expected;
   for (int step = 0; step < kSteps; ++step) {
     Message* found = nullptr;
     if (Adds(step)) {
-      expected.push_back(pool_.New<Message>(Message{
-          .key = Key(), .offer = {.send = static_cast<uint64_t>(step)}, .eager = Below(2) == 0}));
+      expected.push_back(
+          pool_.New<Message>(Message{.key = Key(),
+                                     .rendezvous = {.send = static_cast<uint64_t>(step)},
+                                     .eager = Below(2) == 0}));
       unexpected.Add(*expected.back());
     } else if (Below(4) == 0 && !expected.empty()) {
       Message* some = expected[Below(expected.size())];
-      found = unexpected.FindEnvelope(pool_, some->link, some->offer.send);
+      found = unexpected.FindRts(pool_, some->link, some->rendezvous.send);
       ASSERT_EQ(found, some->eager ? nullptr : some);
     } else {
       const MatchKey pattern = Pattern();

@@ -21,7 +21,7 @@ Node& Node::Create(shm::Pool& pool, const NodeOptions& options,
   std::iota(node.nodes.get() + node.size, node.nodes.get() + processes, 0);
   node.endpoints = shm::RefTo(pool.NewArray<shm::Ref<Endpoint>>(processes));
   node.bells = shm::RefTo(pool.NewArray<ThreadBells>(options.progress_threads + 1));
-  if (options.oversubscribed) {
+  if (options.profile.oversubscribed) {
     node.watch_count = static_cast<uint32_t>(get_nprocs_conf());
     node.watches = shm::RefTo(pool.NewArray<shm::CpuWatch>(node.watch_count));
   }

@@ -11,11 +11,12 @@
 #include "ops/endpoint/mailbox.h"
 #include "ops/endpoint/world.h"
 #include "ops/names.h"
+#include "ops/profile.h"
 #include "ops/protocol.h"
-#include "shm/cpu_watch.h"
 #include "shm/doorbell.h"
 #include "shm/pool.h"
 #include "shm/ref.h"
+#include "shm/wait/cpu_watch.h"
 
 namespace mpid::ops {
 
@@ -32,10 +33,7 @@ struct NodeOptions {
   uint32_t node = 0;
   uint32_t progress_threads = 1;
   bool daemon_progress = false;
-  bool crowded = false;  // More processes want to run than there are cores.
-  // The job's own ranks outnumber them. Only this may choose algorithms, for results must not
-  // depend on what else runs.
-  bool oversubscribed = false;
+  Profile profile;
   std::optional<Protocol> protocol;  // Taken wherever it is possible.
   bool survives = false;             // The job goes on when it loses a process.
 };
@@ -89,6 +87,8 @@ struct Node {
   shm::Ref<ThreadBells> bells;
   shm::Ref<shm::CpuWatch> watches;  // By CPU, if it is oversubscribed.
   uint32_t watch_count = 0;
+  shm::Ref<CpuPlace> cpu_places;  // By CPU.
+  uint32_t cpu_count = 0;
   std::atomic<uint64_t> function_names{0};  // A link to what Endpoint::call indexes.
   uint64_t trace_hub = 0;                   // A link, if the job is traced or profiled.
   WorldTable worlds;

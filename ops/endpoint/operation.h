@@ -7,7 +7,6 @@
 #include <cstdint>
 
 #include "ops/buffer.h"
-#include "ops/endpoint/path_chooser.h"
 #include "ops/names.h"
 #include "ops/protocol.h"
 #include "shm/chain.h"
@@ -50,9 +49,9 @@ constexpr bool IsInterruption(Fault fault) { return fault >= Fault::kLost; }
 
 enum class Phase : uint8_t {
   kUnmatched,
-  kMatched,    // A receive that has yet to choose how the data comes; a send that has its Done.
-  kCopying,    // Straight between the two ranks' memories.
-  kStreaming,  // In fragments, through the link.
+  kMatched,     // A receive that has yet to choose how the data comes; a send that has its FIN.
+  kCopying,     // Straight between the two ranks' memories.
+  kPipelining,  // In fragments, through the link.
 };
 
 struct ProbeOptions {
@@ -60,20 +59,17 @@ struct ProbeOptions {
   bool takes = false;  // The message is taken from matching, for a receive that names it.
 };
 
-// Where a large message's data is, as its sender says in the envelope.
-struct Offer {
+// Where a large message's data is, as its sender says in the RTS.
+struct Rendezvous {
   uint64_t send = 0;  // The sender's operation; meaningful on its node only.
   uint64_t bytes = 0;
   uint64_t address = 0;  // As Buffer::address, if the data is one run.
   bool contiguous = false;
-  bool in_series = false;  // Enough is on its way to this receiver to be worth its turns.
-  bool to_many = false;    // Its sender has too many receivers to stream to them all.
-  // It would have been eager, had there been credit, or had the worker been able to read it.
-  bool starved = false;
+  bool in_series = false;  // These two are as in SendFacts.
+  bool spares_memory = false;
+  bool starved = false;  // It would have been eager, but for credit, memory, or the worker's reach.
   bool lacks_credit = false;
   Space space = Space::kRank;
-  // Whether the sender has so many bytes streamed when it receives, by each of its choosers.
-  std::array<bool, 2> favours_stream{};
 };
 
 // NOLINTBEGIN(cppcoreguidelines-pro-type-member-init): each path sets the fields that it reads.
@@ -162,7 +158,6 @@ struct Operation {
   Fault ban;
   bool hashed;        // Among the posted receives.
   Protocol protocol;  // Of a receive that is not eager.
-  Path path;          // Of a large message that a rank of its node receives.
   // A receive or probe that has matched leaves the message's source and tag here.
   MatchKey key;
   ProcessId peer;
@@ -180,9 +175,9 @@ struct Operation {
 
   // Transfers of large messages.
   shm::Ref<Link> link;
-  Offer offer;
+  Rendezvous rendezvous;
   uint64_t receive;               // A send's partner; meaningful on the receiver's node only.
-  std::atomic<uint64_t> claimed;  // Of a send's bytes, by either side of a direct copy.
+  std::atomic<uint64_t> claimed;  // Of a send's bytes, by either side of a CMA copy.
   uint64_t started_at;            // Nanoseconds, if the transfer is being timed.
   uint64_t delivering;            // Of those, the ones spent on fragments.
 
@@ -197,9 +192,9 @@ struct Operation {
   uint32_t in_flight;  // Sends and receives, or an access's fragments.
   uint32_t receives_in_flight;
 
-  bool shares_core;   // Other work runs during a timed transfer, so `delivering` is counted.
-  bool awaits_chore;  // It cannot go on. A receive may have many chores, and go on.
-  bool queued;        // In the endpoint's list of runnable operations, or running.
+  bool shares_core;       // Other work runs during a timed transfer, so `delivering` is counted.
+  bool awaits_rank_task;  // It cannot go on. A receive may have many rank tasks, and go on.
+  bool queued;            // In the endpoint's list of runnable operations, or running.
 
  private:
   void Prepare(OperationKind what) {
@@ -216,9 +211,5 @@ struct Operation {
   }
 };
 // NOLINTEND(cppcoreguidelines-pro-type-member-init)
-
-inline shm::Neighbours<Operation>& NeighboursOf(Operation& operation) {
-  return operation.neighbours;
-}
 
 }  // namespace mpid::ops

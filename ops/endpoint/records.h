@@ -1,10 +1,10 @@
 // What endpoints say to each other. The same records cross a node through the segment, and the
 // network through two workers, in order for each pair of processes.
 //
-//   small:    Eager ->
-//   starved:  Envelope ->, <- Fetch, Fill ->, <- Done
-//   streamed: Envelope ->, <- Pull, Data -> ... Data ->
-//   direct:   Envelope ->, <- Share, (each copies what it can claim), Copied ->, <- Done
+//   eager:     Eager ->
+//   starved:   RTS ->, <- Fetch, Fill ->, <- FIN
+//   pipeline:  RTS ->, <- CTS, Data -> ... Data ->
+//   CMA:       RTS ->, <- Share, (each copies what it can claim), Copied ->, <- FIN
 #pragma once
 
 #include <cstddef>
@@ -20,12 +20,12 @@ namespace mpid::ops {
 
 enum class RecordKind : uint8_t {
   kEager = 1,
-  kEnvelope,
-  kPull,
+  kRts,
+  kCts,
   kData,
   kShare,
   kCopied,
-  kDone,
+  kFin,
   kCredit,
   kCancel,
   kFetch,
@@ -60,16 +60,16 @@ struct EagerRecord : KeyedRecord {
   static constexpr RecordKind kKind = RecordKind::kEager;
 };
 
-struct EnvelopeRecord : KeyedRecord {
-  static constexpr RecordKind kKind = RecordKind::kEnvelope;
-  Offer offer;
+struct RtsRecord : KeyedRecord {
+  static constexpr RecordKind kKind = RecordKind::kRts;
+  Rendezvous rendezvous;
 };
 
 // Asks for the bytes from `offset` to `end` as Data, after which the send is complete.
-struct PullRecord {
-  static constexpr RecordKind kKind = RecordKind::kPull;
+struct CtsRecord {
+  static constexpr RecordKind kKind = RecordKind::kCts;
   shm::Record record;
-  bool is_fastest;  // The receiver has found a direct copy of this size slower.
+  bool in_place;  // A sender that sees both buffers is to copy, and send one empty Data.
   uint64_t send;
   uint64_t receive;
   uint64_t offset;
@@ -102,8 +102,8 @@ struct CopiedRecord {
   uint64_t bytes;
 };
 
-struct DoneRecord {
-  static constexpr RecordKind kKind = RecordKind::kDone;
+struct FinRecord {
+  static constexpr RecordKind kKind = RecordKind::kFin;
   shm::Record record;
   bool cancelled;
   uint64_t send;
@@ -114,10 +114,10 @@ struct CreditRecord {
   static constexpr RecordKind kKind = RecordKind::kCredit;
   shm::Record record;
   uint64_t eager;
-  uint64_t stream;
+  uint64_t pipeline;
 };
 
-// Withdraws an envelope, if it is still unmatched.
+// Withdraws an RTS, if it is still unmatched.
 struct CancelRecord {
   static constexpr RecordKind kKind = RecordKind::kCancel;
   shm::Record record;
@@ -125,7 +125,7 @@ struct CancelRecord {
   uint64_t send;
 };
 
-// Asks for the data of an envelope that has no receive yet.
+// Asks for the data of an RTS that has no receive yet.
 struct FetchRecord {
   static constexpr RecordKind kKind = RecordKind::kFetch;
   shm::Record record;

@@ -25,6 +25,7 @@ struct World {
   // What Node::NodeOf calls the first node of its job: 0 for this job, and for others a multiple of
   // kNodesPerJob that means nothing outside this segment.
   uint32_t first_node = 0;
+  bool shares_cores = false;               // It was spawned where there were none to spare.
   shm::Ref<uint32_t> nodes;                // By rank, in its own job's numbers.
   shm::Ref<shm::Ref<Endpoint>> endpoints;  // By rank. Null for a world of another job.
   shm::Ledger ledger;                      // The memory that goes when the world does.

@@ -11,12 +11,12 @@ enum class CommandKind : uint8_t {
   kStart = 1,
   kStartWithData,  // A small send, followed by its packed bytes.
   kCancel,
-  kFinishChore,
+  kFinishRankTask,
 };
 
 struct Command {
   shm::Record record;
-  uint64_t subject;  // A link to the operation or chore.
+  uint64_t subject;  // A link to the operation or rank task.
 };
 
 }  // namespace mpid::ops

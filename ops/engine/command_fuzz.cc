@@ -126,7 +126,7 @@ class Job {
 
   void RequireRefusal(uint8_t kind) {
     WriteCommand(0, std::clamp<uint8_t>(kind, 1, 254),
-                 kind > static_cast<uint8_t>(CommandKind::kFinishChore)
+                 kind > static_cast<uint8_t>(CommandKind::kFinishRankTask)
                      ? shm::kPageSize
                      : shm::Segment::Current().size() - kind * 8);
     try {

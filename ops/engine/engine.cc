@@ -18,28 +18,28 @@
 #include "ops/p2p/transfer.h"
 #include "ops/rma/origin.h"
 #include "ops/rma/target.h"
-#include "shm/patience.h"
+#include "shm/wait/patience.h"
 
 namespace mpid::ops {
 namespace {
 
 [[gnu::noinline]] void HandleControl(Actor& actor, Link& link, const shm::Record& record) {
   switch (static_cast<RecordKind>(record.kind())) {
-    case RecordKind::kEnvelope:
-      return OnEnvelope(actor, link, As<EnvelopeRecord>(record));
-    case RecordKind::kPull:
-      return OnPull(actor, link, As<PullRecord>(record));
+    case RecordKind::kRts:
+      return OnRts(actor, link, As<RtsRecord>(record));
+    case RecordKind::kCts:
+      return OnCts(actor, link, As<CtsRecord>(record));
     case RecordKind::kData:
       return OnData(actor, As<DataRecord>(record));
     case RecordKind::kShare:
       return OnShare(actor, link, As<ShareRecord>(record));
     case RecordKind::kCopied:
       return OnCopied(actor, As<CopiedRecord>(record));
-    case RecordKind::kDone:
-      return OnDone(actor, As<DoneRecord>(record));
+    case RecordKind::kFin:
+      return OnFin(actor, As<FinRecord>(record));
     case RecordKind::kCredit:
       OnCredit(actor, link, As<CreditRecord>(record));
-      return Stream(actor, link);
+      return FillPipeline(actor, link);
     case RecordKind::kCancel:
       return OnCancel(actor, link, As<CancelRecord>(record));
     case RecordKind::kFetch:
@@ -75,14 +75,13 @@ inline void Handle(Actor& actor, Channel& channel, const shm::Record& record) {
 // reading ahead has skipped. They would be fetched one by one. GCC drops a call that only
 // prefetches.
 [[gnu::always_inline]] inline void ReadAhead(const shm::Record& record, uint64_t expected) {
-  constexpr uint64_t kMostLines = 10;
-  for (uint64_t line = 1; line < std::min(expected, kMostLines); ++line) {
+  for (uint64_t line = 1; line < std::min(expected, tuning::kPrefetchBytes / shm::kCacheLine);
+       ++line) {
     __builtin_prefetch(reinterpret_cast<const std::byte*>(&record) + line * shm::kCacheLine);
   }
 }
 
 bool PollInbox(Actor& actor) {
-  constexpr int kMostInARow = 16;
   Endpoint& endpoint = actor.endpoint();
   int in_a_row = 0;
   return endpoint.mailbox.inbox.Poll(
@@ -91,7 +90,7 @@ bool PollInbox(Actor& actor) {
         Handle(actor, static_cast<Channel&>(lane), record);
       },
       [&](shm::Lane& lane) {
-        return endpoint.posted.size() > 1 && ++in_a_row < kMostInARow &&
+        return endpoint.posted.size() > 1 && ++in_a_row < tuning::kBurst &&
                !MatchBacklog(actor, static_cast<Channel&>(lane));
       });
 }
@@ -124,27 +123,13 @@ bool PollInbox(Actor& actor) {
 
 // Until there is nothing, or for as long as a backlog would take; senders may never stop.
 [[gnu::noinline]] void CatchUp(Actor& actor) {
-  constexpr int kMostRounds = 1024;
   int rounds = 0;
-  while (rounds < kMostRounds && Progress(actor)) ++rounds;
+  while (rounds < tuning::kMostRounds && Progress(actor)) ++rounds;
 }
 
-[[gnu::noinline]] void StartSend(Actor& actor, Operation& send, const Buffer* data) {
-  Link& link = actor.LinkTo(send.peer);
-  if (send.kind == OperationKind::kSend && send.buffer.bytes <= link.limits().eager) {
-    const bool gives_way = actor.TakesTurns() && IsFarAhead(actor, link, send.buffer.bytes);
-    if (gives_way) shm::GiveWay();  // The receiver may be waiting for this core.
-    // A rank that only sends has not seen its refunds.
-    if (gives_way || !HasEagerCredit(actor.endpoint(), link, send.buffer.bytes)) {
-      CatchUp(actor);
-      if (StrikeIfDoomed(actor, send)) return;
-    }
-    if (data != nullptr ? TrySendWhole(actor, link, send.key, *data)
-                        : TrySendWhole(actor, link, send.key, send.buffer, send.skip)) {
-      return actor.Complete(send);
-    }
-  }
-  OfferSend(actor, link, send);
+bool CatchUpBefore(Actor& actor, Operation& send) {
+  CatchUp(actor);
+  return !StrikeIfDoomed(actor, send);
 }
 
 }  // namespace
@@ -157,7 +142,7 @@ void Start(Actor& actor, Operation& operation, const Buffer* data) {
   switch (operation.kind) {
     case OperationKind::kSend:
     case OperationKind::kSynchronousSend:
-      return StartSend(actor, operation, data);
+      return StartSend(actor, operation, data, CatchUpBefore);
     case OperationKind::kReceive:
       return StartReceive(actor, operation);
     case OperationKind::kProbe:
@@ -203,45 +188,45 @@ void Cancel(Actor& actor, Operation& operation) {
   return true;
 }
 
-void RunChore(Chore& chore) {
-  const std::span<std::byte> staged(chore.data(), chore.bytes);
-  switch (chore.kind) {
-    case ChoreKind::kStore:
-      std::ignore = RankMemory::Own().Write(chore.buffer, chore.offset, staged);
+void RunRankTask(RankTask& task) {
+  const std::span<std::byte> staged(task.data(), task.bytes);
+  switch (task.kind) {
+    case RankTaskKind::kStore:
+      std::ignore = RankMemory::Own().Write(task.buffer, task.offset, staged);
       return;
-    case ChoreKind::kCombine:
-      return CombineInRank(*chore.schedule, *chore.step, chore.offset, staged);
-    case ChoreKind::kLoad:
-    case ChoreKind::kFill:
-      std::ignore = RankMemory::Own().Read(chore.buffer, chore.offset, staged);
+    case RankTaskKind::kCombine:
+      return CombineInRank(*task.schedule, *task.step, task.offset, staged);
+    case RankTaskKind::kLoad:
+    case RankTaskKind::kFill:
+      std::ignore = RankMemory::Own().Read(task.buffer, task.offset, staged);
       return;
-    case ChoreKind::kStep:
-      return RunStepInRank(*chore.schedule, *chore.step, chore.offset);
-    case ChoreKind::kAccess:
-      return ApplyAccessInRank(chore);
-    case ChoreKind::kNotice:
+    case RankTaskKind::kStep:
+      return RunStepInRank(*task.schedule, *task.step, task.offset);
+    case RankTaskKind::kAccess:
+      return ApplyAccessInRank(task);
+    case RankTaskKind::kNotice:
       return;
   }
 }
 
-void FinishChore(Actor& actor, Chore& chore) {
-  actor.endpoint().chores_done.Add(1);
-  if (chore.kind == ChoreKind::kNotice) {
-    OnNoticeChoreDone(actor, chore);
-  } else if (chore.kind == ChoreKind::kAccess) {
-    AnswerAccessChore(actor, chore);
-  } else if (chore.operation->kind == OperationKind::kAccess) {
-    OnAccessChoreDone(actor, chore);
-  } else if (chore.operation->kind == OperationKind::kSchedule) {
-    OnScheduleChoreDone(actor, chore);
-  } else if (chore.kind == ChoreKind::kLoad) {
-    OnLoaded(actor, chore);
-  } else if (chore.kind == ChoreKind::kFill) {
-    OnFillLoaded(actor, chore);
+void FinishRankTask(Actor& actor, RankTask& task) {
+  actor.endpoint().rank_tasks_done.Add(1);
+  if (task.kind == RankTaskKind::kNotice) {
+    OnNoticeRankTaskDone(actor, task);
+  } else if (task.kind == RankTaskKind::kAccess) {
+    AnswerAccessRankTask(actor, task);
+  } else if (task.operation->kind == OperationKind::kAccess) {
+    OnAccessRankTaskDone(actor, task);
+  } else if (task.operation->kind == OperationKind::kSchedule) {
+    OnScheduleRankTaskDone(actor, task);
+  } else if (task.kind == RankTaskKind::kLoad) {
+    OnLoaded(actor, task);
+  } else if (task.kind == RankTaskKind::kFill) {
+    OnFillLoaded(actor, task);
   } else {
-    OnDelivered(actor, *chore.operation, chore.bytes);
+    OnDelivered(actor, *task.operation, task.bytes);
   }
-  actor.pool().Free(&chore, sizeof(Chore) + chore.bytes);
+  actor.pool().Free(&task, sizeof(RankTask) + task.bytes);
 }
 
 }  // namespace mpid::ops

@@ -22,8 +22,8 @@ void Cancel(Actor& actor, Operation& operation);
 // Handles a record or a few from each sender, and what was runnable. False if there was nothing.
 bool Progress(Actor& actor);
 
-// The rank runs a chore without the baton, and whoever holds it then hears of that.
-void RunChore(Chore& chore);
-void FinishChore(Actor& actor, Chore& chore);
+// The rank runs a rank task without the baton, and whoever holds it then hears of that.
+void RunRankTask(RankTask& task);
+void FinishRankTask(Actor& actor, RankTask& task);
 
 }  // namespace mpid::ops

@@ -73,7 +73,8 @@ class EngineTest : public testing::TestWithParam<std::tuple<bool, bool>> {
     }
   }
 
-  TestNode node_{kRanks, {.daemon_progress = std::get<0>(GetParam()), .crowded = true}};
+  TestNode node_{kRanks,
+                 {.daemon_progress = std::get<0>(GetParam()), .profile = {.shares_cores = true}}};
 };
 
 TEST_P(EngineTest, MessagesOfAllSizesArriveWholeAndInOrder) {
@@ -88,7 +89,7 @@ INSTANTIATE_TEST_SUITE_P(Modes, EngineTest, testing::Combine(testing::Bool(), te
 
 TEST(DaemonModeTest, AWaitingRankWritesSmallPiecesItselfAndMayLeaveHalfWay) {
   constexpr uint32_t kWords = 40000;
-  TestNode node(1, {.daemon_progress = true, .crowded = true});
+  TestNode node(1, {.daemon_progress = true, .profile = {.shares_cores = true}});
   const std::jthread worker = StartWorker(node);
   TestNode::Rank& rank = node.rank(0);
   const auto* every_other = rank.pool.New<Layout>(Layout{
@@ -96,21 +97,21 @@ TEST(DaemonModeTest, AWaitingRankWritesSmallPiecesItselfAndMayLeaveHalfWay) {
   Operation& send = *rank.pool.New<Operation>();
   Operation& receive = *rank.pool.New<Operation>();
   const auto done = [&] { return send.IsDone() && receive.IsDone(); };
-  const Tally& chores = rank.driver.endpoint().chores_done;
+  const Tally& rank_tasks = rank.driver.endpoint().rank_tasks_done;
   for (uint32_t round = 1; round <= 20; ++round) {
     const std::vector<uint32_t> sent(kWords, round);
     std::vector<uint32_t> received(size_t{2} * kWords);
     send.PrepareSend(node.process(0), {.source = 0}, BufferOf(sent), false);
     receive.PrepareReceive(
         {.source = 0}, Buffer::InRank(received.data(), send.buffer.bytes, shm::RefTo(every_other)));
-    const uint64_t before = chores.value();
+    const uint64_t before = rank_tasks.value();
     rank.driver.Post(send);
     rank.driver.Post(receive);
-    rank.driver.WaitUntil([&] { return done() || chores.value() != before; });
+    rank.driver.WaitUntil([&] { return done() || rank_tasks.value() != before; });
     while (!done()) std::this_thread::yield();
     for (uint32_t i = 0; i < received.size(); ++i) ASSERT_EQ(received[i], i % 2 == 0 ? round : 0);
   }
-  EXPECT_GT(chores.value(), 0);
+  EXPECT_GT(rank_tasks.value(), 0);
 }
 
 }  // namespace

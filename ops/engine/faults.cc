@@ -13,8 +13,8 @@ namespace mpid::ops {
 namespace {
 
 void TellRank(Actor& actor, const Notice& notice) {
-  actor.AssignChore({.kind = ChoreKind::kNotice, .bytes = sizeof notice},
-                    reinterpret_cast<const std::byte*>(&notice));
+  actor.AssignRankTask({.kind = RankTaskKind::kNotice, .bytes = sizeof notice},
+                       reinterpret_cast<const std::byte*>(&notice));
 }
 
 // Ends the receives and probes that wait for a match, if `fault_of` gives them a fault.
@@ -83,7 +83,7 @@ void OnLossDrained(Actor& actor, Operation& loss) {
   if (!actor.endpoint().troubles.AddLost(actor.pool(), process)) return;
   if (Link* link = actor.endpoint().links.Find(process)) {
     link->lost = true;
-    actor.endpoint().credit_lent -= std::exchange(link->borrowed, 0);
+    actor.endpoint().WriteOff(*link);
     TakeBackGift(actor, *link, link->given);
     BreakLocksOf(actor, *link);
     DiscardUnexpected(actor, [link](const Message& message) {
@@ -93,8 +93,8 @@ void OnLossDrained(Actor& actor, Operation& loss) {
   TellRank(actor, {.kind = Notice::Kind::kLost, .process = process});
 }
 
-void OnNoticeChoreDone(Actor& actor, Chore& chore) {
-  const Notice& notice = NoticeIn(chore);
+void OnNoticeRankTaskDone(Actor& actor, RankTask& task) {
+  const Notice& notice = NoticeIn(task);
   if (notice.kind != Notice::Kind::kLost) return;
   StrikeUnmatched(actor, [&notice](const Operation& waiting) {
     return waiting.peer == notice.process ? Fault::kLost : Fault::kNone;
@@ -102,8 +102,8 @@ void OnNoticeChoreDone(Actor& actor, Chore& chore) {
   actor.endpoint().under_way.ForEach([&](Operation& operation) {
     Link& link = *operation.link;
     if (link.peer != notice.process) return;
-    if (std::exchange(link.offers, 0) != 0) --actor.endpoint().links_offering;
-    link.streams = {};
+    if (std::exchange(link.unanswered_rts, 0) != 0) --actor.endpoint().links_with_rts;
+    link.pipeline = {};
     link.accesses = {};
     operation.fault = Fault::kLost;
     actor.Retire(operation);
@@ -115,7 +115,7 @@ void Ban(Actor& actor, Context context, Fault fault) {
   if (!troubles.AddBan(actor.pool(), context, fault)) return;
   StrikeUnmatched(actor,
                   [&](const Operation& waiting) { return troubles.BanOn(waiting.key.context); });
-  // An envelope stays until its sender withdraws it, or the send would never end.
+  // An RTS stays until its sender withdraws it, or the send would never end.
   DiscardUnexpected(actor, [&troubles](const Message& message) {
     return message.eager && troubles.BanOn(message.key.context) != Fault::kNone;
   });

@@ -2,8 +2,8 @@
 //
 // A loss takes three steps. Its notice waits until all that the process sent has been handled, so
 // that what it had finished stays finished. Then nothing new starts with it, its locks are taken
-// from it, and the rank is told by a chore. Chores are done in order, so after that one none is
-// left that could touch a buffer, and the operations are given back.
+// from it, and the rank is told by a rank task. Rank tasks are done in order, so after that one
+// none is left that could touch a buffer, and the operations are given back.
 //
 // A ban needs no such care, because the peers live: a send is cancelled in the usual way, and what
 // has been matched runs to its end.
@@ -16,7 +16,7 @@ namespace mpid::ops {
 void OnNotice(Actor& actor, const Notice& notice);
 // For OperationKind::kLoss, once nothing from the process is left in the inbox.
 void OnLossDrained(Actor& actor, Operation& loss);
-void OnNoticeChoreDone(Actor& actor, Chore& chore);
+void OnNoticeRankTaskDone(Actor& actor, RankTask& task);
 
 // As Troubles::AddBan.
 void Ban(Actor& actor, Context context, Fault fault);

@@ -13,14 +13,8 @@
 namespace mpid::ops {
 namespace {
 
-// A wake-up costs 8 to 30 µs, which is a few percent of a wait this long.
-constexpr uint64_t kSleepAfterNanoseconds = 1'000'000;
-// A peer that has not answered by now is probably computing, and the worker should stand in.
-constexpr uint64_t kHurryAfterNanoseconds = 100'000;
-constexpr uint64_t kStallAfterNanoseconds = 500'000'000;
-
 shm::Home HomeOf(const Node& node, ProcessId self) {
-  if (!node.options.oversubscribed) return {};
+  if (!node.options.profile.oversubscribed) return {};
   const World& world = *node.worlds.Find(self.world);
   const std::span endpoints(world.endpoints.get(), world.size);
   const auto count_local = [](auto ranks) {
@@ -29,7 +23,7 @@ shm::Home HomeOf(const Node& node, ProcessId self) {
   return {count_local(endpoints.first(self.rank)), count_local(endpoints)};
 }
 
-// Whether a peer on the node has left MPI with work unfinished. Among ranks that take turns most
+// Whether a peer on the node has left MPI with work unfinished. Among ranks that share cores most
 // long waits have no such cause, and waking the worker for nothing would cost them a twentieth.
 bool HasAbsentPeer(const Endpoint& endpoint) {
   bool found = false;
@@ -43,18 +37,20 @@ bool HasAbsentPeer(const Endpoint& endpoint) {
 
 }  // namespace
 
-RankDriver::RankDriver(const Site& site, Endpoint& endpoint, shm::Pool& rank_pool, Fatal fatal)
+RankDriver::RankDriver(const Site& site, Endpoint& endpoint, Fatal fatal)
     : endpoint_(endpoint),
       actor_(Actor::Rank(site, endpoint)),
-      rank_pool_(rank_pool),
       fatal_(fatal),
       daemon_(site.node().options.daemon_progress),
-      crowded_(site.node().options.crowded),
-      examined_from_(valgrind::running ? 0 : kNearLimits.eager + 1),
-      usual_below_(daemon_ ? 0 : examined_from_),
-      beside_worker_(crowded_ && !site.node().options.oversubscribed),
+      core_(actor_.profile().shares_cores ||
+                    site.node().worlds.Find(endpoint.self.world)->shares_cores
+                ? shm::Core::kShared
+                : shm::Core::kOwn),
+      examined_from_(valgrind::running ? 0 : tuning::kNode.eager + 1),
+      beside_worker_(core_ == shm::Core::kShared && !actor_.profile().oversubscribed),
       home_(HomeOf(site.node(), endpoint.self)) {
-  shm::Patience::TakeTurns({site.node().watches.get(), site.node().watch_count});
+  if (const auto ledger = endpoint.pool.ledger()) pool_.RecordIn(*ledger);
+  shm::Patience::ShareCores({site.node().watches.get(), site.node().watch_count});
 }
 
 void RankDriver::Cancel(Operation& operation) {
@@ -77,17 +73,17 @@ void RankDriver::Expose(int change) {
 void RankDriver::CatchUp() {
   const Visit visit(*this);
   int rounds = 0;
-  while (rounds < kMostRounds && Step()) ++rounds;
+  while (rounds < tuning::kMostRounds && Step()) ++rounds;
 }
 
 // For an operation that waits for nothing but its turn.
 template <typename Prepare>
 void RankDriver::RunAtOnce(Prepare prepare) {
-  Operation& operation = *rank_pool_.New<Operation>();
+  Operation& operation = *pool_.New<Operation>();
   prepare(operation);
   Post(operation);
   while (!operation.IsDone()) sched_yield();
-  rank_pool_.Delete(&operation);
+  pool_.Delete(&operation);
 }
 
 void RankDriver::Settle() {
@@ -117,22 +113,21 @@ void RankDriver::WhileOthersRun(Function function) {
 }
 
 void RankDriver::Depart() {
-  endpoint_.attendance.Depart();
-  while (endpoint_.attendance.MustStay()) {
+  endpoint_.waiter_count.Depart();
+  while (endpoint_.waiter_count.MustStay()) {
     if (!Step()) sched_yield();
   }
 }
 
-void RankDriver::YieldIfCrowded() {
-  if (!crowded_ && lock_.release == nullptr) return;
+void RankDriver::YieldIfSpinning() {
+  if (core_ == shm::Core::kOwn && lock_.release == nullptr) return;
   // A program that polls between slices of its own work keeps its core; one that spins does not.
-  constexpr uint64_t kSpinningNanoseconds = 2000;
-  constexpr uint32_t kPollsPerYield = 4;
   thread_local uint64_t last_poll = 0;
   thread_local uint32_t quick_polls = 0;
   const uint64_t now = shm::MonotonicNanoseconds();
-  quick_polls = now - std::exchange(last_poll, now) < kSpinningNanoseconds ? quick_polls + 1 : 0;
-  if (quick_polls >= kPollsPerYield) WhileOthersRun(sched_yield);
+  quick_polls =
+      now - std::exchange(last_poll, now) < tuning::kSpinningTestGap ? quick_polls + 1 : 0;
+  if (quick_polls >= tuning::kTestsOfSpin) WhileOthersRun(sched_yield);
 }
 
 void RankDriver::GiveWayToNetwork() {
@@ -143,50 +138,51 @@ void RankDriver::GiveWayToNetwork() {
 
 bool RankDriver::Pause(Wait& wait) {
   has_waited_beside_worker_ = beside_worker_;
-  uint64_t waited = 0;
+  bool is_awake = false;
   if (lock_.release == nullptr) {
-    waited = wait.patience.Pause();
-    if (waited < kSleepAfterNanoseconds) home_.Return();
+    is_awake = wait.patience.Pause();
+    if (is_awake) home_.Return();
   } else {
-    WhileOthersRun([&] { waited = wait.patience.Pause(); });
+    WhileOthersRun([&] { is_awake = wait.patience.Pause(); });
   }
-  const bool at_once = wait.awaited == Awaited::kPassiveTarget && !crowded_;
+  const uint64_t waited = wait.patience.yielded();
+  const bool at_once = wait.awaited == Awaited::kPassiveTarget && core_ == shm::Core::kOwn;
   // A peer's small sends need nobody's help, so a wait for receives alone gains nothing.
-  if (waited >= (at_once ? 1 : kHurryAfterNanoseconds) && waited >= wait.next_look && !daemon_ &&
+  if (waited >= (at_once ? 1 : tuning::kHurryAfter) && waited >= wait.next_look && !daemon_ &&
       endpoint_.unfinished > endpoint_.posted.size()) {
     const bool is_needed = HasAbsentPeer(endpoint_);
     if (is_needed) site().Hurry();
-    wait.next_look = is_needed || waited >= kSleepAfterNanoseconds ? UINT64_MAX : 2 * waited;
+    wait.next_look = is_needed || !is_awake ? UINT64_MAX : 2 * waited;
   }
-  if (waited < kSleepAfterNanoseconds) return false;
+  if (is_awake) return false;
   if (StarvesSenders()) Signal(OperationKind::kRelieve);
   return true;
 }
 
 WaitRecord& RankDriver::NewRecord() {
   WaitRecord* record = nullptr;
-  RunEngine([&] { record = rank_pool_.New<WaitRecord>(); });
+  RunEngine([&] { record = pool_.New<WaitRecord>(); });
   return *record;
 }
 
 void RankDriver::Sleep(uint32_t ticket, Wait& wait, WaitRecord& record) {
-  if (endpoint_.chores.Front() == nullptr && !StarvesSenders() &&
+  if (endpoint_.rank_tasks.Front() == nullptr && !StarvesSenders() &&
       (daemon_ || (endpoint_.runnable.empty() && endpoint_.mailbox.inbox.Empty()))) {
     SleepOnShow(ticket, wait, record);
   }
-  rank_pool_.Delete(&record);
+  pool_.Delete(&record);
 }
 
 // The worker has no timer for hangs. It hears of one from the ranks, which then sleep for good.
 void RankDriver::SleepOnShow(uint32_t ticket, Wait& wait, WaitRecord& record) {
   const uint64_t now = shm::MonotonicNanoseconds();
   if (wait.first_slept == 0) wait.first_slept = now;
-  if (wait.stalls_at == 0) wait.stalls_at = now + kStallAfterNanoseconds;
+  if (wait.stalls_at == 0) wait.stalls_at = now + tuning::kStallAfter;
   record.since = wait.first_slept;
   record.call = endpoint_.call.load(std::memory_order_relaxed);  // This thread stored it.
   record.stalled = now >= wait.stalls_at;
   record.concurrent = lock_.release != nullptr;
-  endpoint_.showcase.waits.Insert(record);
+  endpoint_.debug_state.waits.Insert(record);
   if (record.stalled && on_stall_ != nullptr) on_stall_();
   // Relaxed: the worker reads it under the baton.
   endpoint_.sleepers.fetch_add(1, std::memory_order_relaxed);
@@ -195,7 +191,7 @@ void RankDriver::SleepOnShow(uint32_t ticket, Wait& wait, WaitRecord& record) {
     if (endpoint_.mailbox.rank_bell.Sleep(ticket, deadline)) wait.stalls_at = 0;
   });
   endpoint_.sleepers.fetch_sub(1, std::memory_order_relaxed);
-  endpoint_.showcase.waits.Remove(record);
+  endpoint_.debug_state.waits.Remove(record);
 }
 
 void RankDriver::WakeOtherThreads() const {
@@ -206,30 +202,30 @@ void RankDriver::WakeOtherThreads() const {
 void RankDriver::MarkUnfinished() {
   if (endpoint_.sleepers.load(std::memory_order_relaxed) == 0) {
     site().Mark(endpoint_.mailbox);
-  } else if (!endpoint_.runnable.empty() || endpoint_.chores.Front() != nullptr) {
+  } else if (!endpoint_.runnable.empty() || endpoint_.rank_tasks.Front() != nullptr) {
     WakeOtherThreads();
   }
 }
 
-bool RankDriver::RunOneChore() {
-  const shm::Record& record = *endpoint_.chores.Front();
-  Chore& chore = *As<ChoreRecord>(record).chore;
-  endpoint_.chores.Pop(record);
+bool RankDriver::RunOneRankTask() {
+  const shm::Record& record = *endpoint_.rank_tasks.Front();
+  RankTask& task = *As<RankTaskRecord>(record).task;
+  endpoint_.rank_tasks.Pop(record);
   // The program's code may take long, and the worker can get on with the rest meanwhile.
   const unsigned depth = std::exchange(depth_, 0);
   Leave();
-  RunChore(chore);
-  if (chore.owed) endpoint_.attendance.Pay();
-  if (chore.kind == ChoreKind::kNotice && on_notice_ != nullptr) {
-    RunEngine([&] { on_notice_(NoticeIn(chore)); });
+  RunRankTask(task);
+  if (task.owed) endpoint_.waiter_count.Pay();
+  if (task.kind == RankTaskKind::kNotice && on_notice_ != nullptr) {
+    RunEngine([&] { on_notice_(NoticeIn(task)); });
     WakeOtherThreads();
   }
   Enter();
   depth_ = depth;
   if (daemon_) {
-    SendCommand(CommandKind::kFinishChore, &chore);
+    SendCommand(CommandKind::kFinishRankTask, &task);
   } else {
-    RunEngine([&] { FinishChore(actor_, chore); });
+    RunEngine([&] { FinishRankTask(actor_, task); });
     WakeOtherThreads();
   }
   return true;
@@ -242,19 +238,22 @@ void RankDriver::Examine(Operation& operation) {
 
 void RankDriver::PostCommand(Operation& operation) {
   // Packing it here is quicker than the worker's system call, and works where that is refused.
-  if (operation.kind == OperationKind::kSend &&
-      operation.buffer.bytes <=
-          (site().node().EndpointOf(operation.peer) ? kNearLimits : kFarLimits).eager) {
-    SendCommand(CommandKind::kStartWithData, &operation, &operation);
-  } else {
-    SendCommand(CommandKind::kStart, &operation);
-  }
+  const bool has_data =
+      operation.kind == OperationKind::kSend &&
+      actor_.ProtocolFor({operation.buffer.bytes, site().node().EndpointOf(operation.peer)
+                                                      ? Distance::kNode
+                                                      : Distance::kNetwork}) == Protocol::kEager &&
+      !shm::Segment::Current().IsTight();
+  RunEngine([&] {
+    SendCommand(has_data ? CommandKind::kStartWithData : CommandKind::kStart, &operation,
+                has_data ? &operation : nullptr);
+  });
 }
 
 void RankDriver::SendCommand(CommandKind kind, const void* subject, const Operation* with_data) {
   const uint64_t bytes = with_data != nullptr ? with_data->buffer.bytes : 0;
   auto& command =
-      *reinterpret_cast<Command*>(endpoint_.commands.Reserve(rank_pool_, sizeof(Command) + bytes));
+      *reinterpret_cast<Command*>(endpoint_.commands.Reserve(pool_, sizeof(Command) + bytes));
   command.subject = shm::RefTo(static_cast<const std::byte*>(subject)).offset();
   if (with_data != nullptr) {
     std::ignore =

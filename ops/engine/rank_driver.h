@@ -11,8 +11,8 @@
 #include "ops/engine/command.h"
 #include "ops/engine/engine.h"
 #include "ops/p2p/send.h"
-#include "shm/home.h"
-#include "shm/patience.h"
+#include "shm/wait/home.h"
+#include "shm/wait/patience.h"
 
 namespace mpid::ops {
 
@@ -27,57 +27,39 @@ class RankDriver {
   // Called when the engine fails half way, as when memory runs out. It must not return.
   using Fatal = void (*)(const char* cause);
 
-  RankDriver(const Site& site, Endpoint& endpoint, shm::Pool& rank_pool, Fatal fatal);
+  RankDriver(const Site& site, Endpoint& endpoint, Fatal fatal);
 
   // Keeps the baton over several calls. Visits nest.
   class Visit {
    public:
     explicit Visit(RankDriver& driver) : driver_(driver) {
-      if (driver_.depth_++ == 0) driver_.Enter();
+      if (driver_.depth_++ == 0) [[likely]] {
+        driver_.Enter();
+      }
     }
     Visit(const Visit&) = delete;
     Visit& operator=(const Visit&) = delete;
     ~Visit() {
-      if (--driver_.depth_ == 0) driver_.Leave();
+      if (--driver_.depth_ == 0) [[likely]] {
+        driver_.Leave();
+      }
     }
 
    protected:
     RankDriver& driver_;
   };
 
-  // Sends a small message without an operation. False if it needs one.
+  // Sends an eager message, which needs no operation. False if it needs one. Like Post, it throws
+  // nothing.
   bool TrySend(ProcessId to, const MatchKey& key, const Buffer& buffer, Sender sender) {
     if (daemon_) return false;
     const Visit visit(*this);
-    return !endpoint_.troubles.any() &&
-           TrySendEager(actor_, actor_.LinkTo(to), key, buffer, sender);
-  }
-
-  // Whether a run of so many bytes may take the next two, which throw nothing. Not in a Visit.
-  bool IsUsual(uint64_t bytes) const { return bytes < usual_below_; }
-  template <typename Key>
-  bool TrySendUsual(ProcessId to, std::span<const std::byte> data, Key key) {
-    if (!endpoint_.baton.TryAsRank()) [[unlikely]] {
-      return false;
-    }
-    Link* link = endpoint_.links.Find(to);
-    if (link == nullptr || endpoint_.troubles.any() || !IsReadyForEager(*link, data.size()))
-        [[unlikely]] {
-      endpoint_.baton.Release();
-      return false;
-    }
-    EndAdoption();
-    auto& record = actor_.Compose<EagerRecord>(*link, data.size());
-    CopyBytes(PayloadRoom(record), data.data(), data.size());
-    SendEager(actor_, *link, record, key(), data.size());
-    PutBatonDown();
-    return true;
-  }
-  void PostUsualReceive(Operation& receive) {
-    endpoint_.baton.TakeAsRank();
-    EndAdoption();
-    RunEngine([&] { StartInline(actor_, receive); });
-    PutBatonDown();
+    bool sent = false;
+    RunEngine([&] {
+      sent = !endpoint_.troubles.any() &&
+             TrySendEager(actor_, RankMemory::Own(), actor_.LinkTo(to), key, buffer, sender);
+    });
+    return sent;
   }
 
   // After a blocking send. The first since a wait is probably an answer that another node waits
@@ -106,16 +88,16 @@ class RankDriver {
     // Programs count on one test to complete what needs no other rank, as it does when assisted.
     if (unsettled_) [[unlikely]] {
       Settle();
-      if (endpoint_.chores.Front() == nullptr && done()) return true;
+      if (endpoint_.rank_tasks.Front() == nullptr && done()) return true;
     }
     {
       const Visit visit(*this);
-      for (int round = 0; round < kMostRounds && Step(); ++round) {
+      for (int round = 0; round < tuning::kMostRounds && Step(); ++round) {
         if (done()) return true;
       }
     }
     if (StarvesSenders()) Signal(OperationKind::kRelieve);
-    YieldIfCrowded();
+    YieldIfSpinning();
     return done();
   }
 
@@ -133,7 +115,7 @@ class RankDriver {
   void WaitUntil(Done done, Show show, Awaited awaited = Awaited::kPeer) {
     if (done()) return;
     const Attending attending(*this);
-    Wait wait{shm::Patience(crowded_), awaited};
+    Wait wait{shm::Patience(core_), awaited};
     while (!done()) {
       if (Step()) {
         wait.patience.Renew();
@@ -175,8 +157,6 @@ class RankDriver {
   Endpoint& endpoint() const { return endpoint_; }
 
  private:
-  static constexpr int kMostRounds = 256;  // Senders may never stop.
-
   struct Wait {
     shm::Patience patience;
     Awaited awaited;
@@ -189,7 +169,7 @@ class RankDriver {
   class Attending : Visit {
    public:
     explicit Attending(RankDriver& driver) : Visit(driver) {
-      if (driver_.daemon_) driver_.endpoint_.attendance.Arrive();
+      if (driver_.daemon_) driver_.endpoint_.waiter_count.Arrive();
     }
     ~Attending() {
       if (driver_.daemon_) driver_.Depart();
@@ -200,18 +180,13 @@ class RankDriver {
   void Enter() {
     if (daemon_) return;
     endpoint_.baton.TakeAsRank();
-    EndAdoption();
-  }
-  void EndAdoption() {
     // Relaxed: it changes under the baton. A writer that sees it late summons for nothing.
     if (endpoint_.mailbox.adopted.load(std::memory_order_relaxed)) [[unlikely]] {
       endpoint_.mailbox.adopted.store(false, std::memory_order_relaxed);
     }
   }
   void Leave() {
-    if (!daemon_) PutBatonDown();
-  }
-  void PutBatonDown() {
+    if (daemon_) return;
     if (endpoint_.HasWork() && !endpoint_.mailbox.marked.load(std::memory_order_relaxed))
         [[unlikely]] {
       MarkUnfinished();
@@ -231,8 +206,8 @@ class RankDriver {
   bool Step() {
     bool advanced = false;
     if (!daemon_) RunEngine([&] { advanced = Progress(actor_); });
-    if (endpoint_.chores.Front() != nullptr) [[unlikely]] {
-      return RunOneChore();
+    if (endpoint_.rank_tasks.Front() != nullptr) [[unlikely]] {
+      return RunOneRankTask();
     }
     return advanced;
   }
@@ -245,7 +220,7 @@ class RankDriver {
   template <typename Function>
   void WhileOthersRun(Function function);
 
-  void YieldIfCrowded();
+  void YieldIfSpinning();
   void GiveWayToNetwork();
   template <typename Prepare>
   void RunAtOnce(Prepare prepare);
@@ -253,19 +228,17 @@ class RankDriver {
   // Relaxed: before a sleep, the fence in Doorbell::Arm orders it.
   bool StarvesSenders() const { return endpoint_.starves_senders.load(std::memory_order_relaxed); }
   [[gnu::cold]] void MarkUnfinished();
-  bool RunOneChore();
+  bool RunOneRankTask();
   void Examine(Operation& operation);
   void PostCommand(Operation& operation);
   void SendCommand(CommandKind kind, const void* subject, const Operation* with_data = nullptr);
 
   Endpoint& endpoint_;
   Actor actor_;
-  shm::Pool& rank_pool_;
   const Fatal fatal_;
   const bool daemon_;
-  const bool crowded_;
+  const shm::Core core_;
   const uint32_t examined_from_;  // In bytes.
-  const uint32_t usual_below_;    // In bytes.
   const bool beside_worker_;      // It may share its core with the worker, but with no rank.
   bool has_waited_beside_worker_ = false;
   bool unsettled_ = false;
@@ -274,6 +247,7 @@ class RankDriver {
   shm::Home home_;
   void (*on_stall_)() = nullptr;
   void (*on_notice_)(const Notice&) = nullptr;
+  shm::Pool pool_;  // For commands and records of waits. It may draw on the engine's reserve.
 };
 
 }  // namespace mpid::ops

@@ -11,22 +11,19 @@
 namespace mpid::ops {
 namespace {
 
-// The worker gives the baton back after this much local work.
-constexpr uint64_t kSlice = 128 << 10;
-
 uint64_t BytesOf(const Step& step) { return std::min(step.source.bytes, step.target.bytes); }
 
 void LeaveStepToRank(Actor& actor, Operation& run, const Step& step) {
-  run.awaits_chore = true;
-  actor.AssignChore({.kind = ChoreKind::kStep,
-                     .operation = shm::RefTo(&run),
-                     .offset = run.moved,
-                     .step = shm::RefTo(&step),
-                     .schedule = run.schedule});
+  run.awaits_rank_task = true;
+  actor.AssignRankTask({.kind = RankTaskKind::kStep,
+                        .operation = shm::RefTo(&run),
+                        .offset = run.moved,
+                        .step = shm::RefTo(&step),
+                        .schedule = run.schedule});
 }
 
 void RunSliceInWorker(Actor& actor, Operation& run, const Step& step) {
-  const uint64_t bytes = std::min(kSlice, BytesOf(step) - run.moved);
+  const uint64_t bytes = std::min(tuning::kSliceBytes, BytesOf(step) - run.moved);
   if (step.kind == StepKind::kCopy) {
     if (!CopyRange(actor, actor.memory(), step.source, step.target, run.moved, bytes)) {
       return LeaveStepToRank(actor, run, step);
@@ -34,7 +31,7 @@ void RunSliceInWorker(Actor& actor, Operation& run, const Step& step) {
   } else if (bytes != 0) {
     const std::span<std::byte> source = Scratch(0, bytes);
     if (!actor.Read(step.source, run.moved, source)) return LeaveStepToRank(actor, run, step);
-    run.awaits_chore = !Combine(actor, run, *run.schedule, step, run.moved, source);
+    run.awaits_rank_task = !Combine(actor, run, *run.schedule, step, run.moved, source);
   }
   run.moved += bytes;
 }
@@ -47,7 +44,7 @@ bool RunLocalStep(Actor& actor, Operation& run, const Step& step) {
     return true;
   }
   RunSliceInWorker(actor, run, step);
-  return !run.awaits_chore && run.moved == BytesOf(step);
+  return !run.awaits_rank_task && run.moved == BytesOf(step);
 }
 
 Operation& NewChild(Actor& actor, Operation& run) {
@@ -56,36 +53,17 @@ Operation& NewChild(Actor& actor, Operation& run) {
   return Operation::In(actor.pool().Allocate(sizeof(Operation)));
 }
 
-// Whether a send goes whole, without asking its receiver. That uses up one of `unasked_left`.
-bool DecideToBuffer(const Actor& actor, Link& link, const Step& step) {
-  const Buffer& data = step.source;
-  const Node& node = actor.site().node();
-  const bool is_near = link.endpoint && actor.is_rank();
-  if (data.bytes > link.limits().eager) return false;
-  if (step.handover == Handover::kBuffered && IsFarAhead(actor, link, data.bytes)) return false;
-  // Waiting for the receiver's answer is cheap only while both ranks have a core.
-  const bool may_ask = step.handover == Handover::kEither ? !node.options.crowded
-                                                          : step.handover == Handover::kFetched;
-  if (!may_ask || data.bytes <= kLargestNeverDirect || data.layout || !is_near ||
-      link.unreachable) {
-    return true;
-  }
-  // What lies in the segment is fetched with no help from the kernel.
-  if (link.unasked_left == 0 || data.space == Space::kSegment) return false;
-  --link.unasked_left;
-  return true;
-}
-
 void StartSendStep(Actor& actor, Operation& run, const Step& step) {
   Link& link = actor.LinkTo(step.destination);
-  if (DecideToBuffer(actor, link, step) &&
-      TrySendWhole(actor, link, run.schedule->key, step.source)) {
+  const Sender sender = actor.is_rank() ? Sender::kCollective : Sender::kWaits;
+  if (!IsFarAhead(actor, link, step.source.bytes) &&
+      TrySendEager(actor, actor, link, run.schedule->key, step.source, sender)) {
     return;
   }
   Operation& send = NewChild(actor, run);
   send.PrepareSend(step.destination, run.schedule->key, step.source, false);
   send.parent = shm::RefTo(&run);
-  OfferSend(actor, link, send);
+  SendRts(actor, link, send, sender);
 }
 
 MatchKey PatternOf(const Schedule& schedule, const Step& step) {
@@ -123,7 +101,7 @@ bool StartStep(Actor& actor, Operation& run, const Step& step) {
 }
 
 bool MustWait(const Operation& run, const Step& step) {
-  return run.awaits_chore || (step.waits && run.in_flight != 0) ||
+  return run.awaits_rank_task || (step.waits && run.in_flight != 0) ||
          (step.waits_for_receives && run.receives_in_flight != 0);
 }
 
@@ -151,7 +129,7 @@ bool IsDoomed(const Actor& actor, const Schedule& schedule, const Step& step) {
   }
   Ban(actor, schedule.key.context, run.fault);
   run.queued = false;
-  if (run.in_flight == 0 && !run.awaits_chore) actor.Strike(run, run.fault);
+  if (run.in_flight == 0 && !run.awaits_rank_task) actor.Strike(run, run.fault);
   return true;
 }
 
@@ -162,7 +140,7 @@ void StartSchedule(Actor& actor, Operation& run) {
   run.moved = 0;
   run.in_flight = 0;
   run.receives_in_flight = 0;
-  run.awaits_chore = false;
+  run.awaits_rank_task = false;
   AdvanceSchedule(actor, run);
 }
 
@@ -176,7 +154,7 @@ void AdvanceSchedule(Actor& actor, Operation& run) {
     if (MustWait(run, step)) break;
     if (!StartStep(actor, run, step)) {
       run.queued = false;
-      if (!run.awaits_chore) actor.MakeRunnable(run);
+      if (!run.awaits_rank_task) actor.MakeRunnable(run);
       return;
     }
     actor.Count(Work::kSteps);
@@ -200,10 +178,10 @@ void RunStepInRank(const Schedule& schedule, const Step& step, uint64_t offset) 
   }
 }
 
-void OnScheduleChoreDone(Actor& actor, const Chore& chore) {
-  Operation& run = *chore.operation;
-  run.awaits_chore = false;
-  if (chore.kind == ChoreKind::kStep) {
+void OnScheduleRankTaskDone(Actor& actor, const RankTask& task) {
+  Operation& run = *task.operation;
+  run.awaits_rank_task = false;
+  if (task.kind == RankTaskKind::kStep) {
     ++run.next_step;
     run.moved = 0;
   }

@@ -9,8 +9,8 @@ void StartSchedule(Actor& actor, Operation& run);
 // Starts the steps that can start.
 void AdvanceSchedule(Actor& actor, Operation& run);
 
-// In the rank, for ChoreKind::kStep.
+// In the rank, for RankTaskKind::kStep.
 void RunStepInRank(const Schedule& schedule, const Step& step, uint64_t offset);
-void OnScheduleChoreDone(Actor& actor, const Chore& chore);
+void OnScheduleRankTaskDone(Actor& actor, const RankTask& task);
 
 }  // namespace mpid::ops

@@ -19,15 +19,15 @@ namespace mpid::ops {
 class TestNode {
  public:
   struct Rank {
-    Rank(const Site& site, Endpoint& endpoint) : driver(site, endpoint, pool, Die) {}
+    Rank(const Site& site, Endpoint& endpoint) : driver(site, endpoint, Die) {}
 
     shm::Pool pool;
     RankDriver driver;
   };
 
-  TestNode(uint32_t size, const NodeOptions& options)
-      : site_(Node::Create(pool_, options, std::vector<uint32_t>(size)),
-              {wake_fd_.get(), wake_fd_.get()}),
+  // The ranks of node 0 come first.
+  TestNode(const std::vector<uint32_t>& node_of_rank, const NodeOptions& options)
+      : site_(Node::Create(pool_, options, node_of_rank), {wake_fd_.get(), wake_fd_.get()}),
         worker_(site_, {}) {
     site_.node().ForEachEndpoint([this](Endpoint& endpoint) {
       endpoint.pid.store(getpid(), std::memory_order_relaxed);  // There is one thread so far.
@@ -35,6 +35,9 @@ class TestNode {
       worker_.Add(endpoint);
     });
   }
+
+  TestNode(uint32_t size, const NodeOptions& options)
+      : TestNode(std::vector<uint32_t>(size), options) {}
 
   ProcessId process(uint32_t rank) const { return {site_.node().options.world, rank}; }
   Rank& rank(uint32_t rank) { return ranks_[rank]; }

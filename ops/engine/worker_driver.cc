@@ -8,8 +8,8 @@
 #include "ops/engine/command.h"
 #include "ops/engine/engine.h"
 #include "shm/fence.h"
-#include "shm/patience.h"
 #include "shm/segment.h"
+#include "shm/wait/patience.h"
 
 namespace mpid::ops {
 namespace {
@@ -33,17 +33,16 @@ void Execute(Actor& actor, const Command& command) {
     }
     case CommandKind::kCancel:
       return Cancel(actor, *shm::Ref<Operation>(command.subject));
-    case CommandKind::kFinishChore:
-      return FinishChore(actor, *shm::Ref<Chore>(command.subject));
+    case CommandKind::kFinishRankTask:
+      return FinishRankTask(actor, *shm::Ref<RankTask>(command.subject));
   }
   Refuse(actor, " is of no known kind");
 }
 
 // True if the slice ended before the work did.
 bool RunSlice(Actor& actor) {
-  constexpr int kRounds = 64;
   Endpoint& endpoint = actor.endpoint();
-  for (int round = 0; round < kRounds && !endpoint.baton.wanted(); ++round) {
+  for (int round = 0; round < tuning::kBurst && !endpoint.baton.wanted(); ++round) {
     if (const shm::Record* record = endpoint.commands.Front()) {
       Execute(actor, As<Command>(*record));
       endpoint.commands.Pop(*record);

@@ -19,7 +19,7 @@ Reply ReplyOf(int64_t result) {
   return result < 0 ? Reply{.error = errno} : Reply{.value = static_cast<uint64_t>(result)};
 }
 
-Reply RunErrand(FileDescriptor::Use& use, const Request& request) {
+Reply RunWorkerRequest(FileDescriptor::Use& use, const Request& request) {
   if (!use.fd) return {.error = use.error};
   const int fd = use.fd.get();
   const auto amount = static_cast<off_t>(request.amount);
@@ -61,7 +61,7 @@ bool Server::Advance() {
   bool advanced = shop_.port.Advance();
   advanced |= TakeRequests();
   advanced |= AdvanceLanes();
-  return AdvanceErrands() || advanced;
+  return AdvanceWorkerRequests() || advanced;
 }
 
 void Server::AwaitRequest() {
@@ -118,9 +118,9 @@ void Server::Accept(Petition petition) {
     const std::lock_guard lock(files_lock_);
     files_.erase(request.file);
   }
-  Errand& errand = errands_.emplace_back();
-  errand.request = request;
-  errand.file = file;
+  WorkerRequest& worker_request = worker_requests_.emplace_back();
+  worker_request.request = request;
+  worker_request.file = file;
 }
 
 void Server::Enqueue(const std::shared_ptr<File>& file, Petition petition) {
@@ -181,21 +181,24 @@ bool Server::AdvanceLanes() {
   return advanced;
 }
 
-bool Server::TryStart(Errand& errand) {
-  errand.use = errand.file->descriptor.TryUse();
-  if (!errand.use) return false;
-  errand.file.reset();
-  shop_.storage.Start([&errand] { errand.reply = RunErrand(*errand.use, errand.request); },
-                      errand.done);
+bool Server::TryStart(WorkerRequest& worker_request) {
+  worker_request.use = worker_request.file->descriptor.TryUse();
+  if (!worker_request.use) return false;
+  worker_request.file.reset();
+  shop_.storage.Start(
+      [&worker_request] {
+        worker_request.reply = RunWorkerRequest(*worker_request.use, worker_request.request);
+      },
+      worker_request.done);
   return true;
 }
 
-bool Server::AdvanceErrands() {
-  return errands_.remove_if([this](Errand& errand) {
-    if (!errand.use && !TryStart(errand)) return false;
+bool Server::AdvanceWorkerRequests() {
+  return worker_requests_.remove_if([this](WorkerRequest& worker_request) {
+    if (!worker_request.use && !TryStart(worker_request)) return false;
     // Pairs with the store by which the storage ends its work.
-    if (!errand.done.load(std::memory_order_acquire)) return false;
-    shop_.port.Answer(errand.request, errand.reply);
+    if (!worker_request.done.load(std::memory_order_acquire)) return false;
+    shop_.port.Answer(worker_request.request, worker_request.reply);
     return true;
   }) != 0;
 }

@@ -51,7 +51,7 @@ class Server {
     std::optional<Access> access;
   };
   // A request that is one blocking call.
-  struct Errand {
+  struct WorkerRequest {
     Request request;
     std::shared_ptr<File> file;                // Until it starts.
     std::shared_ptr<FileDescriptor::Use> use;  // From then on.
@@ -66,8 +66,8 @@ class Server {
   void Enqueue(const std::shared_ptr<File>& file, Petition petition);
   void Abandon(const std::shared_ptr<File>& file, const Request& request);
   bool AdvanceLanes();
-  bool AdvanceErrands();
-  bool TryStart(Errand& errand);
+  bool AdvanceWorkerRequests();
+  bool TryStart(WorkerRequest& worker_request);
   std::shared_ptr<File> FileOf(const Request& request);
 
   Workshop shop_;
@@ -75,7 +75,7 @@ class Server {
   std::list<Arrival> arrivals_;
   std::map<Place, std::vector<Petition>> gathering_;
   std::map<Place, std::list<Queued>> lanes_;
-  std::list<Errand> errands_;
+  std::list<WorkerRequest> worker_requests_;
 
   std::mutex files_lock_;  // Guards the map, not the files in it.
   std::map<int32_t, std::shared_ptr<File>> files_;

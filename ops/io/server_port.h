@@ -62,12 +62,12 @@ class ServerPort {
   // False if nothing happened.
   bool Advance() {
     bool advanced = Progress(actor_);
-    // Its only chores are notices, which need nothing but to be finished.
-    for (shm::Queue& chores = actor_.endpoint().chores;
-         const shm::Record* record = chores.Front();) {
-      Chore& chore = *As<ChoreRecord>(*record).chore;
-      chores.Pop(*record);
-      FinishChore(actor_, chore);
+    // Its only rank tasks are notices, which need nothing but to be finished.
+    for (shm::Queue& rank_tasks = actor_.endpoint().rank_tasks;
+         const shm::Record* record = rank_tasks.Front();) {
+      RankTask& task = *As<RankTaskRecord>(*record).task;
+      rank_tasks.Pop(*record);
+      FinishRankTask(actor_, task);
       advanced = true;
     }
     std::erase_if(replies_, [](const Outgoing& outgoing) { return outgoing.send->IsDone(); });

@@ -24,7 +24,6 @@ inline bool TakesPlainly(const Operation& receive, uint64_t bytes) {
 // earliest receive takes it plainly. False if there was none. It keeps the accounts once for all,
 // which the worker may not: the rank would see receives done before they are counted.
 inline bool MatchBacklog(Actor& actor, Channel& channel) {
-  constexpr uint64_t kMostAtOnce = 32;  // Other senders wait meanwhile.
   constexpr uint64_t kMostBytes = shm::kCacheLine - sizeof(EagerRecord);
   PostedReceives& posted = actor.endpoint().posted;
   shm::Ref<Operation> earliest = posted.EarliestIfInOrder();
@@ -47,8 +46,9 @@ inline bool MatchBacklog(Actor& actor, Channel& channel) {
     receive.done.store(true, std::memory_order_release);  // Pairs with Operation::IsDone.
     return true;
   };
-  const uint64_t count = channel.queue.PopLinesWhile(static_cast<uint8_t>(RecordKind::kEager),
-                                                     std::min(kMostAtOnce, posted.size()), match);
+  const uint64_t count =
+      channel.queue.PopLinesWhile(static_cast<uint8_t>(RecordKind::kEager),
+                                  std::min<uint64_t>(tuning::kBurst, posted.size()), match);
   if (count == 0) return false;
   posted.DropEarliest(count, earliest);
   actor.Count(Work::kMatches, count);

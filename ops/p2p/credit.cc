@@ -6,10 +6,9 @@
 namespace mpid::ops {
 
 bool BorrowCredit(Endpoint& endpoint, Link& link, int64_t cost) {
-  constexpr int64_t kSmallestLoan = 128 << 10;
-  const int64_t loan = std::max(kSmallestLoan, cost);
-  if (link.borrowed + loan > kMostBorrowedByLink ||
-      endpoint.credit_lent + loan > kMostBorrowedByEndpoint) {
+  const int64_t loan = std::max(tuning::kBaseCredit, cost);
+  if (link.borrowed + loan > tuning::kMostBorrowedByLink ||
+      endpoint.credit_lent + loan > tuning::kMostBorrowedByEndpoint) {
     return false;
   }
   link.credit += loan;
@@ -31,21 +30,23 @@ void SendRefund(Actor& actor, Link& link) {
   const int64_t kept = std::min(owed, link.given);
   if (kept != 0) TakeBackGift(actor, link, kept);
   record.eager = static_cast<uint64_t>(owed - kept);
-  record.stream = std::exchange(link.stream_owed, 0);
+  record.pipeline = std::exchange(link.pipeline_owed, 0);
   actor.Send(link, record);
 }
 
 void OnCredit(Actor& actor, Link& link, const CreditRecord& record) {
-  link.streamed -= record.stream;
+  Check(record.pipeline <= link.in_pipeline, "no refund for more than was sent");
+  link.in_pipeline -= record.pipeline;
+  if (link.endpoint) actor.endpoint().in_pipelines -= record.pipeline;
   link.credit += static_cast<int64_t>(record.eager);
+  actor.ShrinkQueue(link, record.pipeline != 0 && link.in_pipeline == 0 && link.pipeline.empty());
   if (link.borrowed == 0) return;
   // The receiver may keep the last batch for good, so a loan is repaid without waiting for that.
-  constexpr int64_t kKept = kBaseCredit - static_cast<int64_t>(kEagerRefundBatch);
+  constexpr int64_t kKept = tuning::kBaseCredit - static_cast<int64_t>(kEagerRefundBatch);
   const int64_t repaid = std::clamp<int64_t>(link.credit - kKept, 0, link.borrowed);
   link.credit -= repaid;
   link.borrowed -= repaid;
   actor.endpoint().credit_lent -= repaid;
-  link.channel->queue.Trim(actor.pool());
 }
 
 }  // namespace mpid::ops

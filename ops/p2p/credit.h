@@ -1,6 +1,6 @@
-// Flow control. A sender pays for eager messages and streamed fragments, and the receiver refunds
-// them once they are delivered, a batch at a time. Other records are free: each belongs to an
-// operation that a rank has posted, which bounds them.
+// Flow control. A sender pays for eager messages and fragments of the pipeline, and the receiver
+// refunds them once they are delivered, a batch at a time. Other records are free: each belongs to
+// an operation that a rank has posted, which bounds them.
 #pragma once
 
 #include <cstdint>
@@ -9,7 +9,7 @@
 
 namespace mpid::ops {
 
-inline constexpr uint64_t kEagerRefundBatch = kBaseCredit / 4;
+inline constexpr uint64_t kEagerRefundBatch = tuning::kBaseCredit / 4;
 
 constexpr int64_t EagerCost(uint64_t bytes) { return static_cast<int64_t>(bytes + kEagerOverhead); }
 
@@ -26,7 +26,7 @@ inline bool HasEagerCredit(Endpoint& endpoint, Link& link, uint64_t bytes) {
 // Whether a message to a rank of this node would need a loan beyond kMostAheadOnNode.
 inline bool IsFarAhead(const Actor& actor, const Link& link, uint64_t bytes) {
   return link.credit < EagerCost(bytes) && link.endpoint && actor.is_rank() &&
-         link.borrowed * actor.site().node().local_size >= kMostAheadOnNode;
+         link.borrowed * actor.site().node().local_size >= tuning::kMostAheadOnNode;
 }
 
 inline void RefundEager(Actor& actor, Link& link, uint64_t bytes, uint64_t messages = 1) {
@@ -36,9 +36,10 @@ inline void RefundEager(Actor& actor, Link& link, uint64_t bytes, uint64_t messa
   }
 }
 
-inline void RefundStream(Actor& actor, Link& link, uint64_t bytes) {
-  link.stream_owed += bytes;
-  if (link.stream_owed >= link.limits().window / 4) SendRefund(actor, link);
+inline void RefundPipeline(Actor& actor, Link& link, uint64_t bytes) {
+  link.pipeline_owed += bytes;
+  // On the node, the sender shares a budget among its links, so none may keep a part of it.
+  if (link.endpoint || link.pipeline_owed >= link.limits().window / 4) SendRefund(actor, link);
 }
 
 }  // namespace mpid::ops

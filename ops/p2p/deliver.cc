@@ -39,23 +39,23 @@ bool Combine(Actor& actor, Operation& operation, const Schedule& schedule, const
     CombineInRank(schedule, step, offset, incoming);
     return true;
   }
-  Chore chore{.kind = ChoreKind::kCombine,
-              .operation = shm::RefTo(&operation),
-              .buffer = step.target,
-              .offset = offset,
-              .bytes = incoming.size(),
-              .step = shm::RefTo(&step),
-              .schedule = shm::RefTo(&schedule)};
+  RankTask task{.kind = RankTaskKind::kCombine,
+                .operation = shm::RefTo(&operation),
+                .buffer = step.target,
+                .offset = offset,
+                .bytes = incoming.size(),
+                .step = shm::RefTo(&step),
+                .schedule = shm::RefTo(&schedule)};
   const std::span<std::byte> result = Scratch(1, incoming.size());
   if (!actor.Read(step.operand, offset, result)) {
-    actor.AssignChore(chore, incoming.data());
+    actor.AssignRankTask(task, incoming.data());
     return false;
   }
   ReduceInOrder(schedule, step, incoming, result.data(), result.data());
   if (actor.Write(step.target, offset, result)) return true;
   // Part of the operand may be overwritten by now, so the rank gets the result.
-  chore.kind = ChoreKind::kStore;
-  actor.AssignChore(chore, result.data());
+  task.kind = RankTaskKind::kStore;
+  actor.AssignRankTask(task, result.data());
   return false;
 }
 

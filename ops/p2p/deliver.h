@@ -18,7 +18,7 @@ std::span<std::byte> Scratch(int which, uint64_t bytes);
 template <typename Access>
 bool CopyRange(Access& access, const RankMemory& memory, const Buffer& from, const Buffer& to,
                uint64_t offset, uint64_t bytes) {
-  constexpr uint64_t kSlice = 32 << 10;
+  constexpr uint64_t kSlice = tuning::kNode.fragment;
   if (!from.layout && memory.Sees(from))
     return access.Write(to, offset, {from.origin() + offset, bytes});
   if (!to.layout && memory.Sees(to))
@@ -33,11 +33,11 @@ bool CopyRange(Access& access, const RankMemory& memory, const Buffer& from, con
 // Reduces `incoming` with the step's operand into its target, all from `offset` on, in the rank.
 void CombineInRank(const Schedule& schedule, const Step& step, uint64_t offset,
                    std::span<const std::byte> incoming);
-// The same from anywhere. False if it was left to the rank, as a chore of `operation`.
+// The same from anywhere. False if it was left to the rank, as a rank task of `operation`.
 bool Combine(Actor& actor, Operation& operation, const Schedule& schedule, const Step& step,
              uint64_t offset, std::span<const std::byte> incoming);
 
-// These return false if it was left to the rank, as a chore.
+// These return false if it was left to the rank, as a rank task.
 bool DeliverAnywhere(Actor& actor, Operation& receive, uint64_t offset,
                      std::span<const std::byte> data);
 inline bool Deliver(Actor& actor, Operation& receive, uint64_t offset,

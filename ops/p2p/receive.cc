@@ -5,13 +5,13 @@
 namespace mpid::ops {
 namespace {
 
-void MatchEnvelope(Actor& actor, Operation& receive, Link& link, const MatchKey& key,
-                   const Offer& offer) {
-  Match(actor, receive, key, offer.bytes);
+void MatchRts(Actor& actor, Operation& receive, Link& link, const MatchKey& key,
+              const Rendezvous& rendezvous) {
+  Match(actor, receive, key, rendezvous.bytes);
   receive.link = shm::RefTo(&link);
-  receive.offer = offer;
+  receive.rendezvous = rendezvous;
   ++link.settled.messages;
-  link.settled.bytes += offer.bytes;
+  link.settled.bytes += rendezvous.bytes;
   // Not now: a nonblocking receive should return, and leave the copy to whoever has time.
   receive.queued = false;
   actor.MakeRunnable(receive);
@@ -20,7 +20,7 @@ void MatchEnvelope(Actor& actor, Operation& receive, Link& link, const MatchKey&
 void AnswerProbe(Actor& actor, Operation& probe, Message& message) {
   probe.found = true;
   probe.key = message.key;
-  probe.message_bytes = message.offer.bytes;
+  probe.message_bytes = message.rendezvous.bytes;
   if (probe.probe.takes) {
     actor.endpoint().unexpected.Remove(message);
     probe.message = shm::RefTo(&message);
@@ -56,9 +56,9 @@ void AnswerProbe(Actor& actor, Operation& probe, Message& message) {
   }
   if (message->eager) {
     MatchEager(actor, receive, *message->link, message->key,
-               {message->data(), message->offer.bytes});
+               {message->data(), message->rendezvous.bytes});
   } else {
-    MatchEnvelope(actor, receive, *message->link, message->key, message->offer);
+    MatchRts(actor, receive, *message->link, message->key, message->rendezvous);
   }
   message->FreeTo(actor.pool());
 }
@@ -87,7 +87,7 @@ void StartProbe(Actor& actor, Operation& probe) {
 }
 
 void Discard(Actor& actor, Message& message) {
-  if (message.eager) RefundEager(actor, *message.link, message.offer.bytes);
+  if (message.eager) RefundEager(actor, *message.link, message.rendezvous.bytes);
   message.FreeTo(actor.pool());
 }
 
@@ -100,39 +100,38 @@ void OnEagerOutOfTurn(Actor& actor, Link& link, const EagerRecord& record) {
   auto* message = new (actor.pool().Allocate(sizeof(Message) + data.size()))
       Message{.key = key,
               .link = shm::RefTo(&link),
-              .offer = {.bytes = data.size()},
+              .rendezvous = {.bytes = data.size()},
               .sent_tag = record.tag,
               .eager = true};
   CopyBytes(message->data(), data.data(), data.size());
   Keep(actor, *message);
 }
 
-void OnEnvelope(Actor& actor, Link& link, const EnvelopeRecord& record) {
+void OnRts(Actor& actor, Link& link, const RtsRecord& record) {
   const MatchKey key = record.key();
   if (Operation* receive = actor.endpoint().posted.Take(actor.pool(), key)) {
-    MatchEnvelope(actor, *receive, link, key, record.offer);
+    MatchRts(actor, *receive, link, key, record.rendezvous);
   } else {
-    Keep(actor, *actor.pool().New<Message>(key, shm::RefTo(&link), record.offer, record.tag));
-    if (!record.offer.starved) return;
-    link.latest_starved = record.offer.send;
+    Keep(actor, *actor.pool().New<Message>(key, shm::RefTo(&link), record.rendezvous, record.tag));
+    if (!record.rendezvous.starved) return;
+    link.latest_starved = record.rendezvous.send;
     if (!actor.endpoint().gives_no_more) actor.AskForRelief();
   }
 }
 
-void Withdraw(Actor& actor, Message& envelope) {
-  actor.endpoint().unexpected.Remove(envelope);
-  SendDone(actor, *envelope.link, envelope.offer.send, /*cancelled=*/true);
-  Discard(actor, envelope);
+void Withdraw(Actor& actor, Message& rts) {
+  actor.endpoint().unexpected.Remove(rts);
+  SendFin(actor, *rts.link, rts.rendezvous.send, /*cancelled=*/true);
+  Discard(actor, rts);
 }
 
 void OnCancel(Actor& actor, Link& link, const CancelRecord& record) {
-  Message* envelope =
-      actor.endpoint().unexpected.FindEnvelope(actor.pool(), shm::RefTo(&link), record.send);
-  if (envelope == nullptr) return;  // Matched already, so the send completes as usual.
+  Message* rts = actor.endpoint().unexpected.FindRts(actor.pool(), shm::RefTo(&link), record.send);
+  if (rts == nullptr) return;  // Matched already, so the send completes as usual.
   if (record.once_closed && !actor.endpoint().closed) {
-    envelope->given_up = true;
+    rts->given_up = true;
   } else {
-    Withdraw(actor, *envelope);
+    Withdraw(actor, *rts);
   }
 }
 

@@ -23,8 +23,8 @@ void CancelReceive(Actor& actor, Operation& receive);
 void StartProbe(Actor& actor, Operation& probe);
 // Frees a message that is in no queue, and will never be received.
 void Discard(Actor& actor, Message& message);
-// Frees an unexpected envelope, and ends its send as cancelled.
-void Withdraw(Actor& actor, Message& envelope);
+// Frees an unexpected RTS, and ends its send as cancelled.
+void Withdraw(Actor& actor, Message& rts);
 
 inline void NoteMatch(Operation& receive, const MatchKey& key, uint64_t message_bytes) {
   receive.phase = Phase::kMatched;
@@ -60,7 +60,7 @@ inline void OnEager(Actor& actor, Link& link, const EagerRecord& record) {
   MatchEager(actor, *receive, link, record.key(), Payload(record));
 }
 
-void OnEnvelope(Actor& actor, Link& link, const EnvelopeRecord& record);
+void OnRts(Actor& actor, Link& link, const RtsRecord& record);
 void OnCancel(Actor& actor, Link& link, const CancelRecord& record);
 
 }  // namespace mpid::ops

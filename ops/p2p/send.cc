@@ -3,20 +3,38 @@
 #include <algorithm>
 #include <tuple>
 
-#include "ops/endpoint/limits.h"
-#include "shm/patience.h"
+#include <bit>
+#include "shm/wait/patience.h"
+#include "tuning/tuning.h"
 
 namespace mpid::ops {
 namespace {
 
+// How much more the link's pipeline may have in flight. The links on the node share a budget, and
+// each takes no more than is then left. A little can always go, so a receiver that has stopped
+// holds up no other.
+uint64_t RoomInPipeline(const Actor& actor, const Link& link) {
+  const uint64_t window = link.limits().window;
+  if (!link.endpoint) return window - std::min(window, link.in_pipeline);
+  const bool is_tight = shm::Segment::Current().IsTight();
+  const uint64_t budget = is_tight ? 0 : 2 * window;
+  // In few sizes, so that one fragment's memory suits the next.
+  const uint64_t left =
+      std::bit_floor(budget - std::min(budget, actor.endpoint().in_pipelines + link.in_pipeline));
+  const uint64_t least = is_tight ? tuning::kSmallestChunk / 2 : tuning::kCheapCopy / 2;
+  return left >= least ? left : link.in_pipeline == 0 ? least : 0;
+}
+
 // The receiver copies one fragment while the sender copies the next, so on a node a message is cut
 // into several, unless another is to follow. A whole number of lines holds whole elements for a
 // receive that reduces.
-uint64_t FragmentSize(const Link& link, uint64_t message_bytes) {
-  constexpr uint64_t kSmallest = 16 << 10;
-  const uint64_t largest = link.limits().fragment;
-  if (!link.endpoint || link.offers != 0 || link.streams.front().next) return largest;
-  return std::clamp(shm::RoundUp(message_bytes / 8, shm::kCacheLine), kSmallest, largest);
+uint64_t FragmentSize(const Link& link, uint64_t message_bytes, uint64_t room) {
+  const tuning::Transport& limits = link.limits();
+  if (!link.endpoint) return limits.fragment;
+  const bool is_alone = link.unanswered_rts == 0 && !link.pipeline.front().next;
+  const uint64_t cut =
+      std::clamp(message_bytes / (limits.window / limits.fragment), limits.eager, limits.fragment);
+  return std::min(is_alone ? std::bit_floor(cut) : limits.fragment, room);
 }
 
 // Sends the send's next `bytes`, which are at `offset` in `from`.
@@ -28,20 +46,19 @@ bool SendFragment(Actor& actor, Link& link, Operation& send, const Buffer& from,
   record.offset = send.moved;
   actor.Send(link, record, bytes);
   send.moved += bytes;
-  link.streamed += bytes;
+  link.in_pipeline += bytes;
+  if (link.endpoint) actor.endpoint().in_pipelines += bytes;
   // The gateway may need this core, and should find the fragment still in its cache.
-  if (!link.endpoint && actor.is_rank() && actor.site().node().options.crowded) shm::GiveWay();
+  if (!link.endpoint && actor.is_rank() && actor.profile().shares_cores) shm::GiveWay();
   return true;
 }
 
-// Copies a send that was pulled straight into its receive's buffer, if this process sees both.
+// Copies a send that has its CTS straight into its receive's buffer, if this process sees both.
 bool TryPlace(Actor& actor, Link& link, Operation& send) {
-  if (!link.endpoint || !actor.memory().Sees(send.buffer)) return false;
+  if (!actor.memory().Sees(send.buffer)) return false;
   const Operation& receive = *shm::Ref<Operation>(send.receive);
   const Buffer& target = receive.buffer;
-  if (target.space != Space::kSegment || receive.step || (target.layout && send.buffer.layout)) {
-    return false;
-  }
+  Check(link.endpoint && target.space == Space::kSegment, "a buffer in this segment to copy into");
   const uint64_t from = send.skip + send.moved;
   const uint64_t to = receive.skip + send.moved;
   const uint64_t bytes = send.bytes - send.moved;
@@ -57,35 +74,50 @@ bool TryPlace(Actor& actor, Link& link, Operation& send) {
 }
 
 void NoteAnswer(Actor& actor, Link& link) {
-  if (--link.offers == 0) --actor.endpoint().links_offering;
+  Check(link.unanswered_rts != 0, "an answer only to a send that has asked");
+  if (--link.unanswered_rts == 0) --actor.endpoint().links_with_rts;
 }
 
 }  // namespace
 
-void OfferSend(Actor& actor, Link& link, Operation& send) {
-  if (link.offers++ == 0) ++actor.endpoint().links_offering;
+void StartSend(Actor& actor, Operation& send, const Buffer* data,
+               bool (*catch_up)(Actor&, Operation&)) {
+  Link& link = actor.LinkTo(send.peer);
+  const Sender sender = send.kind == OperationKind::kSend ? Sender::kWaits : Sender::kSynchronous;
+  if (IsEager(actor, link, send.buffer, sender)) {
+    const bool gives_way =
+        actor.profile().oversubscribed && IsFarAhead(actor, link, send.buffer.bytes);
+    if (gives_way) shm::GiveWay();  // The receiver may be waiting for this core.
+    // A rank that only sends has not seen its refunds.
+    if ((gives_way || !HasEagerCredit(actor.endpoint(), link, send.buffer.bytes)) &&
+        !catch_up(actor, send))
+      return;
+    if (TrySendEager(actor, actor, link, send.key, data != nullptr ? *data : send.buffer, sender,
+                     data != nullptr ? 0 : send.skip)) {
+      return actor.Complete(send);
+    }
+  }
+  SendRts(actor, link, send, sender);
+}
+
+void SendRts(Actor& actor, Link& link, Operation& send, Sender sender) {
+  if (link.unanswered_rts++ == 0) ++actor.endpoint().links_with_rts;
   send.link = shm::RefTo(&link);
-  send.awaits_chore = false;
+  send.awaits_rank_task = false;
   actor.endpoint().under_way.Add(send);
-  send.claimed.store(0, std::memory_order_relaxed);  // The envelope publishes it.
-  const bool may_be_eager =
-      send.kind == OperationKind::kSend && send.buffer.bytes <= link.limits().eager;
-  const bool lacks_credit = link.credit < EagerCost(send.buffer.bytes);
-  const bool is_readable = actor.is_rank() || !actor.endpoint().unreachable;
-  auto& record = actor.Compose<EnvelopeRecord>(link);
+  send.claimed.store(0, std::memory_order_relaxed);  // The RTS publishes it.
+  auto& record = actor.Compose<RtsRecord>(link);
   record.set_key(send.key);
-  record.offer = {.send = shm::RefTo(&send).offset(),
-                  .bytes = send.buffer.bytes,
-                  .address = send.buffer.address + send.skip,
-                  .contiguous = !send.buffer.layout,
-                  .in_series = link.offers >= kShortestSeries,
-                  .to_many = actor.endpoint().links_offering > kShortestSeries,
-                  .starved = may_be_eager && (lacks_credit || !is_readable),
-                  .lacks_credit = lacks_credit,
-                  .space = send.buffer.space};
-  std::ranges::transform(
-      actor.endpoint().choosers, record.offer.favours_stream.begin(),
-      [&](const PathChooser& chooser) { return chooser.FavoursStream(send.buffer.bytes); });
+  record.rendezvous = {.send = shm::RefTo(&send).offset(),
+                       .bytes = send.buffer.bytes,
+                       .address = send.buffer.address + send.skip,
+                       .contiguous = !send.buffer.layout,
+                       .in_series = link.unanswered_rts >= tuning::kSeries,
+                       .spares_memory = actor.endpoint().links_with_rts > tuning::kSeries ||
+                                        shm::Segment::Current().IsTight(),
+                       .starved = IsEager(actor, link, send.buffer, sender),
+                       .lacks_credit = link.credit < EagerCost(send.buffer.bytes),
+                       .space = send.buffer.space};
   actor.Send(link, record);
 }
 
@@ -100,57 +132,62 @@ void CancelSend(Actor& actor, Operation& send, bool once_closed) {
   actor.site().Summon(*link.mailbox);
 }
 
-void OnPull(Actor& actor, Link& link, const PullRecord& record) {
+void OnCts(Actor& actor, Link& link, const CtsRecord& record) {
   Operation& send = *shm::Ref<Operation>(record.send);
   NoteAnswer(actor, link);
-  if (record.is_fastest && record.end <= link.limits().eager) link.unasked_left = kUnaskedSends;
-  send.phase = Phase::kStreaming;
+  Check(send.IsSend() && record.end <= send.buffer.bytes, "a CTS for no more than the send has");
+  link.peer_chose_pipeline = true;
+  send.phase = Phase::kPipelining;
   send.receive = record.receive;
   send.moved = record.offset;
   send.bytes = record.end;
-  if (!send.awaits_chore && TryPlace(actor, link, send)) return actor.Retire(send);
-  link.streams.Append(send);
-  Stream(actor, link);
+  if (record.in_place && !send.awaits_rank_task && TryPlace(actor, link, send))
+    return actor.Retire(send);
+  link.pipeline.Append(send);
+  FillPipeline(actor, link);
 }
 
-void OnDone(Actor& actor, const DoneRecord& record) {
+void OnFin(Actor& actor, const FinRecord& record) {
   Operation& send = *shm::Ref<Operation>(record.send);
   NoteAnswer(actor, *send.link);
+  send.link->peer_chose_pipeline = false;
   send.cancelled = record.cancelled;
   if (record.cancelled) send.fault = actor.endpoint().troubles.BanOn(send.key.context);
   send.phase = Phase::kMatched;
-  if (!send.awaits_chore) actor.Retire(send);
+  if (!send.awaits_rank_task) actor.Retire(send);
 }
 
-void Stream(Actor& actor, Link& link) {
-  while (!link.streams.empty()) {
-    Operation& send = link.streams.front();
-    if (send.awaits_chore) return;
+void FillPipeline(Actor& actor, Link& link) {
+  while (!link.pipeline.empty()) {
+    Operation& send = link.pipeline.front();
+    if (send.awaits_rank_task) return;
     const uint64_t left = send.bytes - send.moved;
     if (left == 0) {
-      actor.Retire(link.streams.PopFront());
+      actor.Retire(link.pipeline.PopFront());
       continue;
     }
-    if (link.streamed >= link.limits().window || link.lost) return;
+    const uint64_t room = RoomInPipeline(actor, link);
+    if (room == 0 || link.lost) return;
     const uint64_t offset = send.skip + send.moved;
     if (!SendFragment(actor, link, send, send.buffer, offset,
-                      std::min(left, FragmentSize(link, send.bytes)))) {
-      send.awaits_chore = true;
-      actor.AssignChore({.kind = ChoreKind::kLoad,
-                         .operation = shm::RefTo(&send),
-                         .buffer = send.buffer,
-                         .offset = offset,
-                         .bytes = std::min(left, kNearLimits.window / 2)});
+                      std::min(left, FragmentSize(link, send.bytes, room)))) {
+      send.awaits_rank_task = true;
+      actor.AssignRankTask(
+          {.kind = RankTaskKind::kLoad,
+           .operation = shm::RefTo(&send),
+           .buffer = send.buffer,
+           .offset = offset,
+           .bytes = std::min({left, tuning::kSliceBytes, shm::RoundUp(room, shm::kCacheLine)})});
     }
   }
 }
 
-void OnLoaded(Actor& actor, Chore& chore) {
-  Operation& send = *chore.operation;
+void OnLoaded(Actor& actor, RankTask& task) {
+  Operation& send = *task.operation;
   Link& link = *send.link;
-  send.awaits_chore = false;
-  SendFragment(actor, link, send, Buffer::InSegment(chore.data(), chore.bytes), 0, chore.bytes);
-  Stream(actor, link);
+  send.awaits_rank_task = false;
+  SendFragment(actor, link, send, Buffer::InSegment(task.data(), task.bytes), 0, task.bytes);
+  FillPipeline(actor, link);
 }
 
 }  // namespace mpid::ops

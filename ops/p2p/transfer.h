@@ -1,11 +1,5 @@
-// Moves the data of a matched envelope. The receiver picks the path:
-//
-// - It reads the sender's buffer in place if it can see that, as in the segment.
-// - It copies directly with process_vm_readv. The sender, if it is in MPI, takes a share of the
-//   work with process_vm_writev.
-// - It has the sender stream the data through the link. That always works, and is the only path
-//   for the worker, between nodes, and from a buffer with holes. A sender that can see the
-//   receive's buffer, as in the segment, then writes the data there instead.
+// Moves the data of a rendezvous that has been matched, by the protocol that ops/protocol.h
+// chooses.
 #pragma once
 
 #include <cstdint>
@@ -14,8 +8,8 @@
 
 namespace mpid::ops {
 
-// Ends the send that an envelope named.
-void SendDone(Actor& actor, Link& link, uint64_t send, bool cancelled = false);
+// Ends the send that an RTS named.
+void SendFin(Actor& actor, Link& link, uint64_t send, bool cancelled = false);
 
 void StartTransfer(Actor& actor, Operation& receive);
 

@@ -60,12 +60,12 @@ void SendFragment(Actor& actor, Link& link, Operation& operation, const Buffer* 
   if (data_bytes != 0 && !actor.Read(loaded != nullptr ? *loaded : access.source,
                                      loaded != nullptr ? 0 : operation.moved,
                                      {PayloadRoom(record) + piece_bytes, data_bytes})) {
-    operation.awaits_chore = true;
-    return actor.AssignChore({.kind = ChoreKind::kLoad,
-                              .operation = shm::RefTo(&operation),
-                              .buffer = access.source,
-                              .offset = operation.moved,
-                              .bytes = data_bytes});
+    operation.awaits_rank_task = true;
+    return actor.AssignRankTask({.kind = RankTaskKind::kLoad,
+                                 .operation = shm::RefTo(&operation),
+                                 .buffer = access.source,
+                                 .offset = operation.moved,
+                                 .bytes = data_bytes});
   }
   std::memcpy(PayloadRoom(record), fragment.pieces.data(), piece_bytes);
   record.action = access.checking ? Action::kCheck : access.action;
@@ -86,7 +86,7 @@ void SendFragments(Actor& actor, Link& link) {
   while (!link.accesses.empty() && link.accessed < link.limits().window && !link.lost) {
     Operation& operation = link.accesses.front();
     const Access& access = *operation.access;
-    if (operation.awaits_chore || (access.checking && operation.moved == access.target.bytes)) {
+    if (operation.awaits_rank_task || (access.checking && operation.moved == access.target.bytes)) {
       return;
     }
     SendFragment(actor, link, operation);
@@ -112,7 +112,7 @@ void StartAccess(Actor& actor, Operation& operation) {
   operation.link = shm::RefTo(&link);
   operation.moved = 0;
   operation.in_flight = 0;
-  operation.awaits_chore = false;
+  operation.awaits_rank_task = false;
   actor.endpoint().under_way.Add(operation);
   link.accesses.Append(operation);
   SendFragments(actor, link);
@@ -130,12 +130,12 @@ void OnAnswer(Actor& actor, Link& link, const AnswerRecord& record) {
   SendFragments(actor, link);
 }
 
-void OnAccessChoreDone(Actor& actor, Chore& chore) {
-  Operation& operation = *chore.operation;
+void OnAccessRankTaskDone(Actor& actor, RankTask& task) {
+  Operation& operation = *task.operation;
   Link& link = *operation.link;
-  if (chore.kind == ChoreKind::kLoad) {
-    operation.awaits_chore = false;
-    const Buffer loaded = Buffer::InSegment(chore.data(), chore.bytes);
+  if (task.kind == RankTaskKind::kLoad) {
+    operation.awaits_rank_task = false;
+    const Buffer loaded = Buffer::InSegment(task.data(), task.bytes);
     SendFragment(actor, link, operation, &loaded);
   } else {
     RetireFragment(actor, link, operation);

@@ -8,6 +8,6 @@ namespace mpid::ops {
 
 void StartAccess(Actor& actor, Operation& operation);
 void OnAnswer(Actor& actor, Link& link, const AnswerRecord& record);
-void OnAccessChoreDone(Actor& actor, Chore& chore);
+void OnAccessRankTaskDone(Actor& actor, RankTask& task);
 
 }  // namespace mpid::ops

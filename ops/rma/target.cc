@@ -79,18 +79,19 @@ bool Apply(const RankMemory& memory, const AccessRecord& record, std::byte* fetc
   }
 }
 
-// The chore stages the record, and after it what is fetched.
-const AccessRecord& RecordIn(Chore& chore) {
-  return *reinterpret_cast<AccessRecord*>(chore.data());
+// The rank task stages the record, and after it what is fetched.
+const AccessRecord& RecordIn(RankTask& task) {
+  return *reinterpret_cast<AccessRecord*>(task.data());
 }
-std::byte* FetchedIn(Chore& chore) { return chore.data() + RecordIn(chore).record.size(); }
+std::byte* FetchedIn(RankTask& task) { return task.data() + RecordIn(task).record.size(); }
 
 void LeaveToRank(Actor& actor, Link& link, const AccessRecord& record) {
   ++actor.endpoint().accesses_left_to_rank;
   const std::span<std::byte> staged = Scratch(0, record.record.size() + FetchedBytes(record));
   std::memcpy(staged.data(), reinterpret_cast<const std::byte*>(&record), record.record.size());
-  actor.AssignChore({.kind = ChoreKind::kAccess, .bytes = staged.size(), .link = shm::RefTo(&link)},
-                    staged.data());
+  actor.AssignRankTask(
+      {.kind = RankTaskKind::kAccess, .bytes = staged.size(), .link = shm::RefTo(&link)},
+      staged.data());
 }
 
 void MoveData(Actor& actor, Link& link, const AccessRecord& record) {
@@ -215,18 +216,18 @@ void BreakLocksOf(Actor& actor, Link& link) {
   }
 }
 
-void ApplyAccessInRank(Chore& chore) {
-  const AccessRecord& record = RecordIn(chore);
-  if (MovesData(record.action)) Apply(RankMemory::Own(), record, FetchedIn(chore));
+void ApplyAccessInRank(RankTask& task) {
+  const AccessRecord& record = RecordIn(task);
+  if (MovesData(record.action)) Apply(RankMemory::Own(), record, FetchedIn(task));
 }
 
-void AnswerAccessChore(Actor& actor, Chore& chore) {
-  const AccessRecord& record = RecordIn(chore);
+void AnswerAccessRankTask(Actor& actor, RankTask& task) {
+  const AccessRecord& record = RecordIn(task);
   --actor.endpoint().accesses_left_to_rank;
-  if (record.action == Action::kUnlock) return Unlock(actor, *chore.link, record);
-  auto& answer = actor.Compose<AnswerRecord>(*chore.link, FetchedBytes(record));
-  std::memcpy(PayloadRoom(answer), FetchedIn(chore), FetchedBytes(record));
-  SendAnswer(actor, *chore.link, answer, record, Fault::kNone);
+  if (record.action == Action::kUnlock) return Unlock(actor, *task.link, record);
+  auto& answer = actor.Compose<AnswerRecord>(*task.link, FetchedBytes(record));
+  std::memcpy(PayloadRoom(answer), FetchedIn(task), FetchedBytes(record));
+  SendAnswer(actor, *task.link, answer, record, Fault::kNone);
 }
 
 }  // namespace mpid::ops

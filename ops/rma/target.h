@@ -11,8 +11,8 @@ void OnAccess(Actor& actor, Link& link, const AccessRecord& record);
 // what it guards may be half changed.
 void BreakLocksOf(Actor& actor, Link& link);
 
-// For ChoreKind::kAccess: in the rank, and then under the baton.
-void ApplyAccessInRank(Chore& chore);
-void AnswerAccessChore(Actor& actor, Chore& chore);
+// For RankTaskKind::kAccess: in the rank, and then under the baton.
+void ApplyAccessInRank(RankTask& task);
+void AnswerAccessRankTask(Actor& actor, RankTask& task);
 
 }  // namespace mpid::ops

@@ -51,7 +51,8 @@ void NoneLeavesABarrierBeforeAllHaveCome() {
   }
 }
 
-// More than the standard promises. The calls repeat, so that kept plans and the board take part.
+// More than the standard promises. The calls repeat, so that kept plans and shared memory take
+// part.
 void BlockingCallsMayCrossTheOthers() {
   MPI_Comm comm = MPI_COMM_NULL;
   CHECK_OK(MPI_Comm_dup(MPI_COMM_WORLD, &comm));

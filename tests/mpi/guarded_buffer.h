@@ -50,13 +50,23 @@ class GuardedBuffer {
   GuardedBuffer& operator=(const GuardedBuffer&) = delete;
   ~GuardedBuffer() {
     FreeType();
-    if (heap_.empty()) CHECK_OK(MPI_Free_mem(memory_));
+    if (heap_.empty() && !is_in_window_) CHECK_OK(MPI_Free_mem(memory_));
   }
 
   void* data() const { return memory_ + guard_; }
   // Of one block.
   int count() const { return count_; }
   MPI_Datatype type() const { return type_; }
+  // Moves it, guards and all, into a new window. Returns the displacement of its data there.
+  MPI_Aint MoveToWindow(MPI_Comm comm, MPI_Win* window) {
+    if (heap_.empty()) CHECK_OK(MPI_Free_mem(memory_));
+    is_in_window_ = true;
+    CHECK_OK(MPI_Win_allocate(std::ssize(expected_), 1, MPI_INFO_NULL, comm, &memory_, window));
+    Fill({});
+    CHECK_OK(MPI_Barrier(comm));
+    return static_cast<MPI_Aint>(guard_);
+  }
+
   // Operations that have begun go on without it.
   void FreeType() {
     if (is_derived_) CHECK_OK(MPI_Type_free(&type_));
@@ -64,8 +74,8 @@ class GuardedBuffer {
   }
 
   // `packed` may be shorter than the buffer.
-  void Expect(std::span<const uint8_t> packed) {
-    for (size_t block = 0; block < blocks_; ++block) {
+  void Expect(std::span<const uint8_t> packed, size_t first_block = 0) {
+    for (size_t block = first_block; block < blocks_; ++block) {
       for (const Run& run : runs_) {
         const size_t length = std::min<size_t>(run.length, packed.size());
         std::copy_n(packed.begin(), length, &expected_[guard_ + block * extent_ + run.offset]);
@@ -74,8 +84,8 @@ class GuardedBuffer {
     }
     CHECK(packed.empty());
   }
-  void Fill(std::span<const uint8_t> packed) {
-    Expect(packed);
+  void Fill(std::span<const uint8_t> packed, size_t first_block = 0) {
+    Expect(packed, first_block);
     std::copy(expected_.begin(), expected_.end(), memory_);
   }
   void Check(const char* what) const {
@@ -126,6 +136,7 @@ class GuardedBuffer {
   int count_;
   size_t blocks_;
   bool is_derived_ = false;
+  bool is_in_window_ = false;
   size_t guard_ = 0;
   int extent_ = 0;  // Of a block.
   std::vector<Run> runs_;

@@ -28,7 +28,7 @@ void PassSeriesRoundRing(uint64_t* seed, int rank, int size) {
   std::array<MPI_Request, kSeries> sends{};
   for (int at = 0; at < kSeries; ++at) {
     const uint32_t count = 1 + RandomBelow(seed, kMostWords);
-    // Every other word of a buffer is always streamed.
+    // Every other word of a buffer always takes the pipeline.
     const int stride = 1 + at % 2;
     sent[at] = Multiples(count * stride, rank + at + 1);
     received[at].resize(count);

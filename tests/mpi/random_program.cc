@@ -1,7 +1,8 @@
 // ranks: 2 5
 // random_program [SEED [ROUNDS [threads]]]: a random series of messages, collectives and one-sided
 // accesses, after each of which every byte of every buffer is checked. All ranks draw the same
-// plan. tests/system/test_protocols.py runs it with each protocol, and as on a node of many cores.
+// plan. tests/system/engine/test_protocols.py runs it with each protocol, and as on a node of many
+// cores.
 #include <unistd.h>
 
 #include <array>
@@ -329,6 +330,79 @@ class Collective {
   MPI_Request request_ = MPI_REQUEST_NULL;
 };
 
+// The v forms. Some blocks are empty, and they lie in the reverse order of the ranks.
+void VaryingCollective(Plan& plan, const Team& team) {
+  enum Kind : uint8_t { kGather, kScatter, kAllgather, kAlltoall };
+  const int kind = plan.Below(4);
+  const int root = plan.Below(team.size);
+  const int bytes = plan.Size(1 << 18);
+  const uint64_t seed = plan.Seed();
+  const bool sends_blocks = kind == kScatter || kind == kAlltoall;
+  GuardedBuffer out(plan.Seed() + team.rank, bytes, sends_blocks ? team.size : 1);
+  GuardedBuffer in(plan.Seed() + team.rank, bytes, kind == kScatter ? 1 : team.size);
+  const auto block = [&](int from, int to) {
+    uint64_t name = seed + static_cast<uint64_t>(from) * team.size + (sends_blocks ? to : 0);
+    const bool is_sent = kind == kGather ? to == root : kind != kScatter || from == root;
+    return is_sent && RandomBelow(&name, 4) != 0 ? RandomBytes(name, bytes) : Bytes();
+  };
+  std::vector<int> out_counts;
+  std::vector<int> out_places;
+  std::vector<int> in_counts;
+  std::vector<int> in_places;
+  for (int peer = 0; peer < team.size; ++peer) {
+    const int place = team.size - 1 - peer;
+    const Bytes sent = block(team.rank, peer);
+    const Bytes received = block(peer, team.rank);
+    out.Fill(sent, sends_blocks ? place : 0);
+    in.Expect(received, kind == kScatter ? 0 : place);
+    out_counts.push_back(sent.empty() ? 0 : out.count());
+    in_counts.push_back(received.empty() ? 0 : in.count());
+    out_places.push_back(place * out.count());
+    in_places.push_back(place * in.count());
+  }
+
+  const bool blocks = plan.OneIn(2);
+  MPI_Request request = MPI_REQUEST_NULL;
+  const auto call = [&](auto blocking, auto nonblocking, auto... arguments) {
+    CHECK_OK(blocks ? blocking(arguments..., team.comm)
+                    : nonblocking(arguments..., team.comm, &request));
+  };
+  if (kind == kGather) {
+    call(MPI_Gatherv, MPI_Igatherv, out.data(), out_counts[root], out.type(), in.data(),
+         in_counts.data(), in_places.data(), in.type(), root);
+  } else if (kind == kScatter) {
+    call(MPI_Scatterv, MPI_Iscatterv, out.data(), out_counts.data(), out_places.data(), out.type(),
+         in.data(), in_counts[root], in.type(), root);
+  } else if (kind == kAllgather) {
+    call(MPI_Allgatherv, MPI_Iallgatherv, out.data(), out_counts[0], out.type(), in.data(),
+         in_counts.data(), in_places.data(), in.type());
+  } else {
+    call(MPI_Alltoallv, MPI_Ialltoallv, out.data(), out_counts.data(), out_places.data(),
+         out.type(), in.data(), in_counts.data(), in_places.data(), in.type());
+  }
+  plan.MayPause(team.rank, team.size);
+  CHECK_OK(MPI_Wait(&request, MPI_STATUS_IGNORE));
+  out.Check("varying collective");
+  in.Check("varying collective");
+}
+
+// Sums with no barrier between them, so that ranks run ahead of each other through shared memory.
+void ShortSums(Plan& plan, const Team& team) {
+  for (int left = plan.Below(8); left > 0; --left) {
+    const int units = plan.Size(1 << 10) / static_cast<int>(sizeof(unsigned));
+    const size_t bytes = units * sizeof(unsigned);
+    const uint64_t seed = plan.Seed();
+    GuardedBuffer sum(seed + team.rank, units, 1, MPI_UNSIGNED);
+    sum.Fill(RandomBytes(seed + team.rank, bytes));
+    Bytes expected(bytes);
+    for (int rank = 0; rank < team.size; ++rank) AddTo(expected, RandomBytes(seed + rank, bytes));
+    sum.Expect(expected);
+    plan.MayPause(team.rank, team.size);
+    CHECK_OK(MPI_Allreduce(MPI_IN_PLACE, sum.data(), units, MPI_UNSIGNED, MPI_SUM, team.comm));
+    sum.Check("short sum");
+  }
+}
+
 // Each rank puts into another's window, all add to one rank's, and each gets that sum.
 void Accesses(Plan& plan, const Team& team) {
   const int units = plan.Size(1 << 19) / static_cast<int>(sizeof(unsigned));
@@ -343,7 +417,12 @@ void Accesses(Plan& plan, const Team& team) {
   GuardedBuffer in(plan.Seed() + team.rank, bytes);
   const Bytes term = data_of(team.rank);
   MPI_Win window = MPI_WIN_NULL;
-  CHECK_OK(MPI_Win_create(exposed.data(), bytes, 1, MPI_INFO_NULL, team.comm, &window));
+  MPI_Aint at = 0;
+  if (plan.OneIn(2)) {
+    at = exposed.MoveToWindow(team.comm, &window);
+  } else {
+    CHECK_OK(MPI_Win_create(exposed.data(), bytes, 1, MPI_INFO_NULL, team.comm, &window));
+  }
   const auto in_epoch = [&](const std::function<int()>& access) {
     CHECK_OK(fences ? MPI_Win_fence(0, window) : MPI_Win_lock_all(0, window));
     CHECK_OK(access());
@@ -357,19 +436,20 @@ void Accesses(Plan& plan, const Team& team) {
   out.Fill(term);
   exposed.Expect(data_of(team.rank + team.size - shift));
   in_epoch([&] {
-    return MPI_Put(out.data(), out.count(), out.type(), (team.rank + shift) % team.size, 0, bytes,
+    return MPI_Put(out.data(), out.count(), out.type(), (team.rank + shift) % team.size, at, bytes,
                    MPI_BYTE, window);
   });
   Bytes sum = data_of(adder + team.size - shift);
   for (int rank = 0; rank < team.size; ++rank) AddTo(sum, data_of(rank));
   if (team.rank == adder) exposed.Expect(sum);
   in_epoch([&] {
-    return MPI_Accumulate(term.data(), units, MPI_UNSIGNED, adder, 0, units, MPI_UNSIGNED, MPI_SUM,
+    return MPI_Accumulate(term.data(), units, MPI_UNSIGNED, adder, at, units, MPI_UNSIGNED, MPI_SUM,
                           window);
   });
   in.Expect(sum);
-  in_epoch(
-      [&] { return MPI_Get(in.data(), in.count(), in.type(), adder, 0, bytes, MPI_BYTE, window); });
+  in_epoch([&] {
+    return MPI_Get(in.data(), in.count(), in.type(), adder, at, bytes, MPI_BYTE, window);
+  });
   CHECK_OK(MPI_Win_free(&window));
 }
 
@@ -380,6 +460,8 @@ void RunRounds(uint64_t seed, int rounds, MPI_Comm comm) {
     Messages(plan, team).Run();
     Collective(plan, team).Run();
     Collective(plan, team).Run();
+    if (plan.OneIn(2)) VaryingCollective(plan, team);
+    ShortSums(plan, team);
     if (plan.OneIn(3)) Accesses(plan, team);
   }
 }

@@ -9,7 +9,7 @@
 #include <string>
 
 #include "daemon/worker/dynamic/courier.h"
-#include "daemon/worker/event_loop.h"
+#include "os/event_loop.h"
 
 namespace mpid::daemon {
 
@@ -20,7 +20,7 @@ class Directory {
     std::function<void(const std::string& port)> on_port_wanted;
   };
 
-  Directory(EventLoop& loop, const v1::JobSpec& spec, Courier& courier, Events events)
+  Directory(os::EventLoop& loop, const v1::JobSpec& spec, Courier& courier, Events events)
       : loop_(loop), spec_(spec), courier_(courier), events_(std::move(events)) {}
 
   void Publish(const v1::PublishedName& entry, const OnAnswer& reply);
@@ -43,14 +43,14 @@ class Directory {
   void AnswerDaemon(const v1::Query& query);
   v1::DynamicAnswer OwnNames(const v1::Query& query) const;
 
-  EventLoop& loop_;
+  os::EventLoop& loop_;
   const v1::JobSpec& spec_;
   Courier& courier_;
   const Events events_;
   std::map<std::string, std::string> port_of_name_;
   uint64_t last_id_ = 0;
   std::deque<Asked> asked_;  // mpid has only the first.
-  Subscription patience_;
+  os::Subscription patience_;
 };
 
 }  // namespace mpid::daemon

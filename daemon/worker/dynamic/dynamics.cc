@@ -2,11 +2,11 @@
 
 #include <utility>
 
-#include "daemon/worker/dynamic/errands.h"
+#include "daemon/worker/dynamic/worker_requests.h"
 
 namespace mpid::daemon {
 
-Dynamics::Dynamics(EventLoop& loop, const v1::Assignment& job,
+Dynamics::Dynamics(os::EventLoop& loop, const v1::Assignment& job,
                    const std::vector<uint32_t>& data_nodes, Events events)
     : loop_(loop),
       job_(job),
@@ -21,13 +21,13 @@ Dynamics::Dynamics(EventLoop& loop, const v1::Assignment& job,
 
 RankCalls Dynamics::calls() {
   return {
-      .on_errand =
+      .on_worker_request =
           [this](ops::ProcessId rank, std::vector<shm::UniqueFd> descriptors) {
             if (!holds_ || !ports_) return;
             const v1::Assignment* world = spawned_.Find(rank.world);
-            RunErrand({job_, world != nullptr ? *world : job_, UsableCpus(), data_plane_->worlds(),
-                       courier_, *holds_, *ports_},
-                      rank, std::move(descriptors));
+            RunWorkerRequest({job_, world != nullptr ? *world : job_, ThisMachine().usable_cpus,
+                              data_plane_->worlds(), courier_, *holds_, *ports_},
+                             rank, std::move(descriptors));
           },
       .on_let_go =
           [this](ops::ProcessId rank, uint32_t world) {
@@ -56,7 +56,8 @@ void Dynamics::Serve(DataPlane* data_plane) {
 }
 
 Spawner& Dynamics::spawner() {
-  if (!spawner_) spawner_.emplace(loop_, job_, UsableCpus(), courier_, events_.keep_job);
+  if (!spawner_)
+    spawner_.emplace(loop_, job_, ThisMachine().usable_cpus, courier_, events_.keep_job);
   return *spawner_;
 }
 

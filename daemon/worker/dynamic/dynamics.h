@@ -29,7 +29,7 @@ class Dynamics {
     RankObserver* observer = nullptr;  // Of the ranks of every world.
   };
 
-  Dynamics(EventLoop& loop, const v1::Assignment& job, const std::vector<uint32_t>& data_nodes,
+  Dynamics(os::EventLoop& loop, const v1::Assignment& job, const std::vector<uint32_t>& data_nodes,
            Events events);
 
   // For the LocalRanks of every world.
@@ -56,7 +56,7 @@ class Dynamics {
   void Perform(const v1::Commission& commission);
   Spawner& spawner();
 
-  EventLoop& loop_;
+  os::EventLoop& loop_;
   const v1::Assignment& job_;
   const Events events_;
   Courier courier_;

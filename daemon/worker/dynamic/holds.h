@@ -8,15 +8,15 @@
 #include <string>
 
 #include "daemon/data_plane/world_store.h"
-#include "daemon/worker/event_loop.h"
 #include "ops/names.h"
+#include "os/event_loop.h"
 
 namespace mpid::daemon {
 
 class Holds {
  public:
   // `on_lost`: another job has failed while ranks here were connected to it.
-  Holds(EventLoop& loop, WorldStore& worlds,
+  Holds(os::EventLoop& loop, WorldStore& worlds,
         std::function<void(uint32_t job, const std::string& cause)> on_lost)
       : loop_(loop), worlds_(worlds), on_lost_(std::move(on_lost)) {}
 
@@ -33,13 +33,13 @@ class Holds {
   void ForgetSoon();
   void ForgetUnheld();
 
-  EventLoop& loop_;
+  os::EventLoop& loop_;
   WorldStore& worlds_;
   const std::function<void(uint32_t, const std::string&)> on_lost_;
   std::map<uint32_t, std::map<ops::ProcessId, bool>> holders_;  // By world; if connected.
   // With the time that a job has left to say goodbye, if only its link has ended so far.
-  std::map<uint32_t, Subscription> ended_;
-  Subscription next_try_;
+  std::map<uint32_t, os::Subscription> ended_;
+  os::Subscription next_try_;
 };
 
 }  // namespace mpid::daemon

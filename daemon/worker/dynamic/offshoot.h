@@ -6,7 +6,7 @@
 #include <functional>
 
 #include "absl/status/status.h"
-#include "daemon/worker/link.h"
+#include "daemon/worker/tree/link.h"
 #include "proto/v1/worker.pb.h"
 
 namespace mpid::daemon {
@@ -14,7 +14,7 @@ namespace mpid::daemon {
 class Offshoot {
  public:
   // `report` gets its output and warnings, as those of world `number`.
-  Offshoot(EventLoop& loop, uint32_t number, std::function<void(const v1::Report&)> report)
+  Offshoot(os::EventLoop& loop, uint32_t number, std::function<void(const v1::Report&)> report)
       : number_(number), report_(std::move(report)), link_(loop) {}
 
   absl::Status Start(const v1::Assignment& job);

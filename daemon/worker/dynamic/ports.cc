@@ -1,7 +1,7 @@
 #include "daemon/worker/dynamic/ports.h"
 
-#include "daemon/data_plane/foreign_links.h"
-#include "daemon/worker/dynamic/universe.h"
+#include "daemon/net/foreign_links.h"
+#include "daemon/worker/launch/universe.h"
 #include "proto/job_spec.h"
 #include "proto/port_name.h"
 
@@ -15,8 +15,8 @@ v1::DynamicAnswer RefusalOf(const absl::Status& status) {
 }  // namespace
 
 std::string Ports::Open(ops::ProcessId rank) {
-  const proto::PortName port{FirstHostOf(job_.spec()), job_.spec().id(), job_.node(), ThisMachine(),
-                             proto::NewSecret().substr(0, 16)};
+  const proto::PortName port{FirstHostOf(job_.spec()), job_.spec().id(), job_.node(),
+                             MachineIdentity(), proto::NewSecret().substr(0, 16)};
   return owners_.emplace(port.ToString(), rank).first->first;
 }
 
@@ -26,7 +26,7 @@ void Ports::CloseAll(ops::ProcessId rank) {
 
 absl::Status Ports::Describe(ops::ProcessId rank, uint64_t others_machine, v1::Cards& cards) const {
   worlds_.DescribeWorld(rank.world, cards);
-  return worlds_.DescribeWorker(others_machine != ThisMachine(), cards);
+  return worlds_.DescribeWorker(others_machine != MachineIdentity(), cards);
 }
 
 void Ports::Find(ops::ProcessId rank, const std::string& port, const OnAnswer& reply) {

@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "daemon/worker/reports.h"
+#include "daemon/worker/tree/reports.h"
 #include "proto/job_spec.h"
 
 namespace mpid::daemon {
@@ -42,16 +42,12 @@ void SpawnedRanks::Obey(const v1::WorldEvent& event) {
   }
 }
 
-bool SpawnedRanks::WouldCrowd(const v1::JobSpec& spec) const {
-  const auto ranks_on_machine = [this](const v1::JobSpec& of) -> int64_t {
-    return of.virtual_nodes() ? proto::JobSize(of)
-                              : of.nodes(static_cast<int>(job_.node())).ranks_size();
-  };
-  int64_t busy = ranks_on_machine(job_.spec()) + ranks_on_machine(spec);
+bool SpawnedRanks::WouldShareCores(const v1::JobSpec& spec) const {
+  uint64_t busy = RanksOnMachine(job_.spec(), job_.node()) + RanksOnMachine(spec, job_.node());
   for (const auto& [id, world] : worlds_) {
-    if (id != spec.id()) busy += ranks_on_machine(world.assignment.spec());
+    if (id != spec.id()) busy += RanksOnMachine(world.assignment.spec(), job_.node());
   }
-  return busy > sysconf(_SC_NPROCESSORS_ONLN);
+  return busy > ThisMachine().CpusWithinQuota();
 }
 
 absl::Status SpawnedRanks::Prepare(const v1::Assignment& world) {
@@ -63,7 +59,7 @@ absl::Status SpawnedRanks::Prepare(const v1::Assignment& world) {
     if (absl::Status room = MakeRoomForDescriptors(here); !room.ok()) return room;
   }
   return data_plane_->worlds().Add(spec.id(), spec.world_number(),
-                                   NodeOfEachRank(spec, data_nodes_), WouldCrowd(spec));
+                                   NodeOfEachRank(spec, data_nodes_), WouldShareCores(spec));
 }
 
 void SpawnedRanks::Start(World& world) {

@@ -9,7 +9,7 @@
 
 #include "daemon/data_plane/world_store.h"
 #include "daemon/worker/dynamic/courier.h"
-#include "daemon/worker/local_ranks.h"
+#include "daemon/worker/launch/local_ranks.h"
 
 namespace mpid::daemon {
 
@@ -19,8 +19,8 @@ v1::JobContext ContextOfWorld(const v1::JobContext& job, const v1::JobContext& w
 class SpawnedRanks {
  public:
   // `data_nodes` are the job's nodes in the data plane's order.
-  SpawnedRanks(EventLoop& loop, const v1::Assignment& job, const std::vector<uint32_t>& data_nodes,
-               Courier& courier, RankCalls calls)
+  SpawnedRanks(os::EventLoop& loop, const v1::Assignment& job,
+               const std::vector<uint32_t>& data_nodes, Courier& courier, RankCalls calls)
       : loop_(loop),
         job_(job),
         data_nodes_(data_nodes),
@@ -60,9 +60,9 @@ class SpawnedRanks {
   void Start(World& world);
   void OnReport(const World& world, const v1::Report& report);
   void TellOfTrouble(uint32_t world, const std::string& cause);
-  bool WouldCrowd(const v1::JobSpec& spec) const;
+  bool WouldShareCores(const v1::JobSpec& spec) const;
 
-  EventLoop& loop_;
+  os::EventLoop& loop_;
   const v1::Assignment& job_;
   const std::vector<uint32_t>& data_nodes_;
   Courier& courier_;

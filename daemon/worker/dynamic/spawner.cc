@@ -21,7 +21,7 @@ v1::WorldEvent Event(void (v1::WorldEvent::*set)(bool)) {
 
 }  // namespace
 
-Spawner::Spawner(EventLoop& loop, const v1::Assignment& job, uint32_t cpus, Courier& courier,
+Spawner::Spawner(os::EventLoop& loop, const v1::Assignment& job, uint32_t cpus, Courier& courier,
                  std::function<void(bool)> keep_job)
     : loop_(loop),
       job_(job),

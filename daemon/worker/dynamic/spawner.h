@@ -15,14 +15,14 @@
 
 #include "daemon/worker/dynamic/courier.h"
 #include "daemon/worker/dynamic/offshoot.h"
-#include "daemon/worker/dynamic/universe.h"
+#include "daemon/worker/launch/universe.h"
 
 namespace mpid::daemon {
 
 class Spawner {
  public:
   // `keep_job` is told of each world that begins (true) and that is over (false).
-  Spawner(EventLoop& loop, const v1::Assignment& job, uint32_t cpus, Courier& courier,
+  Spawner(os::EventLoop& loop, const v1::Assignment& job, uint32_t cpus, Courier& courier,
           std::function<void(bool)> keep_job);
 
   void Spawn(const v1::SpawnRequest& request, uint32_t spawners_node, OnAnswer reply);
@@ -56,7 +56,7 @@ class Spawner {
   void OnEnded(uint32_t id, uint32_t node);
   void Finish(uint32_t id);
 
-  EventLoop& loop_;
+  os::EventLoop& loop_;
   const v1::Assignment& job_;
   const uint32_t cpus_;
   Courier& courier_;

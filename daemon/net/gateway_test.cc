@@ -1,0 +1,152 @@
+#include "daemon/net/gateway.h"
+
+#include <gtest/gtest.h>
+
+#include <numeric>
+#include <utility>
+#include <vector>
+
+#include <algorithm>
+#include <cstring>
+#include "daemon/net/frame.h"
+#include "ops/engine/test_node.h"
+
+namespace mpid::daemon {
+namespace {
+
+using Sent = std::vector<std::pair<uint64_t, Batch>>;
+
+class RecordingTransport final : public Transport {
+ public:
+  explicit RecordingTransport(Sent& sent) : sent_(sent) {}
+
+  std::string address() const override { return "here"; }
+  void AddPeer(uint64_t /*peer*/, const std::string& /*address*/,
+               const std::string& /*secret*/) override {}
+  void DropPeer(uint64_t /*peer*/) override {}
+  void Send(uint64_t peer, Batch& batch) override {
+    sent_.emplace_back(peer, std::exchange(batch, {}));
+  }
+  bool Progress() override { return false; }
+  void Drain(Deadline /*deadline*/) override {}
+  bool Arm() override { return true; }
+  int fd() const override { return -1; }
+
+ private:
+  Sent& sent_;
+};
+
+// The first of three nodes, each of which has two ranks.
+class GatewayTest : public testing::Test {
+ protected:
+  void Send(uint32_t from, uint32_t to, int tag) {
+    ASSERT_TRUE(node_.rank(from).driver.TrySend(node_.process(to), {.tag = tag, .source = 0},
+                                                ops::Buffer::InRank(&tag, sizeof tag),
+                                                ops::Sender::kWaits));
+  }
+  void Connect() { gateway_.SetAddresses({"here", "there", "far"}); }
+  static std::vector<int64_t> TagsIn(std::span<const std::byte> batch) {
+    std::vector<int64_t> tags;
+    while (!batch.empty()) {
+      const Frame frame = TakeFrame(batch);
+      int tag = 0;
+      std::memcpy(&tag, frame.body.last(sizeof tag).data(), sizeof tag);
+      tags.push_back(tag);
+    }
+    return tags;
+  }
+  // What this node has sent, as if rank 2 had sent it to `to`.
+  Batch TurnedRound(ops::ProcessId to) {
+    Batch turned;
+    for (std::span<const std::byte> rest = sent_.at(0).second; !rest.empty();) {
+      const Frame frame = TakeFrame(rest);
+      AppendFrame({node_.process(2), to, frame.kind, frame.body}, turned);
+    }
+    return turned;
+  }
+
+  ops::TestNode node_{{0, 0, 1, 1, 2, 2}, {}};
+  Sent sent_;
+  TransportOptions link_;
+  Gateway gateway_{node_.rank(0).driver.site(),
+                   [this](TransportOptions options) {
+                     link_ = std::move(options);
+                     return std::make_unique<RecordingTransport>(sent_);
+                   },
+                   {},
+                   {}};
+};
+
+TEST_F(GatewayTest, RecordsWaitForTheAddressesAndThenLeaveInOneBatchForEachNode) {
+  Send(0, 2, 10);
+  Send(0, 5, 11);
+  Send(1, 3, 12);
+  gateway_.Progress();
+  EXPECT_TRUE(sent_.empty());
+
+  Connect();
+  gateway_.Progress();
+
+  std::ranges::sort(sent_);
+  ASSERT_EQ(sent_.size(), 2);
+  EXPECT_EQ(sent_[0].first, 1);
+  EXPECT_EQ(TagsIn(sent_[0].second).size(), 2);
+  EXPECT_EQ(TagsIn(sent_[1].second), std::vector<int64_t>{11});
+}
+
+TEST_F(GatewayTest, ALongRunIsCutIntoBatchesAndKeepsItsOrder) {
+  Connect();
+  std::vector<int64_t> expected(10'000);
+  std::iota(expected.begin(), expected.end(), 0);
+  for (const int64_t tag : expected) Send(0, 2, static_cast<int>(tag));
+  for (int round = 0; round < 100 && gateway_.Progress(); ++round) continue;
+
+  std::vector<int64_t> tags;
+  for (const auto& [node, batch] : sent_)
+    std::ranges::copy(TagsIn(batch), std::back_inserter(tags));
+  EXPECT_GT(sent_.size(), 1);
+  EXPECT_EQ(tags, expected);
+}
+
+TEST_F(GatewayTest, WhatArrivesMatchesAReceiveAndAStrayIsDropped) {
+  Connect();
+  Send(0, 2, 42);
+  gateway_.Progress();
+  ops::TestNode::Rank& rank = node_.rank(1);
+  int value = 0;
+  auto& receive = *rank.pool.New<ops::Operation>();
+  receive.PrepareReceive({.tag = 42, .source = 0}, ops::Buffer::InRank(&value, sizeof value));
+  rank.driver.Post(receive);
+
+  link_.on_batch(1, TurnedRound(node_.process(4)));
+  link_.on_batch(1, TurnedRound({77, 1}));
+  EXPECT_FALSE(rank.driver.Test([&] { return receive.IsDone(); }));
+  link_.on_batch(1, TurnedRound(node_.process(1)));
+
+  EXPECT_TRUE(rank.driver.Test([&] { return receive.IsDone(); }));
+  EXPECT_EQ(value, 42);
+}
+
+TEST_F(GatewayTest, ATruncatedFrameIsRefused) {
+  Connect();
+  Send(0, 2, 1);
+  gateway_.Progress();
+  Batch batch = TurnedRound(node_.process(1));
+  batch.pop_back();
+
+  EXPECT_THROW(link_.on_batch(1, batch), std::runtime_error);
+}
+
+TEST_F(GatewayTest, NothingGoesToASeveredNode) {
+  Connect();
+  gateway_.Sever(1);
+  Send(0, 2, 1);
+  Send(0, 4, 2);
+  gateway_.Progress();
+
+  ASSERT_EQ(sent_.size(), 1);
+  EXPECT_EQ(sent_[0].first, 2);
+}
+
+}  // namespace
+}  // namespace mpid::daemon

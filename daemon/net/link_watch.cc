@@ -1,0 +1,87 @@
+#include "daemon/net/link_watch.h"
+
+#include <cstring>
+#include <utility>
+
+namespace mpid::daemon {
+
+LinkWatch::LinkWatch(uint32_t own_node, uint32_t node_count, Events events)
+    : events_(std::move(events)), links_(node_count) {
+  links_[own_node].severed = true;
+}
+
+bool LinkWatch::NoteArrival(uint64_t node, std::span<const std::byte> batch) {
+  Link& link = links_.at(node);
+  if (link.severed) return false;
+  if (batch.size() != sizeof(Signal)) return true;
+  Signal signal;
+  std::memcpy(&signal, batch.data(), sizeof signal);
+  switch (signal.kind) {
+    case Signal::Kind::kQuestion:
+      outgoing_.emplace_back(node, Signal{Signal::Kind::kAnswer});
+      break;
+    case Signal::Kind::kAnswer:
+      link.beats_unanswered = 0;
+      TakeOffRoll(link);
+      break;
+    case Signal::Kind::kRankLost:
+      events_.on_rank_lost(signal.rank);
+      break;
+  }
+  return false;
+}
+
+void LinkWatch::Sever(Transport& transport, uint32_t node) {
+  links_.at(node).severed = true;
+  transport.DropPeer(node);
+  TakeOffRoll(links_[node]);
+}
+
+void LinkWatch::Ask(uint32_t node) {
+  links_[node].beats_unanswered = 1;
+  outgoing_.emplace_back(node, Signal{Signal::Kind::kQuestion});
+}
+
+void LinkWatch::CallRoll() {
+  for (uint32_t node = 0; node < links_.size(); ++node) {
+    if (links_[node].severed) continue;
+    links_[node].on_roll = true;
+    ++left_on_roll_;
+    Ask(node);
+  }
+  if (left_on_roll_ == 0) events_.on_all_answered();
+}
+
+void LinkWatch::TakeOffRoll(Link& link) {
+  if (std::exchange(link.on_roll, false) && --left_on_roll_ == 0) events_.on_all_answered();
+}
+
+void LinkWatch::Beat(int patience) {
+  for (uint32_t node = 0; node < links_.size(); ++node) {
+    Link& link = links_[node];
+    if (link.severed) continue;
+    if (link.beats_unanswered != 0) {
+      if (++link.beats_unanswered == patience) events_.on_link_lost(node, "it does not answer");
+    } else if (std::exchange(link.unconfirmed, false)) {
+      Ask(node);
+    }
+  }
+}
+
+void LinkWatch::AnnounceLoss(ops::ProcessId rank) {
+  for (uint32_t node = 0; node < links_.size(); ++node) {
+    links_[node].unconfirmed = true;
+    outgoing_.emplace_back(node, Signal{Signal::Kind::kRankLost, rank});
+  }
+}
+
+void LinkWatch::SendSignals(Transport& transport) {
+  for (const auto& [node, signal] : std::exchange(outgoing_, {})) {
+    if (links_[node].severed) continue;
+    const std::span<const std::byte> bytes = std::as_bytes(std::span(&signal, 1));
+    Batch batch(bytes.begin(), bytes.end());
+    transport.Send(node, batch);
+  }
+}
+
+}  // namespace mpid::daemon

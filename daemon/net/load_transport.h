@@ -1,0 +1,13 @@
+#pragma once
+
+#include <memory>
+
+#include "daemon/net/transport.h"
+
+namespace mpid::daemon {
+
+// Loads the UCX plug-in of this installation. It changes the environment, so no other thread may
+// be using that. Throws std::runtime_error.
+std::unique_ptr<Transport> LoadTransport(TransportOptions options);
+
+}  // namespace mpid::daemon

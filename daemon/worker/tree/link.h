@@ -1,0 +1,59 @@
+// Messages on a stream socket, framed as in proto/channel.h, without ever blocking the loop.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "google/protobuf/message_lite.h"
+#include "os/event_loop.h"
+#include "proto/channel.h"
+#include "shm/unique_fd.h"
+
+namespace mpid::daemon {
+
+class Link {
+ public:
+  explicit Link(os::EventLoop& loop) : loop_(loop) {}
+
+  // `on_lost` is called if the other side closes the link, or sends what is not a `Message`. Both
+  // callbacks may close the link, but neither may open or destroy it.
+  template <typename Message>
+  void Open(shm::UniqueFd socket, std::function<void(const Message&)> on_message,
+            os::EventLoop::Callback on_lost) {
+    deliver_ = [on_message = std::move(on_message)](std::string_view bytes) {
+      Message message;
+      if (!message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) return false;
+      on_message(message);
+      return true;
+    };
+    on_lost_ = std::move(on_lost);
+    socket_ = std::move(socket);
+    Watch(/*writing=*/false);
+  }
+  void Close();
+  // A longer message loses the link.
+  void set_most_bytes(size_t bytes) { most_bytes_ = bytes; }
+  bool is_open() const { return static_cast<bool>(socket_); }
+
+  // Queues what the socket does not take at once. A closed link takes nothing.
+  void Send(const google::protobuf::MessageLite& message);
+
+ private:
+  void Watch(bool writing);
+  void Write();
+  // Returns false if the link is lost.
+  bool Read();
+
+  os::EventLoop& loop_;
+  std::function<bool(std::string_view)> deliver_;
+  os::EventLoop::Callback on_lost_;
+  shm::UniqueFd socket_;
+  os::Subscription watch_;
+  size_t most_bytes_ = proto::kMaxMessageBytes;
+  bool writing_ = false;
+  std::string incoming_;
+  std::string outgoing_;
+};
+
+}  // namespace mpid::daemon

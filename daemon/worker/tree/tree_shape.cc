@@ -1,0 +1,101 @@
+#include "daemon/worker/tree/tree_shape.h"
+
+#include <cerrno>
+
+#include "absl/strings/str_format.h"
+#include "daemon/worker/tree/tcp.h"
+#include "os/secrets.h"
+#include "os/unix_socket.h"
+#include "proto/channel.h"
+#include "proto/job_spec.h"
+#include "proto/v1/worker.pb.h"
+
+namespace mpid::daemon {
+namespace {
+
+// The worker above starts its own ranks before it answers.
+constexpr timeval kProofPatience{.tv_sec = 60};
+
+absl::StatusOr<shm::UniqueFd> ConnectOnThisMachine(const std::string& address) {
+  shm::UniqueFd socket = os::Connect(address);
+  if (!socket) return absl::ErrnoToStatus(errno, "cannot reach the job's other workers");
+  if (!os::PeerIsThisUser(socket.get())) {
+    return absl::PermissionDeniedError("another user holds the socket of the job's workers");
+  }
+  return socket;
+}
+
+absl::StatusOr<shm::UniqueFd> ConnectToOtherHost(const v1::Assignment& job) {
+  absl::StatusOr<shm::UniqueFd> socket = Dial(job.parent_address());
+  if (socket.ok()) return socket;
+  return absl::UnavailableError(absl::StrFormat(
+      "cannot call back to %s at %s: %s; --interface and --ports choose where that listens",
+      proto::Printable(
+          job.spec().nodes(static_cast<int>(NodeAbove(job.spec(), job.node()))).name()),
+      proto::Printable(job.parent_address()), socket.status().message()));
+}
+
+uint32_t FanOut(const v1::JobSpec& spec) {
+  constexpr uint32_t kUsual = 8;
+  return spec.settings().survival() == v1::SURVIVAL_NONE ? kUsual : spec.nodes_size();
+}
+
+}  // namespace
+
+uint32_t NodeAbove(const v1::JobSpec& spec, uint32_t node) { return (node - 1) / FanOut(spec); }
+
+std::vector<uint32_t> NodesBelow(const v1::Assignment& job) {
+  std::vector<uint32_t> nodes;
+  const auto count = static_cast<uint32_t>(job.spec().nodes_size());
+  const uint64_t fan_out = FanOut(job.spec());
+  for (uint64_t node = job.node() * fan_out + 1; node < count && nodes.size() < fan_out; ++node) {
+    nodes.push_back(node);
+  }
+  return nodes;
+}
+
+bool IsInBranch(const v1::JobSpec& spec, uint32_t node, uint32_t top) {
+  while (node > top) node = NodeAbove(spec, node);
+  return node == top;
+}
+
+absl::StatusOr<TreeListener> ListenForChildren(const v1::Assignment& job) {
+  const std::vector<uint32_t> below = NodesBelow(job);
+  if (below.empty()) return TreeListener();
+  const v1::JobSpec& spec = job.spec();
+  if (spec.virtual_nodes()) {
+    TreeListener listener{.address = "mpid/tree/" + proto::NewSecret()};
+    listener.socket = os::Listen(listener.address);
+    if (listener.socket) return listener;
+    return absl::ErrnoToStatus(errno, "cannot listen for the job's other workers");
+  }
+  absl::StatusOr<TcpListener> tcp =
+      ListenFor(spec.nodes(static_cast<int>(below[0])).name(), spec.settings());
+  if (!tcp.ok()) return tcp.status();
+  return TreeListener{std::move(tcp->socket), tcp->address, proto::NewSecret()};
+}
+
+absl::StatusOr<shm::UniqueFd> ConnectToParent(const v1::Assignment& job) {
+  const bool same_machine = job.spec().virtual_nodes();
+  absl::StatusOr<shm::UniqueFd> socket =
+      same_machine ? ConnectOnThisMachine(job.parent_address()) : ConnectToOtherHost(job);
+  if (!socket.ok()) return socket;
+  proto::Channel parent(*std::move(socket));
+  v1::Report report;
+  report.mutable_hello()->set_secret(job.context().secret());
+  report.mutable_hello()->set_node(job.node());
+  parent.Send(report);
+  if (same_machine) return parent.TakeSocket();
+
+  // Anybody may have taken the port since, and could then write to a rank's standard input.
+  setsockopt(parent.socket(), SOL_SOCKET, SO_RCVTIMEO, &kProofPatience, sizeof kProofPatience);
+  v1::Order order;
+  if (parent.Receive(order) && order.has_proof() &&
+      os::IsSameSecret(order.proof(), job.parent_proof())) {
+    return parent.TakeSocket();
+  }
+  return absl::UnavailableError("no worker of this job answers at " +
+                                proto::Printable(job.parent_address()));
+}
+
+}  // namespace mpid::daemon
