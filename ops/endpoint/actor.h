@@ -49,7 +49,9 @@ class Actor {
   // Room for a record and `payload` bytes after it, to fill in and Send, or to abandon.
   template <typename T>
   T& Compose(Link& link, uint64_t payload = 0) {
-    Assert(endpoint_.baton.held(), "the baton to be held by whoever sends");
+    // A file server has no use for its baton, and is always adopted.
+    Assert(endpoint_.baton.held() || endpoint_.mailbox.adopted.load(std::memory_order_relaxed),
+           "the baton to be held by whoever sends");
     if (!link.HasRoom(sizeof(T) + payload)) [[unlikely]] {
       MakeRoom(link, sizeof(T) + payload);
     }

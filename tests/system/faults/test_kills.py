@@ -1,6 +1,7 @@
 """Kills ranks, workers and daemons and cuts links at random moments, in every kind of traffic.
 
-Each seed is one run. `KILL_TEST_RUNS=500 ./dev test tests/system/faults/test_kills.py` makes more of them.
+Each seed is one run. `KILL_TEST_RUNS=500 ./dev test tests/system/faults/test_kills.py`
+makes more of them.
 """
 
 import contextlib
