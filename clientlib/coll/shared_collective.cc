@@ -94,7 +94,15 @@ void SharedCollective::TryOpen(Comm& comm) {
   if (!groups.empty()) bytes_below_ = SlotBytes(node) + 1;
 }
 
-[[gnu::flatten]] void SharedCollective::Run(Call call) {
+[[gnu::flatten]] void SharedCollective::Barrier(Form form, Kind kind) { Run({form, kind}); }
+
+[[gnu::flatten]] void SharedCollective::Allreduce(Form form, const void* own, void* result,
+                                                  uint64_t count, uint64_t bytes,
+                                                  ops::Reduction reduction) {
+  Run({form, Kind::kAllreduce, own, result, count, bytes, reduction});
+}
+
+void SharedCollective::Run(Call call) {
   RequireIntact();
   for (Group& group : headed_) {
     Begin(group, call);
@@ -124,7 +132,7 @@ void SharedCollective::Join(Group& group, const Call& call) {
   Copy(call.result, group.seat.slot(0), call.bytes);
 }
 
-[[gnu::noinline]] void SharedCollective::CrossNodes(const Call& call) {
+[[gnu::noinline]] void SharedCollective::CrossNodes(Call call) {
   CollectiveCall among(call.form, call.kind, *comm_);
   if (call.bytes == 0) {
     ops::coll::BarrierAmongLeaders(among.builder());

@@ -40,12 +40,10 @@ class SharedCollective final : public CommState {
   // The most that each rank of this node's team may bring.
   static uint32_t SlotBytes(const ops::coll::Team& node);
 
-  void Barrier(Form form, ops::coll::Kind kind) { Run({form, kind}); }
+  void Barrier(Form form, ops::coll::Kind kind);
   // On elements without holes, with the same bits as the schedule would give.
   void Allreduce(Form form, const void* own, void* result, uint64_t count, uint64_t bytes,
-                 ops::Reduction reduction) {
-    Run({form, ops::coll::Kind::kAllreduce, own, result, count, bytes, reduction});
-  }
+                 ops::Reduction reduction);
 
  private:
   struct Call {
@@ -67,7 +65,7 @@ class SharedCollective final : public CommState {
   void TryOpen(Comm& comm);
   void Run(Call call);
   void Join(Group& group, const Call& call);
-  void CrossNodes(const Call& call);
+  void CrossNodes(Call call);
   void Release(const Call& call);
   void Await(const Group& group, int missing, const Call& call);
   void RequireIntact() const;
