@@ -65,6 +65,10 @@ inline constexpr SettingRow<Store> kRows[] = {
   {{"MPID_PROGRESS_THREADS", kEngine, {kCount, 64}, "1",
     "progress threads in each of the job's workers"},
    [](auto& to, auto& value) { to.set_progress_threads(value.number); }},
+  {{"MPID_LANES", kEngine, {kCount, 64}, "",
+    "network threads in each of the job's workers; by default one for every 32 ranks on the node, "
+    "or for every 8 if it has so many RDMA devices"},
+   [](auto& to, auto& value) { to.set_lanes(value.number); }},
   {{"MPID_SEGMENT_MIB", kEngine, {kCount, 1 << 24}, "",
     "most shared memory on one node for a job's messages, and as much for its windows; by default "
     "the node's memory"},
@@ -92,12 +96,15 @@ inline constexpr SettingRow<Store> kRows[] = {
      to.set_first_port(value.number);
      to.set_last_port(value.last_port);
    }},
+  {{"MPID_REPORT_LINKS", kLaunch, {kChoice, 0, "no|yes"}, "no",
+    "say which transports and devices each link between nodes uses, as --report-links"},
+   [](auto& to, auto& value) { to.set_report_links(value.number != 0); }},
   {{"MPID_SSH", kLaunch, {kCommand}, "ssh",
     "the command that reaches other hosts, and its options; it is split at spaces"},
    [](auto& to, auto& value) { to.set_ssh(value.text); }},
 
   {{"MPID_NODE_TIMEOUT", kFaults, {kCount, 86400}, "30",
-    "seconds until a silent node counts as lost, as --node-timeout"},
+    "the longest outage, in seconds, that a node survives, as --node-timeout"},
    [](auto& to, auto& value) { to.set_node_timeout_seconds(value.number); }},
   {{"MPID_CONNECT_TIMEOUT", kFaults, {kCount, 1'000'000'000}, "180",
     "seconds that MPI_Comm_connect waits to be accepted, unless its info has a timeout"},

@@ -17,6 +17,12 @@ class List {
     tail_ = RefTo(&item);
   }
 
+  void Prepend(T& item) {
+    if (!head_) tail_ = RefTo(&item);
+    item.next = head_;
+    head_ = RefTo(&item);
+  }
+
   T& PopFront() {
     T& item = *head_;
     head_ = item.next;

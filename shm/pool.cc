@@ -20,14 +20,20 @@ Pool::Block* Pool::TakeRun(uint64_t size) {
   return nullptr;
 }
 
+std::byte* Pool::AllocatePages(uint64_t bytes) {
+  bytes = RoundUp(bytes, kPageSize);
+  std::byte* pages = Segment::Current().Claim(bytes, use_);
+  if (ledger_) ledger_->Record(pages, bytes, use_);
+  return pages;
+}
+
 void Pool::Grow(uint64_t size) {
   if (claimed_bytes_ == 0) most_listed_ = Segment::kept_by_pool();
   // Claims grow with the pool, so that an idle rank stays small and a busy one rarely asks.
   const uint64_t slab =
       std::min({claimed_bytes_ / 4, tuning::kLargestSlab, Segment::kept_by_pool()});
   const uint64_t bytes = RoundUp(std::max(size, slab), kPageSize);
-  std::byte* pages = Segment::Current().Claim(bytes, use_);
-  if (ledger_) ledger_->Record(pages, bytes, use_);
+  std::byte* pages = AllocatePages(bytes);
   claimed_bytes_ += bytes;
   KeepRun(RefTo(pages).offset(), RefTo(pages).offset() + bytes);
 }

@@ -42,6 +42,9 @@ class Pool {
     return AllocateSlowly(bytes);
   }
 
+  // For a block that is never freed. It takes only its own pages.
+  std::byte* AllocatePages(uint64_t bytes);
+
   // `bytes` is what was asked for. The block may come from any pool with the same use and ledger.
   void Free(void* memory, uint64_t bytes) {
     Push(free_[SizeClass(bytes)], memory, BlockSize(bytes));

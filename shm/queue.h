@@ -32,6 +32,10 @@ class Record {
   uint8_t kind() const { return static_cast<uint8_t>(word_.load(std::memory_order_relaxed)); }
   // In bytes, with this word.
   uint32_t size() const { return word_.load(std::memory_order_relaxed) >> 8; }
+  // For one that is in no queue. Whatever names it to its reader must publish it.
+  void Stamp(uint8_t kind, uint64_t size) {
+    word_.store(static_cast<uint32_t>(size << 8) | kind, std::memory_order_relaxed);
+  }
 
  private:
   friend class Queue;

@@ -25,7 +25,7 @@
 namespace mpid::shm {
 
 // Changes with the layout of anything that lives in the segment.
-inline constexpr uint32_t kLayoutVersion = 5;
+inline constexpr uint32_t kLayoutVersion = 7;
 
 inline constexpr size_t kPageSize = 4096;
 

@@ -4,6 +4,7 @@ The hosts share a bridge that leads nowhere, /etc, /home, /tmp and one pid names
 own name, network device eth0, /run and /dev/shm. Ending the first process removes all of it.
 """
 
+import contextlib
 import os
 import shlex
 import shutil
@@ -157,6 +158,32 @@ class Cluster:
     def path(self, host, path):
         """Where the machine sees a host's file. It must not lead through an absolute link."""
         return Path(f"/proc/{self._holders[host]}/root{path}")
+
+    @contextlib.contextmanager
+    def cut(self, host, others):
+        """Drops every packet between a host and the others, with no word to either side."""
+        addresses = "{" + ", ".join(ADDRESSES[other] for other in others) + "}"
+        chains = [
+            f"chain {hook} {{ type filter hook {hook} priority 0; ip {side} {addresses} drop; }}"
+            for hook, side in [("input", "saddr"), ("output", "daddr")]
+        ]
+        self.shell(host).run("nft", "-f", "-", input="\n".join(["table ip cut {", *chains, "}\n"]))
+        try:
+            yield
+        finally:
+            self.shell(host).run("nft", "delete", "table", "ip", "cut")
+
+    @contextlib.contextmanager
+    def slowed(self, rate):
+        """Holds what each host sends to a rate, as tc spells it."""
+        limit = ["tbf", "rate", rate, "burst", "64k", "latency", "20ms"]
+        for host in HOSTS:
+            self.shell(host).run("tc", "qdisc", "add", "dev", "eth0", "root", *limit)
+        try:
+            yield
+        finally:
+            for host in HOSTS:
+                self.shell(host).run("tc", "qdisc", "delete", "dev", "eth0", "root")
 
     def kill(self, pid, signal="KILL"):
         self.shell(HOSTS[0]).run("sh", "-c", f"kill -s {signal} {pid}")

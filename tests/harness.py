@@ -16,6 +16,8 @@ import pytest
 ROOT = Path(__file__).resolve().parent.parent
 SANITIZER = os.environ.get("TEST_SANITIZER")  # A configuration in .bazelrc.
 BUILT = ROOT / (f"bazel-{SANITIZER}-bin" if SANITIZER else "bazel-bin")
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "mpid")
+NEWER_UCX = CACHE / "conda-ucx/lib"
 PROGRESS_MODES = ("assisted", "daemon")
 NODE_COUNTS = (1, 2)
 TIMEOUT = 60
@@ -68,6 +70,8 @@ class Mpid:
             "MPID_INSTANCE": self._scratch.name,
             "UCX_NET_DEVICES": "lo",
         }
+        if os.environ.get("TEST_NEWER_UCX"):
+            self.env["LD_LIBRARY_PATH"] = str(NEWER_UCX)
         # Daemons have no standard error for anybody to read.
         options = f"log_path={self._scratch.name}/sanitizer:allocator_may_return_null=1"
         self.env |= {"ASAN_OPTIONS": options, "TSAN_OPTIONS": options} if SANITIZER else {}
@@ -120,7 +124,7 @@ class Mpid:
         """Runs mpiexec. Returns its result, and the job's record with the final counters."""
         __tracebackhide__ = True
         record = self.folder / "counters.json"
-        result = self.run("mpiexec", "--counters", record, *arguments, **options)
+        result = self.run("mpiexec", "--counters", record.name, *arguments, **options)
         return result, json.loads(record.read_text())
 
     def ps(self):

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from user_project import CACHE
+from harness import CACHE
 
 # The library, the header and the compiler wrapper of each ABI.
 LIBRARIES = {"mpich": "libmpi.so.12", "standard": "libmpi_abi.so.1"}

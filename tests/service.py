@@ -8,13 +8,13 @@ from pathlib import Path
 import pytest
 
 from cluster import ADMINISTRATORS, HOSTS, PROGRAMS
-from harness import wait_until
+from harness import CACHE, wait_until
 
 API = "/run/mpid/api.sock"
 CONFIG = "/run/mpid.toml"  # The hosts share /etc.
 LOG = "/run/mpid.log"
 LAUNCHED = PROGRAMS / "launched"
-TOOLS = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "mpid/grpcurl/bin")
+TOOLS = CACHE / "grpcurl/bin"
 
 
 class Service:

@@ -7,7 +7,6 @@ from pathlib import Path
 from harness import ROOT
 
 SOURCES = ROOT / "tests/system/user_project"
-CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "mpid")
 
 
 def copy_project(shell):

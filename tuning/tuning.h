@@ -70,7 +70,7 @@ struct Transport {
   uint64_t window;    // What a pipeline may have in flight to one peer.
 };
 inline constexpr Transport kNode{.eager = 16 << 10, .fragment = 32 << 10, .window = 256 << 10};
-inline constexpr Transport kNetwork{.eager = 64 << 10, .fragment = 128 << 10, .window = 4 << 20};
+inline constexpr Transport kNetwork{.eager = 64 << 10, .fragment = 256 << 10, .window = 4 << 20};
 // Up to this size, a second copy costs less than a system call or an answer.
 inline constexpr uint64_t kCheapCopy = 4 << 10;
 // The two sides of a shared CMA copy take turns at pieces of up to this size.
@@ -88,8 +88,27 @@ inline constexpr uint32_t kTrialPeriod = 64;
 inline constexpr uint32_t kLongestTrialPeriod = 1024;
 // A timing follows a slowdown over about so many messages.
 inline constexpr uint32_t kTimingWeight = 8;
+
+// The network.
+
 // The gateway sends a batch when it has this much, or when nothing more is queued.
 inline constexpr uint64_t kFullBatch = 128 << 10;
+// A record with more data than this lies in a cell, and crosses the network from there. A pair of
+// ranks may send this much past a busy link's waiting data, for each parcel that the link takes.
+inline constexpr uint64_t kLargestBatched = 16 << 10;
+// A rank has so many bytes of cells to send from. Ranks that outnumber the cores divide them.
+inline constexpr uint64_t kCellBytesOfRank = 1 << 20;
+// A lane has as many to receive into for every so many ranks that it serves.
+inline constexpr uint32_t kRanksToCellBytes = 4;
+// What a lane may have under way to one node by RDMA. On TCP the socket holds that instead, and
+// takes no more while the second is still unsent.
+inline constexpr uint64_t kLinkBudget = 1 << 20;
+inline constexpr uint64_t kMostUnsent = 128 << 10;
+// By default a node has a lane for every so many ranks, or for every so many if it has the NICs.
+inline constexpr uint32_t kRanksToLane = 32;
+inline constexpr uint32_t kRanksToNic = 8;
+// Beyond so many links, a rank keeps only the accounts of those to other nodes that are idle.
+inline constexpr uint64_t kLinksKept = 1024;
 // In a job with more nodes, a link is opened by its first use, unless the job is to survive
 // failures.
 inline constexpr uint32_t kMostNodesLinkedAtOnce = 16;

@@ -62,6 +62,8 @@ def _scope(function: Function, number: int) -> list[str]:
         return []
     if function.flags & {"anytime", "starts"}:
         return [f"const AnytimeScope scope({number}, {str('starts' in function.flags).lower()});"]
+    if "access" in function.flags:
+        return [f"const CallScope scope({number}, /*awaits_rest=*/false);"]
     return [f"const CallScope scope({number});"]
 
 

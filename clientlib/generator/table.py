@@ -18,6 +18,7 @@ _FLAGS = {
     "tool",
     "hot",
     "empty",
+    "access",
     "collects",
     "shortcut",
 }

@@ -98,8 +98,7 @@ RefPtr<AccessRequest> Compose(ops::Action action, const Buffers& buffers, int ta
                                            Window& window) {
   const RefPtr<AccessRequest> request = Compose(action, buffers, target.rank, window);
   request->Hold(local.type, nullptr, &target.type);
-  window.traffic().Post(request);
-  return request;
+  return window.traffic().Post(request);
 }
 
 // The reduction that an accumulate on this target means. The datatype of an empty buffer says
@@ -191,8 +190,7 @@ RefPtr<Request> Accumulate(const OriginData& origin, const OriginData& result,
   request->access().reduction = {reduction.op, reduction.element, ops::CurrentFloatMode()};
   request->access().unit = static_cast<uint32_t>(target.type.basic()->size());
   request->Hold(origin.type, result.type, &target.type);
-  window.traffic().Post(request);
-  return request;
+  return window.traffic().Post(request);
 }
 
 void FetchAndOp(const void* origin, void* result, const TargetData& target, const Op& op,

@@ -8,6 +8,7 @@
 #include "clientlib/p2p/operation_request.h"
 #include "clientlib/p2p/send.h"
 #include "clientlib/rma/window.h"
+#include "clientlib/runtime/call_scope.h"
 
 namespace mpid::lib {
 namespace {
@@ -30,14 +31,18 @@ RefPtr<Request> Expect(Signal signal, int from, Comm& comm) {
 
 // An access that failed is reported, but must not leave the epoch open or other ranks waiting.
 template <typename Close>
-void FlushAndClose(Window& window, Close close) {
+void FlushAndClose(Window& window, Traffic::Until until, Close close) {
   try {
-    window.traffic().Flush(Traffic::kEveryTarget);
+    window.traffic().Flush(Traffic::kEveryTarget, until);
   } catch (const Error&) {
     close();
     throw;
   }
   close();
+}
+
+Traffic::Until UntilOfFlush(bool locally) {
+  return locally ? Traffic::Until::kBuffersAreFree : Traffic::Until::kComplete;
 }
 
 }  // namespace
@@ -95,7 +100,8 @@ void Epochs::Fence(Assertions assertions) {
   accessed_since_fence_ = false;
   RequireNone();
   mode_ = assertions.no_succeed ? Mode::kNone : Mode::kFenced;
-  FlushAndClose(window_, [this] { AwaitAllRanks(window_.comm(), ops::coll::Kind::kWinFence); });
+  FlushAndClose(window_, Traffic::Until::kComplete,
+                [this] { AwaitAllRanks(window_.comm(), ops::coll::Kind::kWinFence); });
 }
 
 void Epochs::Post(const Group& origins, Assertions assertions) {
@@ -120,7 +126,10 @@ void Epochs::Start(const Group& targets, Assertions assertions) {
 
 void Epochs::Complete() {
   if (mode_ != Mode::kStarted) Fail(ErrorClass::kRmaSync, "MPI_Win_start has not been called");
-  FlushAndClose(window_, [this] {
+  // The signal cannot overtake the accesses, so it need not wait for their answers.
+  const Traffic::Until until =
+      window_.traffic().MayEndEarly() ? Traffic::Until::kSent : Traffic::Until::kComplete;
+  FlushAndClose(window_, until, [this] {
     mode_ = Mode::kNone;
     for (const int target : started_) {
       holds_[static_cast<size_t>(target)] = Hold::kNone;
@@ -143,9 +152,18 @@ bool Epochs::EndExposure(bool waits) {
   } else if (!Driver().Test(ended)) {
     return false;
   }
+  // Accesses that came before the signals may have been left to this rank.
+  while (Driver().endpoint().rank_tasks.Front() != nullptr) Driver().CatchUp();
   const std::vector<RefPtr<Request>> signals = *std::exchange(completions_, std::nullopt);
   for (const RefPtr<Request>& signal : signals) Await(*signal);
   return true;
+}
+
+void Epochs::AwaitLatestLock() {
+  if (Window* window = std::exchange(latest_lock_window_, nullptr)) {
+    CallScope::LeaveRest(nullptr);
+    window->traffic().AwaitLock(latest_lock_target_);
+  }
 }
 
 void Epochs::Lock(LockType type, int target, Assertions assertions) {
@@ -159,9 +177,17 @@ void Epochs::Lock(LockType type, int target, Assertions assertions) {
   if (target == kProcNull) return;
   holds_[static_cast<size_t>(target)] = assertions.no_check ? Hold::kWithoutLock : Hold::kLock;
   if (assertions.no_check) return;
+  const ops::Action lock =
+      type == LockType::kShared ? ops::Action::kLockShared : ops::Action::kLockExclusive;
+  // A job that survives failures must hear of them here, and threads have no one order of calls.
+  if (window_.IsRemote(target) && !JobSurvives() && !CallScope::concurrent()) {
+    window_.traffic().AskForLock(target, lock);
+    latest_lock_window_ = &window_;
+    latest_lock_target_ = target;
+    return CallScope::LeaveRest(AwaitLatestLock);
+  }
   try {
-    window_.traffic().Acquire(
-        target, type == LockType::kShared ? ops::Action::kLockShared : ops::Action::kLockExclusive);
+    window_.traffic().Acquire(target, lock);
   } catch (const Error&) {
     holds_[static_cast<size_t>(target)] = Hold::kNone;
     if (--locks_ == 0) mode_ = Mode::kNone;
@@ -173,6 +199,7 @@ void Epochs::Unlock(int target) {
   if (mode_ != Mode::kLocked || !IsOpen(target)) {
     Fail(ErrorClass::kRmaSync, "this rank has not locked rank %d with MPI_Win_lock", target);
   }
+  AwaitLatestLockUnlessOn(target);
   if (--locks_ == 0) mode_ = Mode::kNone;
   // The unlock cannot overtake the accesses, so one round trip serves for both.
   if (target != kProcNull) ReleaseLocks({target});
@@ -184,23 +211,38 @@ void Epochs::LockAll(Assertions assertions) {
   RequireNoAccess();
   RequireUnrevoked(window_.comm());
   mode_ = Mode::kLockedAll;
+  puts_locks_off_ = !assertions.no_check && !JobSurvives();
+  if (assertions.no_check) return;
   try {
-    if (!assertions.no_check) AcquireAll();
+    AcquireAll();
   } catch (const Error&) {
     mode_ = Mode::kNone;
-    ReleaseLocks(RanksOf(window_.comm().group()));
+    ReleaseLocks(std::exchange(locked_, {}));
     throw;
   }
+}
+
+// It holds other locks already, so it must not wait behind ranks that are only waiting themselves:
+// they may be waiting for one that wants what this rank has.
+void Epochs::LockIfPutOff(int target) {
+  Hold& hold = holds_[static_cast<size_t>(target)];
+  if (mode_ != Mode::kLockedAll || !puts_locks_off_ || hold != Hold::kNone) return;
+  hold = Hold::kLock;
+  locked_.push_back(target);
+  window_.traffic().AskForLock(target, ops::Action::kLockSharedFirst);
 }
 
 // Waiting for one lock while holding a later one could deadlock with another rank that does the
 // same. So all are tried at once, and a wait for one gives back those after it.
 void Epochs::AcquireAll() {
   Traffic& traffic = window_.traffic();
+  const std::vector<int> targets = locked_ =
+      puts_locks_off_ ? window_.ranks_on_node() : RanksOf(window_.comm().group());
   for (int first = 0; first < window_.size();) {
     std::vector<RefPtr<AccessRequest>> tries;
-    for (int target = first; target < window_.size(); ++target) {
-      tries.push_back(traffic.StartAsking(target, ops::Action::kTryLockShared));
+    for (const int target : targets) {
+      if (target >= first)
+        tries.push_back(traffic.StartAsking(target, ops::Action::kTryLockShared));
     }
     int refused = window_.size();
     std::vector<int> too_early;
@@ -222,6 +264,7 @@ void Epochs::AcquireAll() {
 }
 
 void Epochs::ReleaseLocks(const std::vector<int>& targets) {
+  window_.traffic().AwaitDirect(targets.size() == 1 ? targets.front() : Traffic::kEveryTarget);
   std::vector<RefPtr<AccessRequest>> unlocks;
   for (const int target : targets) {
     if (std::exchange(holds_[static_cast<size_t>(target)], Hold::kNone) == Hold::kLock) {
@@ -229,6 +272,9 @@ void Epochs::ReleaseLocks(const std::vector<int>& targets) {
     }
   }
   for (const RefPtr<AccessRequest>& unlock : unlocks) {
+    AwaitLatestLock();
+    window_.traffic().AwaitLock(unlock->target());
+    window_.traffic().ForgetLock(unlock->target());
     if (!Traffic::Granted(*unlock)) window_.traffic().NoteOutcome(unlock);
   }
 }
@@ -236,20 +282,20 @@ void Epochs::ReleaseLocks(const std::vector<int>& targets) {
 void Epochs::UnlockAll() {
   if (mode_ != Mode::kLockedAll) Fail(ErrorClass::kRmaSync, "MPI_Win_lock_all has not been called");
   mode_ = Mode::kNone;
-  ReleaseLocks(RanksOf(window_.comm().group()));
+  ReleaseLocks(std::exchange(locked_, {}));
   window_.traffic().Flush(Traffic::kEveryTarget);
 }
 
-void Epochs::Flush(int target) {
+void Epochs::Flush(int target, bool locally) {
   RequirePassive();
   NoteAccess(target);
-  window_.traffic().Flush(target);
+  window_.traffic().Flush(target, UntilOfFlush(locally));
   if (Troubled()) RequireLive(target);
 }
 
-void Epochs::FlushAll() {
+void Epochs::FlushAll(bool locally) {
   RequirePassive();
-  window_.traffic().Flush(Traffic::kEveryTarget);
+  window_.traffic().Flush(Traffic::kEveryTarget, UntilOfFlush(locally));
   if (!Troubled()) return;
   std::vector<int> open = RanksOf(window_.comm().group());
   std::erase_if(open, [this](int target) { return mode_ != Mode::kLockedAll && !IsOpen(target); });

@@ -1,6 +1,6 @@
 // A window's synchronization calls, and which targets they allow this rank to access (MPI 5.0,
 // 12.5). An access may take effect at once, so each call that opens an epoch waits until it is
-// open.
+// open. Locks on other nodes are the exception: there a wait would cost a round trip.
 #pragma once
 
 #include <cstdint>
@@ -33,6 +33,7 @@ class Epochs {
   }
   void NoteAccess(int target) {
     if (!TryNoteAccess(target)) FailClosed(target);
+    AwaitLatestLockUnlessOn(target);
   }
 
   bool is_passive() const { return mode_ == Mode::kLocked || mode_ == Mode::kLockedAll; }
@@ -49,8 +50,10 @@ class Epochs {
   void Unlock(int target);
   void LockAll(Assertions assertions);
   void UnlockAll();
-  void Flush(int target);
-  void FlushAll();
+  // Before an access to another node. MPI_Win_lock_all leaves such a lock until now.
+  void LockIfPutOff(int target);
+  void Flush(int target, bool locally);
+  void FlushAll(bool locally);
 
   void RequireNone() const;
   // For a window that is freed after a failure: gives up whatever epochs are open.
@@ -71,7 +74,19 @@ class Epochs {
   void RequireLive(int target) const;
   void RequireLive(const std::vector<int>& targets) const;
   void AcquireAll();
+  static void AwaitLatestLock();
+  void AwaitLatestLockUnlessOn(int target) const {
+    if (latest_lock_window_ != nullptr &&
+        (latest_lock_window_ != &window_ || latest_lock_target_ != target)) [[unlikely]] {
+      AwaitLatestLock();
+    }
+  }
   void ReleaseLocks(const std::vector<int>& targets);
+
+  // The one lock of MPI_Win_lock that this rank may not hold yet. Every call waits for it first,
+  // but for those on its own target, so no other rank can tell that MPI_Win_lock has not waited.
+  static inline Window* latest_lock_window_ = nullptr;
+  static inline int latest_lock_target_ = 0;
 
   Window& window_;
   Mode mode_ = Mode::kNone;
@@ -79,6 +94,8 @@ class Epochs {
   bool accessed_since_fence_ = false;
   std::vector<Hold> holds_;  // By target.
   int locks_ = 0;
+  bool puts_locks_off_ = false;
+  std::vector<int> locked_;  // The targets that MPI_Win_lock_all has asked.
   std::vector<int> started_;
   std::optional<std::vector<RefPtr<Request>>> completions_;  // While exposed.
 };

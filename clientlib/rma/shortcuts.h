@@ -71,10 +71,12 @@ inline bool FetchAndOp(const void* origin, void* result, const Datatype& type, i
   return true;
 }
 
-inline bool WinFlush(int target, Window& window) {
+inline bool WinFlush(int target, Window& window, Traffic::Until until = Traffic::Until::kComplete) {
   return window.epochs().is_passive() && window.epochs().TryNoteAccess(target) && !Troubled() &&
-         window.traffic().TryFlushAtOnce();
+         window.traffic().TryFlushAtOnce(until);
 }
-inline bool WinFlushLocal(int target, Window& window) { return WinFlush(target, window); }
+inline bool WinFlushLocal(int target, Window& window) {
+  return WinFlush(target, window, Traffic::Until::kBuffersAreFree);
+}
 
 }  // namespace mpid::lib::shortcut

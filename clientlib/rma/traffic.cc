@@ -6,11 +6,15 @@
 
 #include "clientlib/rma/window.h"
 #include "clientlib/runtime/runtime.h"
+#include "tuning/tuning.h"
 
 namespace mpid::lib {
 
 AccessRequest::AccessRequest(Window& window, int target, ops::Action action)
-    : Request(&window), target_(target), access_(RankPool().New<ops::Access>(action)) {
+    : Request(&window),
+      target_(target),
+      is_remote_(window.IsRemote(target)),
+      access_(RankPool().New<ops::Access>(action)) {
   access_->window = window.part(target).window;
 }
 
@@ -42,17 +46,50 @@ void AccessRequest::Describe(Status& /*status*/) {
   }
 }
 
-void Traffic::Post(const RefPtr<AccessRequest>& request) {
+bool Traffic::MayEndEarly() const {
+  return window_.flavor() != WindowFlavor::kDynamic && !JobSurvives();
+}
+
+// The target keeps what comes before the lock is granted, and the link's window counts it.
+bool Traffic::PassLock(const AccessRequest& request) {
+  const auto asked = asked_locks_.find(request.target());
+  if (asked == asked_locks_.end()) return true;
+  const RefPtr<AccessRequest> lock = asked->second.request;
+  asked->second.bytes_behind += request.access().target.bytes + shm::kCacheLine;
+  if (asked->second.bytes_behind > tuning::kNetwork.eager || request.access().checking) {
+    AwaitOrWithdraw(*lock);
+  }
+  if (!lock->IsComplete()) return false;
+  Await(*lock);
+  ForgetLock(request.target());
+  return true;
+}
+
+RefPtr<Request> Traffic::Post(const RefPtr<AccessRequest>& request) {
   // A program that never flushes is slowed, not buffered without end.
   constexpr size_t kMostPending = 4096;
+  if (request->is_remote()) {
+    window_.epochs().LockIfPutOff(request->target());
+    if (PassLock(*request)) request->access().key = keys_.For(request->target(), request->access());
+  }
   request->Post(window_.comm().peer(request->target()));
   pending_.push_back(request);
+  pending_on_node_ += request->is_remote() ? 0 : 1;
   if (pending_.size() % 64 == 0) Driver().CatchUp();
   if (pending_.size() > kMostPending) {
     const RefPtr<AccessRequest> oldest = pending_.front();
     Driver().WaitUntil([&oldest] { return oldest->IsComplete(); });
   }
-  while (!pending_.empty() && pending_.front()->IsComplete()) DropOldest();
+  while (!pending_.empty() && TryRetire(pending_.front())) pending_.pop_front();
+  while (!using_buffers_.empty() && using_buffers_.front()->IsDoneWithBuffers()) {
+    using_buffers_.pop_front();
+  }
+  if (!request->IsDoneWithBuffers()) {
+    using_buffers_.push_back(request);
+  } else if (request->is_remote() && MayEndEarly()) {
+    return {};
+  }
+  return request;
 }
 
 void Traffic::LetOthersRun() {
@@ -60,32 +97,63 @@ void Traffic::LetOthersRun() {
   Driver().Test([] { return false; });
 }
 
-void Traffic::DropOldest() {
-  NoteOutcome(pending_.front());
-  pending_.pop_front();
+bool Traffic::TryRetire(const RefPtr<AccessRequest>& request) {
+  if (!request->IsComplete()) return false;
+  NoteOutcome(request);
+  pending_on_node_ -= request->is_remote() ? 0 : 1;
+  return true;
 }
 
-void Traffic::AwaitPending(int target) {
+void Traffic::AwaitPending(int target, Until until) {
   // A copy, since other threads may post and flush during the wait.
   std::vector<RefPtr<AccessRequest>> awaited;
-  std::copy_if(pending_.begin(), pending_.end(), std::back_inserter(awaited),
-               [target](const RefPtr<AccessRequest>& request) {
-                 return target == kEveryTarget || request->target() == target;
-               });
+  std::ranges::copy_if(until == Until::kBuffersAreFree ? using_buffers_ : pending_,
+                       std::back_inserter(awaited), [target](const RefPtr<AccessRequest>& request) {
+                         return target == kEveryTarget || request->target() == target;
+                       });
+  for (const RefPtr<AccessRequest>& request : awaited) {
+    if (until == Until::kComplete || ops::Fetches(request->access().action)) {
+      AwaitLock(request->target());
+    }
+  }
+  const auto has_ended = [until](AccessRequest& request) {
+    return until == Until::kComplete ? request.IsComplete()
+           : until == Until::kSent   ? request.IsSent()
+                                     : request.IsDoneWithBuffers();
+  };
   size_t next = 0;
   Driver().WaitUntil(
       [&] {
-        while (next < awaited.size() && awaited[next]->IsComplete()) ++next;
+        while (next < awaited.size() && has_ended(*awaited[next])) ++next;
         return next == awaited.size();
       },
       window_.epochs().is_passive() ? ops::RankDriver::Awaited::kPassiveTarget
                                     : ops::RankDriver::Awaited::kPeer);
-  std::erase_if(pending_, [this](const RefPtr<AccessRequest>& request) {
-    if (!request->IsComplete()) return false;
-    NoteOutcome(request);
-    return true;
-  });
+  std::erase_if(using_buffers_, [](const auto& request) { return request->IsDoneWithBuffers(); });
+  // Many may be pending that no local flush has to wait for, so it does not look at them all.
+  if (until == Until::kBuffersAreFree && quiet() &&
+      std::ranges::none_of(awaited,
+                           [](const auto& one) { return one->IsComplete() && one->failed(); })) {
+    while (!pending_.empty() && TryRetire(pending_.front())) pending_.pop_front();
+  } else {
+    std::erase_if(pending_, [this](const auto& request) { return TryRetire(request); });
+  }
   if (failed_) Await(*std::exchange(failed_, {}));
+}
+
+void Traffic::AwaitDirect(int target) {
+  if (!keys_.any_used()) return;
+  // A copy, as in AwaitPending.
+  for (const RefPtr<AccessRequest>& request : std::vector(pending_.begin(), pending_.end())) {
+    if (request->access().key && (target == kEveryTarget || request->target() == target)) {
+      Granted(*request);
+    }
+  }
+}
+
+void Traffic::ReturnKeys() {
+  AwaitDirect(kEveryTarget);
+  keys_.ReturnAll();
 }
 
 RefPtr<AccessRequest> Traffic::StartAsking(int target, ops::Action action,
@@ -96,13 +164,28 @@ RefPtr<AccessRequest> Traffic::StartAsking(int target, ops::Action action,
   return request;
 }
 
+void Traffic::AwaitOrWithdraw(AccessRequest& lock) {
+  Driver().WaitUntil(
+      [&] { return lock.IsComplete() || (Troubled() && HealthOf(window_.comm()).revoked()); },
+      ops::RankDriver::Awaited::kPassiveTarget);
+  if (!lock.IsComplete()) Ask(lock.target(), ops::Action::kWithdraw);
+}
+
 void Traffic::Acquire(int target, ops::Action lock) {
   const RefPtr<AccessRequest> request = StartAsking(target, lock);
-  Driver().WaitUntil(
-      [&] { return request->IsComplete() || (Troubled() && HealthOf(window_.comm()).revoked()); },
-      ops::RankDriver::Awaited::kPassiveTarget);
-  if (!request->IsComplete()) Ask(target, ops::Action::kWithdraw);
+  AwaitOrWithdraw(*request);
   Await(*request);
+}
+
+void Traffic::AskForLock(int target, ops::Action lock) {
+  pending_.push_back(asked_locks_[target].request = StartAsking(target, lock));
+}
+
+void Traffic::AwaitLock(int target) {
+  const auto asked = asked_locks_.find(target);
+  if (asked == asked_locks_.end()) return;
+  const RefPtr<AccessRequest> lock = asked->second.request;
+  AwaitOrWithdraw(*lock);
 }
 
 bool Traffic::Granted(AccessRequest& request) {

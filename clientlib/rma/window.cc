@@ -83,6 +83,8 @@ RefPtr<Window> Window::Create(WindowFlavor flavor, void* base, int64_t size, int
   return window;
 }
 
+bool Window::IsRemote(int rank) const { return !IsOnThisNode(*comm_, rank); }
+
 bool Window::Allocate(int64_t size, const Info* info) {
   try {
     base_ = allocated_ = AllocMem(size, info);
@@ -127,10 +129,10 @@ void Window::Expose(bool has_memory, int64_t size, int64_t unit) {
     throw;
   }
   for (int rank = 0; rank < this->size(); ++rank) {
+    if (IsRemote(rank)) continue;
+    ranks_on_node_.push_back(rank);
     Part& part = parts_[static_cast<size_t>(rank)];
-    if (part.space == ops::Space::kSegment && IsOnThisNode(*comm_, rank)) {
-      part.in_reach = shm::Ref<std::byte>(part.address).get();
-    }
+    if (part.space == ops::Space::kSegment) part.in_reach = shm::Ref<std::byte>(part.address).get();
   }
 }
 
@@ -150,6 +152,7 @@ void Window::Free() {
   }
   epochs_.RequireNone();
   attributes_.DeleteAll(*this);
+  traffic_.ReturnKeys();
   try {
     traffic_.Flush(Traffic::kEveryTarget);
     // Others may still be locking this rank's part.

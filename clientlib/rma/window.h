@@ -55,6 +55,8 @@ class Window final : public ErrorSource {
   int size() const { return size_; }
   const Part& part(int rank) const { return parts_[static_cast<size_t>(rank)]; }
   const Part& own_part() const { return part(comm_->rank()); }
+  bool IsRemote(int rank) const;
+  const std::vector<int>& ranks_on_node() const { return ranks_on_node_; }
   WindowFlavor flavor() const { return flavor_; }
   void* base() const { return base_; }
   bool loads_and_stores() const { return loads_and_stores_; }
@@ -110,6 +112,7 @@ class Window final : public ErrorSource {
   int size_;
   RefPtr<Comm> comm_;
   std::vector<Part> parts_;
+  std::vector<int> ranks_on_node_;
   Epochs epochs_;
   Traffic traffic_;
   void* base_ = nullptr;

@@ -26,13 +26,26 @@ void CallScope::BecomeObserved(Observer& observer) {
   if (!special_) special_ = true;  // Concurrent calls read it before they have the lock.
 }
 
+void CallScope::LeaveRest(void (*rest)()) {
+  rest_ = rest;
+  function_with_rest_ = shown_->load(std::memory_order_relaxed);
+  special_ = rest != nullptr || observer_ != nullptr;
+}
+
 void CallScope::BecomePrivate() {
+  rest_ = nullptr;
   concurrent_ = special_ = false;
   observer_ = nullptr;
   shown_ = &unshown_;
 }
 
-void CallScope::Begin(uint16_t function) {
+void CallScope::Begin(uint16_t function, bool awaits_rest) {
+  if (awaits_rest && rest_ != nullptr) {
+    const Plain scope(function_with_rest_);
+    void (*const rest)() = rest_;
+    LeaveRest(nullptr);
+    rest();
+  }
   if (concurrent_) Lock();
   if (lock_depth == 1) shown_->store(0, std::memory_order_relaxed);  // It was another thread's.
   if (observer_ != nullptr) observer_->OnBegin(function);

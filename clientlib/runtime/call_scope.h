@@ -13,9 +13,9 @@ namespace mpid::lib {
 class CallScope {
  public:
   // `function` is 1 + the function's place in kFunctionNames.
-  explicit CallScope(uint16_t function) {
+  explicit CallScope(uint16_t function, bool awaits_rest = true) {
     if (special_) [[unlikely]] {
-      Begin(function);
+      Begin(function, awaits_rest);
     }
     // Relaxed: only shown to people.
     outer_ = shown_->load(std::memory_order_relaxed);
@@ -44,7 +44,7 @@ class CallScope {
     unsigned depth_;
   };
 
-  // Whether calls need no lock and have no observer.
+  // Whether calls need no lock, and have no observer and no rest of another call to wait for.
   static bool plain() { return !special_; }
   // The scope of a call for which that holds, and which runs none of the program's code.
   class Plain {
@@ -66,6 +66,9 @@ class CallScope {
   static Observer* observer() { return observer_; }
   // For good. Call it inside a scope.
   static void BecomeObserved(Observer& observer);
+  // The current call returns before its work is over. The next one that `awaits_rest` first runs
+  // `rest`, in this one's name. Null takes that back. Not where calls are concurrent.
+  static void LeaveRest(void (*rest)());
   // In a forked child: calls are shown to nobody, and take no lock, which a lost thread may hold.
   static void BecomePrivate();
   static void ShowIn(std::atomic<uint16_t>& place);
@@ -74,14 +77,16 @@ class CallScope {
   static void Relock(unsigned depth);
 
  private:
-  static void Begin(uint16_t function);
+  static void Begin(uint16_t function, bool awaits_rest);
   static void End();
   static void Lock();
   static void Unlock();
 
   static inline bool concurrent_ = false;
   static inline Observer* observer_ = nullptr;
-  static inline bool special_ = false;  // Either of those, so that one test serves for both.
+  static inline void (*rest_)() = nullptr;
+  static inline uint16_t function_with_rest_ = 0;
+  static inline bool special_ = false;  // Any of those, so that one test serves for all.
   static inline std::atomic<uint16_t> unshown_{0};
   static inline std::atomic<uint16_t>* shown_ = &unshown_;
   uint16_t outer_;

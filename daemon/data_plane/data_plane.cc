@@ -19,6 +19,7 @@
 #include "daemon/inspect/debug_state_reader.h"
 #include "daemon/io/file_service.h"
 #include "daemon/net/gateway.h"
+#include "daemon/net/lanes.h"
 #include "daemon/net/load_transport.h"
 #include "ops/endpoint/node.h"
 #include "shm/segment.h"
@@ -54,9 +55,9 @@ class NodeDataPlane final : public DataPlane {
         wake_fds_(MakeWakeFds(options_.progress_threads + 1)),
         site_(CreateNode(), shm::Numbers(wake_fds_)),
         guard_(site_.node(), options_.on_failure),
-        worlds_({site_, leases_, endpoints_, threads_, files_, gateway_,
+        worlds_({site_, leases_, endpoints_, threads_, files_, gateways_,
                  [this] { OpenToOtherJobs(); }}) {
-    if (NodeCount(options_) > 1) OpenGateway();
+    if (NodeCount(options_) > 1) OpenGateways();
     for (int thread = 0; thread < options_.progress_threads; ++thread) StartThread(thread);
   }
 
@@ -66,7 +67,7 @@ class NodeDataPlane final : public DataPlane {
     files_.reset();
     threads_.clear();
     try {
-      if (gateway_) gateway_->TakeLeave();
+      for (const auto& gateway : gateways_) gateway->TakeLeave();
     } catch (const std::exception& failure) {
       options_.on_failure(failure.what());
     }
@@ -80,10 +81,16 @@ class NodeDataPlane final : public DataPlane {
   WorldStore& worlds() override { return worlds_; }
   Leases& leases() override { return leases_; }
 
-  std::string address() const override { return gateway_ ? gateway_->address() : ""; }
+  std::vector<std::string> addresses() const override {
+    std::vector<std::string> of_lane;
+    of_lane.reserve(gateways_.size());
+    for (const auto& gateway : gateways_) of_lane.push_back(gateway->address());
+    return of_lane;
+  }
 
-  void SetAddresses(std::vector<std::string> address_of_node) override {
-    if (gateway_) gateway_->SetAddresses(std::move(address_of_node));
+  void SetAddresses(Gateway::Addresses of_node) override {
+    const auto shared = std::make_shared<const Gateway::Addresses>(std::move(of_node));
+    for (const auto& gateway : gateways_) gateway->SetAddresses(shared);
   }
 
   absl::StatusOr<std::vector<int>> Attach(ops::ProcessId rank, pid_t pid) override {
@@ -94,7 +101,7 @@ class NodeDataPlane final : public DataPlane {
     // Relaxed here and in Detach: the reply to the rank, and AwaitSlice, order them.
     endpoint->pid.store(pid, std::memory_order_relaxed);
     guard_.Watch(pid);
-    KeepToCpusOfRanks(pid);
+    KeepToCpusOfRanks(endpoint->mailbox.progress_thread, pid);
     std::vector<int> fds = segment_->fds();
     for (const shm::UniqueFd& wake_fd : wake_fds_) fds.push_back(wake_fd.get());
     return fds;
@@ -108,6 +115,7 @@ class NodeDataPlane final : public DataPlane {
     guard_.Unwatch(pid);
     for (const auto& thread : threads_) thread->AwaitSlice();
     if (files_) files_->AwaitSlice();
+    TakeCellsIfGone(*endpoint);
   }
 
   void CheckSegment() override { guard_.Look(); }
@@ -115,7 +123,11 @@ class NodeDataPlane final : public DataPlane {
   void Bury(ops::ProcessId rank) override {
     EndpointOf(rank)->lost.store(true, std::memory_order_relaxed);  // AwaitSlice orders it.
     for (const auto& thread : threads_) thread->AwaitSlice();
-    WithLinks([rank](Gateway& gateway) { gateway.AnnounceLoss(rank); });
+    TakeCellsIfGone(*EndpointOf(rank));
+    if (site_.node().node_count == 1) return;
+    const uint32_t lane = site_.node().LaneOf(*EndpointOf(rank));
+    const auto paused = threads_[lane]->Pause();
+    gateways_[lane]->AnnounceLoss(rank);
   }
   void Sever(uint32_t node) override {
     WithLinks([node](Gateway& gateway) { gateway.Sever(node); });
@@ -154,17 +166,30 @@ class NodeDataPlane final : public DataPlane {
   }
 
   NamedCounters NodeCounters() const override {
-    return {{"network_bytes_sent", gateway_ ? gateway_->bytes_sent() : 0},
-            {"network_bytes_received", gateway_ ? gateway_->bytes_received() : 0},
-            {"file_reads", files_ ? files_->traffic().reads.value() : 0},
-            {"file_writes", files_ ? files_->traffic().writes.value() : 0},
-            {"file_bytes_read", files_ ? files_->traffic().bytes_read.value() : 0},
-            {"file_bytes_written", files_ ? files_->traffic().bytes_written.value() : 0}};
+    const auto sum = [this](auto count) {
+      uint64_t total = 0;
+      for (const auto& gateway : gateways_) total += std::invoke(count, *gateway);
+      return total;
+    };
+    return {
+        {"network_bytes_sent", sum(&Gateway::bytes_sent)},
+        {"network_bytes_received", sum(&Gateway::bytes_received)},
+        {"network_lanes", sum([](Gateway& lane) { return lane.bytes_sent() != 0 ? 1 : 0; })},
+        {"network_rendezvous", sum([](Gateway& lane) { return lane.counts().rendezvous; })},
+        {"network_rdma_accesses", sum([](Gateway& lane) { return lane.counts().copies; })},
+        {"network_registrations", sum([](Gateway& lane) { return lane.counts().registrations; })},
+        {"network_spills", sum(&Gateway::spills)},
+        {"file_reads", files_ ? files_->traffic().reads.value() : 0},
+        {"file_writes", files_ ? files_->traffic().writes.value() : 0},
+        {"file_bytes_read", files_ ? files_->traffic().bytes_read.value() : 0},
+        {"file_bytes_written", files_ ? files_->traffic().bytes_written.value() : 0}};
   }
 
   std::vector<std::pair<uint64_t, uint64_t>> SentAndReceived() const override {
-    if (!gateway_) return {};
-    return gateway_->SentAndReceived();
+    std::vector<std::pair<uint64_t, uint64_t>> bytes(gateways_.empty() ? 0
+                                                                       : site_.node().node_count);
+    for (const auto& gateway : gateways_) gateway->AddSentAndReceived(bytes);
+    return bytes;
   }
 
   bool StorageIsBusy() const override { return files_ && files_->IsBusy(); }
@@ -177,6 +202,7 @@ class NodeDataPlane final : public DataPlane {
                           {.world = options_.world,
                            .node = options_.node,
                            .progress_threads = static_cast<uint32_t>(options_.progress_threads),
+                           .lanes = options_.lanes,
                            .daemon_progress = options_.daemon_progress,
                            .profile = options_.profile,
                            .protocol = options_.protocol,
@@ -193,49 +219,79 @@ class NodeDataPlane final : public DataPlane {
     return node;
   }
 
-  // Where no core is spare, the network's thread runs on those of its own ranks. On virtual nodes
-  // that keeps each node's data in its own caches, as it would be on a machine of its own.
-  void KeepToCpusOfRanks(pid_t rank) {
+  // Where no core is spare, a lane's thread runs on those of its own ranks. That keeps their data
+  // in their own caches and NUMA domain.
+  void KeepToCpusOfRanks(uint32_t thread, pid_t rank) {
     cpu_set_t cpus;
-    if (site_.node().node_count == 1 || !site_.node().options.profile.shares_cores ||
+    if (site_.node().node_count == 1 || thread >= options_.lanes ||
+        !site_.node().options.profile.shares_cores ||
         sched_getaffinity(rank, sizeof cpus, &cpus) != 0)
       return;
-    CPU_OR(&cpus_of_ranks_, &cpus_of_ranks_, &cpus);
-    threads_.front()->KeepTo(cpus_of_ranks_);
+    cpu_set_t& of_lane = cpus_of_lanes_[thread];
+    CPU_OR(&of_lane, &of_lane, &cpus);
+    threads_[thread]->KeepTo(of_lane);
   }
 
-  void OpenGateway() {
-    gateway_ = std::make_unique<Gateway>(
-        site_, LoadTransport,
-        TransportOptions{.self = options_.node,
-                         .secret = options_.secret,
-                         .devices = options_.network_devices,
-                         .on_link_lost = options_.on_link_lost},
-        LinkWatch::Events{options_.on_link_lost, options_.on_rank_lost, options_.on_links_open});
+  void OpenGateways() {
+    const auto lanes_to_open = std::make_shared<std::atomic<uint32_t>>(options_.lanes);
+    const auto on_lane_open = [this, lanes_to_open] {
+      if (--*lanes_to_open == 0) options_.on_links_open();
+    };
+    for (uint32_t lane = 0; lane < options_.lanes; ++lane) {
+      TransportOptions links{.secret = options_.secret,
+                             .devices = options_.network_devices,
+                             .outage = options_.outage,
+                             .on_link_lost =
+                                 [this](uint64_t peer, const std::string& cause) {
+                                   options_.on_link_lost(LaneId::Of(peer).node, cause);
+                                 },
+                             .on_failure = options_.on_failure};
+      if (options_.on_link_used) {
+        links.on_link_used = [this, lane](uint64_t peer, const std::string& means) {
+          options_.on_link_used(lane, LaneId::Of(peer).node, means);
+        };
+      }
+      gateways_.push_back(std::make_unique<Gateway>(
+          site_, lane, LoadTransport, std::move(links),
+          LinkWatch::Events{options_.on_link_lost, options_.on_rank_lost, on_lane_open}));
+    }
   }
 
   void WithLinks(const std::function<void(Gateway&)>& change) {
-    if (site_.node().node_count == 1) return;
-    const auto paused = threads_.front()->Pause();
-    change(*gateway_);
+    for (size_t lane = 0; site_.node().node_count > 1 && lane < gateways_.size(); ++lane) {
+      const auto paused = threads_[lane]->Pause();
+      change(*gateways_[lane]);
+    }
+  }
+
+  // Nobody will read the inbox of a rank that has both failed and ended.
+  void TakeCellsIfGone(const ops::Endpoint& endpoint) {
+    // Relaxed: this thread sets them.
+    if (endpoint.lost.load(std::memory_order_relaxed) &&
+        endpoint.pid.load(std::memory_order_relaxed) == 0) {
+      WithLinks([&endpoint](Gateway& gateway) { gateway.inbound().Abandon(endpoint.self); });
+    }
   }
 
   void OpenToOtherJobs() {
-    if (gateway_ && gateway_->foreign() != nullptr) return;
+    if (!gateways_.empty() && gateways_.front()->foreign() != nullptr) return;
     const auto paused = threads_.front()->Pause();
-    if (!gateway_) OpenGateway();
-    threads_.front()->RunAlso(*gateway_);
-    gateway_->OpenToOtherJobs({.job = options_.world,
-                               .node = options_.node,
-                               .devices = options_.devices_for_other_jobs,
-                               .on_job_gone = options_.on_other_job_gone});
+    if (gateways_.empty()) OpenGateways();
+    threads_.front()->RunAlso(*gateways_.front());
+    gateways_.front()->OpenToOtherJobs({.job = options_.world,
+                                        .node = options_.node,
+                                        .devices = options_.devices_for_other_jobs,
+                                        .outage = options_.outage,
+                                        .on_failure = options_.on_failure,
+                                        .on_job_gone = options_.on_other_job_gone});
   }
 
   void StartThread(uint32_t index) {
-    ProgressThread::Duties duties{.bells = site_.node().bells.get() + index,
-                                  .wake_fd = wake_fds_[index].get(),
-                                  .gateway = index == 0 ? gateway_.get() : nullptr,
-                                  .on_failure = options_.on_failure};
+    ProgressThread::Duties duties{
+        .bells = site_.node().bells.get() + index,
+        .wake_fd = wake_fds_[index].get(),
+        .gateway = index < gateways_.size() ? gateways_[index].get() : nullptr,
+        .on_failure = options_.on_failure};
     for (const auto& [rank, endpoint] : endpoints_) {
       if (endpoint->mailbox.progress_thread == index) duties.endpoints.push_back(endpoint);
     }
@@ -254,8 +310,8 @@ class NodeDataPlane final : public DataPlane {
   std::map<ops::ProcessId, ops::Endpoint*> endpoints_;  // Of this node's ranks.
   ops::Site site_;
   SegmentGuard guard_;
-  cpu_set_t cpus_of_ranks_{};
-  std::unique_ptr<Gateway> gateway_;
+  std::map<uint32_t, cpu_set_t> cpus_of_lanes_;
+  std::vector<std::unique_ptr<Gateway>> gateways_;  // By lane. None until there is a use for one.
   std::vector<std::unique_ptr<ProgressThread>> threads_;
   std::unique_ptr<FileService> files_;  // Made for the first file.
   WorldStore worlds_;
@@ -264,6 +320,7 @@ class NodeDataPlane final : public DataPlane {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<DataPlane>> DataPlane::Create(DataPlaneOptions options) {
+  options.progress_threads = std::max(options.progress_threads, static_cast<int>(options.lanes));
   try {
     return std::make_unique<NodeDataPlane>(std::move(options));
   } catch (const std::exception& failure) {

@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include <chrono>
 #include <optional>
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -36,6 +37,8 @@ struct DataPlaneOptions {
   std::string network_devices;          // For UCX; empty lets UCX choose.
   bool daemon_progress = false;         // MPID_PROGRESS=daemon.
   int progress_threads = 1;             // MPID_PROGRESS_THREADS.
+  uint32_t lanes = 1;                   // There are at least as many threads.
+  std::chrono::seconds outage{};        // That the links must survive.
   uint64_t segment_bytes = 0;           // MPID_SEGMENT_MIB; 0 for the default.
   uint64_t address_space = UINT64_MAX;  // That the ranks' limits allow them.
   ops::Profile profile;
@@ -53,6 +56,8 @@ struct DataPlaneOptions {
   std::function<void(ops::ProcessId rank)> on_rank_lost;
   // On any thread, in a job on several nodes that survives: all the others have answered.
   std::function<void()> on_links_open;
+  // If given, on any thread: a lane has begun to send to a node, by these transports and devices.
+  std::function<void(uint32_t lane, uint32_t node, const std::string& means)> on_link_used;
 };
 
 using NamedCounters = std::vector<std::pair<std::string, uint64_t>>;
@@ -73,10 +78,10 @@ class DataPlane {
   // For a job that has failed. It does not wait for the threads, which a wrecked segment may hold.
   virtual void Halt() = 0;
 
-  // What the job's other workers need to reach this one; empty in a job on one node.
-  virtual std::string address() const = 0;
-  // Takes every node's address. Messages to other nodes wait until then.
-  virtual void SetAddresses(std::vector<std::string> address_of_node) = 0;
+  // What the job's other workers need to reach each lane; none in a job on one node.
+  virtual std::vector<std::string> addresses() const = 0;
+  // Takes every node's. Messages to other nodes wait until then.
+  virtual void SetAddresses(std::vector<std::vector<std::string>> of_node) = 0;
 
   // Serves `rank` as the process `pid`. Returns the descriptors, still owned here, that the rank
   // needs, in the order that it expects them.

@@ -26,8 +26,9 @@ constexpr int kMostFalseAlarms = 3;
 constexpr uint64_t kNap = tuning::kTimeSlice / 2;
 
 // A thread that asks for short time slices is run as soon as it wakes, even on a core where a rank
-// computes. Kernels before 6.12 ignore the request, and favour a thread that has slept anyway.
-void AskForShortSlices() {
+// computes, but its yields hardly give way to one that waits. Kernels before 6.12 ignore the
+// request, and favour a thread that has slept anyway.
+void AskForSlices(bool are_short) {
   struct {
     uint32_t size;
     uint32_t policy;
@@ -42,7 +43,7 @@ void AskForShortSlices() {
       attributes.policy != SCHED_OTHER) {
     return;
   }
-  attributes.runtime = 100'000;
+  attributes.runtime = are_short ? 100'000 : 0;
   syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 
@@ -54,6 +55,8 @@ ProgressThread::ProgressThread(const ops::Site& site, Duties duties)
                    !site.node().options.daemon_progress),
       may_listen_(!site.node().options.profile.oversubscribed),
       gateway_(duties_.gateway),
+      takes_ranks_core_(site.node().options.profile.shares_cores &&
+                        !site.node().options.daemon_progress),
       lingers_(site.node().options.daemon_progress || duties_.gateway != nullptr),
       driver_(site, duties_.endpoints),
       look_interval_(tuning::kTimeSlice),
@@ -78,22 +81,30 @@ void ProgressThread::AskToStop() {
   eventfd_write(duties_.wake_fd, 1);
 }
 
+void ProgressThread::UseSlices(bool are_short) {
+  if (shares_core_ && std::exchange(has_short_slices_, are_short) != are_short) {
+    AskForSlices(are_short);
+  }
+}
+
 void ProgressThread::Run() {
-  if (!lingers_) AskForShortSlices();
   shm::Patience patience(shares_core_ ? shm::Core::kShared : shm::Core::kOwn);
   bool expects_more = false;
   bool has_paused = false;
   while (!stopping_.load(std::memory_order_relaxed)) {
-    if (Work() || (has_paused && Listen())) {
+    const bool has_worked = Work() || (has_paused && Listen());
+    expects_more = (expects_more || has_worked) && lingers_ && !stands_in_;
+    UseSlices(/*are_short=*/!expects_more);
+    if (has_worked) {
       has_paused = false;
       // A rank on the same core should take what has arrived at once, and from the cache.
-      if (shares_core_ && std::exchange(just_received_, false)) shm::GiveWay();
+      if (shares_core_ && std::exchange(just_received_, false) && !stands_in_) shm::GiveWay();
       patience.Renew();
       false_alarms_ = 0;
-      expects_more = lingers_;
     } else if (expects_more && patience.Pause()) {
       has_paused = true;
     } else {
+      UseSlices(/*are_short=*/true);
       Sleep();
       expects_more = awaits_answer_ = false;
     }
@@ -120,6 +131,7 @@ bool ProgressThread::Work() {
   const uint64_t received = gateway_->bytes_received();
   const uint64_t sent = gateway_->bytes_sent();
   const bool carried = Traced(trace::Activity::kNetwork, [this] { return gateway_->Progress(); });
+  stands_in_ = takes_ranks_core_ && driver_.HasAdopted();
   just_received_ = gateway_->bytes_received() != received;
   awaits_answer_ = (awaits_answer_ || gateway_->bytes_sent() != sent) && !just_received_;
   return served || carried;

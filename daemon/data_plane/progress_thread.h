@@ -48,6 +48,7 @@ class ProgressThread {
 
  private:
   void Run();
+  void UseSlices(bool are_short);
   bool Work();
   // As Work, but it tries for a while if an answer is due from another node.
   bool Listen();
@@ -60,6 +61,8 @@ class ProgressThread {
   const bool shares_core_;
   const bool may_listen_;  // No rank needs its core but the one that it stands beside.
   Gateway* gateway_;
+  const bool takes_ranks_core_;
+  bool stands_in_ = false;  // For a rank that may be computing on this core.
   // Whether it stays awake for more work. One that only stands in for computing ranks does not: it
   // shares their cores, and a yield to one of them would leave it deaf for a time slice.
   bool lingers_;
@@ -68,6 +71,7 @@ class ProgressThread {
   std::atomic<bool> stopping_{false};
 
   int false_alarms_ = 0;  // Wake-ups by the network since the last work.
+  bool has_short_slices_ = false;
   bool just_received_ = false;
   bool awaits_answer_ = false;  // The gateway has sent something, and received nothing since.
   uint64_t look_interval_;

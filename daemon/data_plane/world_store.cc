@@ -85,8 +85,8 @@ absl::Status WorldStore::DescribeWorker(bool for_other_machine, v1::Cards& cards
   return Attempt([&] {
     parts_.open_to_other_jobs();
     const auto paused = Pause();
-    parts_.gateway->foreign()->FillCard(for_other_machine, *cards.add_workers());
-    parts_.site.Summon(node_.network);  // There may be a new descriptor to sleep on.
+    parts_.gateways.front()->foreign()->FillCard(for_other_machine, *cards.add_workers());
+    parts_.gateways.front()->Summon();  // There may be a new descriptor to sleep on.
   });
 }
 
@@ -127,8 +127,8 @@ absl::Status WorldStore::Learn(const v1::Cards& cards) {
       if (card.job() == node_.options.world) continue;
       parts_.open_to_other_jobs();
       const auto paused = Pause();
-      parts_.gateway->foreign()->Learn(card, FirstNodeOf(card.job()) + card.node());
-      parts_.site.Summon(node_.network);  // As in DescribeWorker.
+      parts_.gateways.front()->foreign()->Learn(card, FirstNodeOf(card.job()) + card.node());
+      parts_.gateways.front()->Summon();  // As in DescribeWorker.
     }
   });
 }
@@ -138,6 +138,14 @@ std::vector<std::unique_lock<std::mutex>> WorldStore::Pause() const {
   locks.reserve(parts_.threads.size() + 1);
   for (const auto& thread : parts_.threads) locks.push_back(thread->Pause());
   return locks;
+}
+
+void WorldStore::Rid(ops::Endpoint& endpoint, std::span<const uint32_t> worlds) const {
+  ops::ForgetWorlds(endpoint, worlds);
+  // That may have freed the cells that it was waiting for.
+  if (!endpoint.awaiting_cells.empty() && !parts_.gateways.empty()) {
+    parts_.gateways.front()->inbound().SendRoom(endpoint.self);
+  }
 }
 
 // Rids each endpoint of the worlds, if it can have its baton.
@@ -151,7 +159,7 @@ bool WorldStore::Sweep(std::span<const uint32_t> worlds, std::set<ops::ProcessId
       if (endpoint->pid.load(std::memory_order_relaxed) != 0) complete = false;
       continue;
     }
-    ops::ForgetWorlds(node_, *endpoint, worlds);
+    Rid(*endpoint, worlds);
     endpoint->baton.Release();
     swept.insert(rank);
   }
@@ -166,10 +174,9 @@ bool WorldStore::Forget(uint32_t world_or_job) {
   });
   auto paused = Pause();
   if (parts_.files) paused.push_back(parts_.files->Pause());
-  if (parts_.gateway) {
-    parts_.gateway->Shun(worlds);
-    parts_.site.Summon(node_.network);  // It has used the links, so its thread must arm them again.
-  }
+  bool is_in_use = false;
+  for (const auto& gateway : parts_.gateways) is_in_use |= !gateway->Shun(worlds);
+  if (is_in_use) return false;
   // From here on, no new link can lead into their memory.
   if (ops::World* world = node_.worlds.Find(world_or_job)) world->endpoints = {};
   // Nor may anybody read their inboxes: even half a sweep frees channels that are listed there.
@@ -182,12 +189,12 @@ bool WorldStore::Forget(uint32_t world_or_job) {
   if (!Sweep(worlds, swept_[world_or_job])) return false;
   swept_.erase(world_or_job);
 
-  ops::ForgetWorlds(node_, *node_.EndpointOf(node_.FileServerOf(node_.options.node)), worlds);
-  ops::DropChannelsFrom(worlds, node_.network.inbox);
-  if (parts_.gateway) parts_.gateway->Forget(worlds);
-  if (first_node_of_job_.erase(world_or_job) != 0 && parts_.gateway &&
-      parts_.gateway->foreign() != nullptr) {
-    parts_.gateway->foreign()->Forget(world_or_job);
+  Rid(*node_.EndpointOf(node_.FileServerOf(node_.options.node)), worlds);
+  for (ops::Mailbox& gateway : node_.gateways()) ops::DropChannelsFrom(worlds, gateway.inbox);
+  for (const auto& gateway : parts_.gateways) gateway->Forget(worlds);
+  if (first_node_of_job_.erase(world_or_job) != 0 && !parts_.gateways.empty() &&
+      parts_.gateways.front()->foreign() != nullptr) {
+    parts_.gateways.front()->foreign()->Forget(world_or_job);
   }
   for (const uint32_t id : worlds) {
     ops::World* world = node_.worlds.Find(id);

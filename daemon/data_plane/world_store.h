@@ -34,7 +34,7 @@ class WorldStore {
     std::map<ops::ProcessId, ops::Endpoint*>& endpoints;
     const std::vector<std::unique_ptr<ProgressThread>>& threads;
     const std::unique_ptr<FileService>& files;
-    const std::unique_ptr<Gateway>& gateway;
+    const std::vector<std::unique_ptr<Gateway>>& gateways;
     // Makes sure that there is a gateway, with links for other jobs. It may throw.
     std::function<void()> open_to_other_jobs;
   };
@@ -61,6 +61,7 @@ class WorldStore {
   uint32_t FirstNodeOf(uint32_t job);
   // The progress threads stand still for as long as the locks are held.
   std::vector<std::unique_lock<std::mutex>> Pause() const;
+  void Rid(ops::Endpoint& endpoint, std::span<const uint32_t> worlds) const;
   bool Sweep(std::span<const uint32_t> worlds, std::set<ops::ProcessId>& swept) const;
 
   const Parts parts_;

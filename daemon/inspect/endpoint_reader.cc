@@ -220,18 +220,27 @@ uint64_t MotionOf(const ops::Endpoint& endpoint) {
 bool ThreadsRest(const ops::Node& node) {
   const ops::ThreadBells* bells = node.bells.get();
   // Relaxed: a hint, which the next snapshot confirms.
-  return !node.network.summoned.load(std::memory_order_relaxed) &&
+  return std::ranges::none_of(node.gateways(),
+                              [](const ops::Mailbox& own) {
+                                return own.summoned.load(std::memory_order_relaxed);
+                              }) &&
          std::all_of(bells, bells + node.options.progress_threads, [](const ops::ThreadBells& own) {
            return own.parked.armed() || own.dozing.armed();
          });
 }
 
-Received ReadTraffic(const ops::Endpoint& endpoint) {
+Received ReadTraffic(const ops::Node& node, const ops::Endpoint& endpoint) {
   Received received;
   endpoint.links.ForEach([&received](const ops::Link& link) {
     if (const ops::Volume volume = link.received(); volume.messages != 0)
       received[link.peer] = volume;
   });
+  const ops::DormantLink* dormant = endpoint.links.dormant();
+  for (uint32_t rank = 0; dormant != nullptr && rank < node.size; ++rank) {
+    ops::Link link;
+    dormant[rank].Wake(link);
+    if (link.received().messages != 0) received[{node.options.world, rank}] = link.received();
+  }
   return received;
 }
 

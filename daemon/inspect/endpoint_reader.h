@@ -28,6 +28,6 @@ bool ThreadsRest(const ops::Node& node);
 
 // By sender.
 using Received = std::map<ops::ProcessId, ops::Volume>;
-Received ReadTraffic(const ops::Endpoint& endpoint);
+Received ReadTraffic(const ops::Node& node, const ops::Endpoint& endpoint);
 
 }  // namespace mpid::daemon

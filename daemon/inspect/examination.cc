@@ -114,7 +114,7 @@ void Examination::List(Rank& rank) {
   Subject& subject = subjects_.emplace_back(Subject{rank.process(), nullptr});
   if (const ops::Endpoint* endpoint = scene_.EndpointOf(rank.process());
       endpoint != nullptr && question_.topic() == v1::TOPIC_ACTIVITY) {
-    subject.received = ReadTraffic(*endpoint);
+    subject.received = ReadTraffic(scene_.data_plane()->site().node(), *endpoint);
   }
   if (!asked) return;
   const v1::RankStatus status = rank.Status();
@@ -191,7 +191,8 @@ void Examination::NoteRest() {
 void Examination::ListTraffic() {
   for (const Subject& subject : subjects_) {
     if (const ops::Endpoint* endpoint = scene_.EndpointOf(subject.process)) {
-      AddFlows(scene_.data_plane()->site().node(), ReadTraffic(*endpoint),
+      AddFlows(scene_.data_plane()->site().node(),
+               ReadTraffic(scene_.data_plane()->site().node(), *endpoint),
                *subject.findings->mutable_received());
     }
   }
@@ -223,7 +224,7 @@ void Examination::EndSample() {
     const ops::Endpoint* endpoint = scene_.EndpointOf(subject.process);
     if (endpoint == nullptr) continue;
     v1::Flow sum;
-    for (const auto& [sender, now] : ReadTraffic(*endpoint)) {
+    for (const auto& [sender, now] : ReadTraffic(scene_.data_plane()->site().node(), *endpoint)) {
       const ops::Volume volume = Since(subject.received[sender], now);
       if (RankOfThisJob(node, sender)) Add(volume, sum);
       sent_here[sender].messages += volume.messages;

@@ -45,10 +45,13 @@ TransportOptions ForeignLinks::OptionsOfTransport() {
   return {.self = IdOf(options_.job, options_.node),
           .secret = secret_,
           .devices = options_.devices,
+          .outage = options_.outage,
           .on_batch = std::bind_front(&ForeignLinks::OnBatch, this),
-          .on_link_lost = [this](uint64_t peer, const std::string& cause) {
-            options_.on_job_gone(JobOf(peer), cause);
-          }};
+          .on_link_lost =
+              [this](uint64_t peer, const std::string& cause) {
+                options_.on_job_gone(JobOf(peer), cause);
+              },
+          .on_failure = options_.on_failure};
 }
 
 Transport& ForeignLinks::Far() {
@@ -96,6 +99,11 @@ void ForeignLinks::Send(uint32_t node, Batch& batch) {
   if (found == peers_.end()) return batch.clear();
   in_touch_.insert(found->second.id);
   found->second.transport->Send(found->second.id, batch);
+}
+
+bool ForeignLinks::HasRoom(uint32_t node) const {
+  const auto found = peers_.find(node);
+  return found == peers_.end() || found->second.transport->HasRoom(found->second.id);
 }
 
 void ForeignLinks::OnBatch(uint64_t peer, std::span<const std::byte> batch) {

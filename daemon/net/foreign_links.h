@@ -30,6 +30,8 @@ class ForeignLinks {
     uint32_t job = 0;
     uint32_t node = 0;
     std::string devices;
+    std::chrono::seconds outage{};
+    std::function<void(const std::string& cause)> on_failure;
     std::function<void(std::span<const std::byte> batch)> on_batch;
     // May come several times for one job. `cause` is empty if that has ended in order.
     std::function<void(uint32_t job, const std::string& cause)> on_job_gone;
@@ -45,6 +47,7 @@ class ForeignLinks {
 
   // Drops the batch if the node is not known.
   void Send(uint32_t node, Batch& batch);
+  bool HasRoom(uint32_t node) const;
   bool Progress();
   bool Arm();
   std::array<int, 2> fds() const { return {near_->fd(), far_ ? far_->fd() : -1}; }

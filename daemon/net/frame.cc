@@ -30,6 +30,23 @@ bool MayCross(const Head& head) {
 
 }  // namespace
 
+uint64_t BytesInFrame(uint64_t record_bytes) {
+  return sizeof(Head) + record_bytes - sizeof(shm::Record);
+}
+
+Frame FrameOf(ops::ProcessId from, ops::ProcessId to, const shm::Record& record) {
+  return {from,
+          to,
+          static_cast<ops::RecordKind>(record.kind()),
+          {reinterpret_cast<const std::byte*>(&record + 1), record.size() - sizeof record}};
+}
+
+void CheckRecord(const shm::Record& record, uint64_t bytes) {
+  if (record.size() != bytes || !MayCross({.kind = record.kind(), .size = record.size()})) {
+    throw std::runtime_error("another worker has sent a malformed record");
+  }
+}
+
 [[gnu::flatten]] void AppendFrame(const Frame& frame, Batch& batch) {
   const Head head{frame.from, frame.to, static_cast<uint32_t>(frame.kind),
                   static_cast<uint32_t>(sizeof(shm::Record) + frame.body.size())};

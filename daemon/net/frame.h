@@ -20,6 +20,16 @@ struct Frame {
   std::span<const std::byte> body;  // The record's bytes past its first word.
 };
 
+// What a frame or a cell adds to the count of bytes that have crossed the network.
+uint64_t BytesInFrame(uint64_t record_bytes);
+Frame FrameOf(ops::ProcessId from, ops::ProcessId to, const shm::Record& record);
+// `bytes` lie in the cell.
+inline Block BlockIn(const ops::Cell& cell, std::span<std::byte> bytes) {
+  return {bytes, cell.pool->IsInArena(cell) ? cell.pool->arena() : std::span<std::byte>()};
+}
+// Throws std::runtime_error unless so many bytes are one whole record of a known kind.
+void CheckRecord(const shm::Record& record, uint64_t bytes);
+
 void AppendFrame(const Frame& frame, Batch& batch);
 
 // Takes one off the front. Throws std::runtime_error unless it is a whole record of a known kind.

@@ -8,7 +8,7 @@
 void mpid::FuzzOne(std::string_view input) {
   const std::span<const std::byte> batch = std::as_bytes(std::span(input));
   daemon::LinkWatch watch(0, 2, {.on_rank_lost = [](ops::ProcessId /*unused*/) {}});
-  if (!watch.NoteArrival(1, batch)) return;
+  if (!watch.NoteArrival({.node = 1}, batch)) return;
   daemon::Batch again;
   try {
     for (std::span<const std::byte> rest = batch; !rest.empty();) {

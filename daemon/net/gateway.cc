@@ -1,53 +1,73 @@
 #include "daemon/net/gateway.h"
 
+#include <algorithm>
 #include <bit>
-#include <cstring>
 #include <tuple>
 #include <utility>
 
 #include "daemon/net/frame.h"
+#include "daemon/net/lanes.h"
 #include "ops/endpoint/forget.h"
 #include "tuning/tuning.h"
 
 namespace mpid::daemon {
 
-Gateway::Gateway(const ops::Site& site, const OpenTransport& open, TransportOptions options,
-                 LinkWatch::Events events)
+Gateway::Gateway(const ops::Site& site, uint32_t lane, const OpenTransport& open,
+                 TransportOptions options, LinkWatch::Events events)
     : site_(site),
+      lane_(lane),
+      mailbox_(site.node().gateways()[lane]),
       secret_(options.secret),
       watch_(site.node().options.node, site.node().node_count, std::move(events)),
+      inbound_(site),
       has_addresses_(site.node().node_count == 1),
-      batches_(site.node().node_count),
       crossings_(site.node().node_count) {
   if (site.node().node_count == 1) return;
-  options.on_batch = [this](uint64_t node, std::span<const std::byte> batch) {
-    if (!watch_.NoteArrival(node, batch)) return;
-    crossings_.at(node).received.Add(batch.size());
-    Distribute(batch);
-  };
+  options.self = LaneId{site.node().options.node, lane}.peer();
+  options.expected_peers = site.node().node_count - 1;
+  options.on_batch = std::bind_front(&Gateway::OnBatch, this);
+  options.blocks = {
+      .find_room = std::bind_front(&Inbound::FindRoom, &inbound_),
+      .on_arrival = std::bind_front(&Gateway::OnBlock, this),
+      .on_return = [this](std::byte* record) { GiveBack(ops::Cell::Holding(record)); }};
   transport_ = open(std::move(options));
+  direct_ = std::make_unique<DirectAccesses>(*transport_, inbound_);
   address_ = transport_->address();
 }
 
 void Gateway::OpenToOtherJobs(ForeignLinks::Options options) {
-  options.on_batch = std::bind_front(&Gateway::Distribute, this);
+  options.on_batch = [this](std::span<const std::byte> batch) {
+    bytes_received_.Add(batch.size());
+    inbound_.Distribute(batch);
+  };
   foreign_ = std::make_unique<ForeignLinks>(std::move(options));
 }
 
-std::vector<std::pair<uint64_t, uint64_t>> Gateway::SentAndReceived() const {
-  std::vector<std::pair<uint64_t, uint64_t>> bytes;
-  bytes.reserve(crossings_.size());
-  for (const auto& [sent, received] : crossings_)
-    bytes.emplace_back(sent.value(), received.value());
-  return bytes;
+void Gateway::AddSentAndReceived(std::span<std::pair<uint64_t, uint64_t>> bytes) const {
+  for (size_t node = 0; node < crossings_.size(); ++node) {
+    bytes[node].first += crossings_[node].sent.value();
+    bytes[node].second += crossings_[node].received.value();
+  }
 }
 
-void Gateway::SetAddresses(std::vector<std::string> address_of_node) {
+void Gateway::SetAddresses(std::shared_ptr<const Addresses> addresses) {
   {
     const std::lock_guard lock(addresses_lock_);
-    new_addresses_ = std::move(address_of_node);
+    new_addresses_ = std::move(addresses);
   }
-  site_.Summon(site_.node().network);
+  Summon();
+}
+
+uint64_t Gateway::PeerAt(uint32_t node) const {
+  return LaneId{node, LaneReachedBy(lane_, (*addresses_)[node].size())}.peer();
+}
+
+void Gateway::ForEachPeerAt(uint32_t node, const std::function<void(uint64_t)>& visit) const {
+  for (uint32_t lane = 0; lane < (*addresses_)[node].size(); ++lane) {
+    const uint64_t peer = LaneId{node, lane}.peer();
+    if (peer == PeerAt(node) || LaneReachedBy(lane, site_.node().options.lanes) == lane_)
+      visit(peer);
+  }
 }
 
 // UCX 1.13 aborts if a peer dies just after greeting a worker that had no endpoint for it yet. So
@@ -55,33 +75,42 @@ void Gateway::SetAddresses(std::vector<std::string> address_of_node) {
 bool Gateway::TakeAddresses() {
   const std::lock_guard lock(addresses_lock_);
   if (!new_addresses_) return false;
+  addresses_ = std::move(new_addresses_);
   const ops::Node& own = site_.node();
   const bool at_once = own.options.survives || own.node_count <= tuning::kMostNodesLinkedAtOnce;
-  for (size_t node = 0; node < new_addresses_->size(); ++node) {
-    transport_->AddPeer(node, (*new_addresses_)[node], secret_);
-    if (at_once && node != own.options.node) transport_->OpenEarly(node);
+  for (uint32_t node = 0; node < own.node_count; ++node) {
+    if (watch_.IsSevered(node)) continue;
+    ForEachPeerAt(node, [&](uint64_t peer) {
+      transport_->AddPeer(peer, (*addresses_)[node][LaneId::Of(peer).lane], secret_);
+      if (at_once) transport_->OpenEarly(peer);
+    });
   }
   if (own.options.survives) watch_.CallRoll();
-  new_addresses_.reset();
   return has_addresses_ = true;
 }
 
 bool Gateway::Progress() {
-  site_.node().network.AnswerSummons();
+  mailbox_.AnswerSummons();
   bool advanced = (has_addresses_ || TakeAddresses()) && Forward();
   if (transport_ && has_addresses_) advanced |= transport_->Progress();
+  if (!key_requests_.empty()) [[unlikely]] {
+    ServeKeyRequests();
+  }
   if (watch_.has_signals() && has_addresses_) [[unlikely]] {
     SendSignals();
     advanced = true;
   }
   if (foreign_) advanced |= foreign_->Progress();
+  inbound_.Tidy();
   return advanced;
 }
 
 bool Gateway::PrepareToSleep() {
+  // A link may have found room with no event, as when it was lost.
+  if (outbound_.Flush()) return false;
   // Relaxed: the fence in Doorbell::Arm comes before.
-  return !site_.node().network.summoned.load(std::memory_order_relaxed) &&
-         (!transport_ || transport_->Arm()) && (!foreign_ || foreign_->Arm());
+  return !mailbox_.summoned.load(std::memory_order_relaxed) && (!transport_ || transport_->Arm()) &&
+         (!foreign_ || foreign_->Arm());
 }
 
 Gateway::Descriptors Gateway::fds() const {
@@ -92,6 +121,7 @@ Gateway::Descriptors Gateway::fds() const {
 void Gateway::TakeLeave() {
   if (foreign_) {
     while (has_addresses_ && Forward()) continue;
+    outbound_.Hasten([](ops::ProcessId /*sender*/) { return true; });
     foreign_->TakeLeave();
   }
   // UCX 1.13 aborts if a link is closed while its peer still opens it, as in a very short job. So
@@ -101,17 +131,18 @@ void Gateway::TakeLeave() {
 
 void Gateway::AnnounceLoss(ops::ProcessId rank) {
   watch_.AnnounceLoss(rank);
-  site_.Summon(site_.node().network);
+  Summon();
 }
 
 void Gateway::Sever(uint32_t node) {
-  watch_.Sever(*transport_, node);
-  site_.Summon(site_.node().network);
+  watch_.Sever(node);
+  if (addresses_) ForEachPeerAt(node, [this](uint64_t peer) { transport_->DropPeer(peer); });
+  Summon();
 }
 
 void Gateway::Beat(int patience) {
   watch_.Beat(patience);
-  if (watch_.has_signals()) site_.Summon(site_.node().network);
+  if (watch_.has_signals()) Summon();
 }
 
 void Gateway::SendSignals() {
@@ -120,127 +151,158 @@ void Gateway::SendSignals() {
     const shm::Ref<ops::Endpoint> endpoint = site_.node().EndpointOf(sender);
     return endpoint && endpoint->lost.load(std::memory_order_relaxed);
   });
-  watch_.SendSignals(*transport_);
+  watch_.SendSignals([this](uint32_t node, std::optional<uint32_t> lane, Batch& signal) {
+    transport_->Send(lane ? LaneId{node, *lane}.peer() : PeerAt(node), signal);
+  });
 }
 
 // For senders that have stopped.
 void Gateway::ForwardAllOf(const std::function<bool(ops::ProcessId)>& is_sender) {
   for (bool has_more = true; std::exchange(has_more, false);) {
     Forward();
-    // It drops nothing, and only looks at each lane.
-    site_.node().network.inbox.Drop([&](shm::Lane& lane) {
-      has_more = has_more || (is_sender(static_cast<ops::Channel&>(lane).from) &&
-                              lane.queue.Front() != nullptr);
+    // It drops nothing, and only looks at each queue.
+    mailbox_.inbox.Drop([&](shm::Lane& outlet) {
+      has_more = has_more || (is_sender(static_cast<ops::Channel&>(outlet).from) &&
+                              outlet.queue.Front() != nullptr);
       return false;
     });
   }
+  outbound_.Hasten(is_sender);
 }
 
-void Gateway::Shun(std::span<const uint32_t> worlds) {
+bool Gateway::Shun(std::span<const uint32_t> worlds) {
   if (has_addresses_ || TakeAddresses()) {
     ForwardAllOf([worlds](ops::ProcessId sender) { return ops::IsAmong(sender, worlds); });
   }
-  for (const uint32_t world : worlds) {
-    if (!ops::IsAmong({world, 0}, shunned_)) shunned_.push_back(world);
-  }
+  inbound_.Shun(worlds);
+  Summon();  // It has used the links, so its thread must arm them again.
+  return std::ranges::none_of(lenders_, [worlds](const auto& entry) {
+    return entry.second.cells != 0 && ops::IsAmong(entry.first, worlds);
+  });
 }
 
 void Gateway::Forget(std::span<const uint32_t> worlds) {
-  std::erase_if(shunned_, [worlds](uint32_t world) { return ops::IsAmong({world, 0}, worlds); });
-  absl::erase_if(channels_, [&](const auto& entry) {
-    ops::Channel& channel = *entry.second;
-    if (!ops::IsAmong(channel.from, worlds) && !ops::IsAmong(channel.to, worlds)) return false;
-    channel.queue.Discard(pool_);
-    pool_.Delete(&channel);
-    return true;
+  inbound_.Forget(worlds);
+  if (direct_) direct_->Forget(worlds);
+  std::erase_if(lenders_, [&](const auto& entry) {
+    const bool is_gone = ops::IsAmong(entry.first, worlds);
+    if (is_gone && transport_) transport_->Unregister(entry.second.arena);
+    return is_gone;
   });
 }
 
 [[gnu::flatten]] bool Gateway::Forward() {
-  shm::Inbox& inbox = site_.node().network.inbox;
   int rounds = 0;
   while (rounds < tuning::kMostRounds &&
-         inbox.Poll([this](shm::Lane& lane, const shm::Record& record) {
-           Append(static_cast<ops::Channel&>(lane), record);
+         mailbox_.inbox.Poll([this](shm::Lane& outlet, const shm::Record& record) {
+           Take(static_cast<ops::Channel&>(outlet), record);
          })) {
     ++rounds;
   }
-  for (const uint32_t node : nodes_with_batches_) Flush(node);
-  nodes_with_batches_.clear();
-  if (!foreign_batches_.empty()) foreign_batches_.clear();
-  return rounds != 0;
+  return outbound_.Flush() || rounds != 0;
 }
 
-Batch& Gateway::BatchFor(uint32_t node) {
-  return node < batches_.size() ? batches_[node] : foreign_batches_[node];
-}
-
-void Gateway::Append(const ops::Channel& channel, const shm::Record& record) {
+void Gateway::Take(ops::Channel& channel, const shm::Record& record) {
+  const auto kind = static_cast<ops::RecordKind>(record.kind());
+  if (kind == ops::RecordKind::kPeer) {
+    channel.to = ops::As<ops::PeerRecord>(record).peer;
+    return;
+  }
   const uint32_t node = site_.node().NodeOf(channel.to);
-  Batch& batch = BatchFor(node);
-  if (batch.empty()) nodes_with_batches_.push_back(node);
-  const std::span body(reinterpret_cast<const std::byte*>(&record + 1),
-                       record.size() - sizeof record);
-  AppendFrame({channel.from, channel.to, static_cast<ops::RecordKind>(record.kind()), body}, batch);
-  if (batch.size() >= tuning::kFullBatch) Flush(node);
+  ops::Cell* cell =
+      kind == ops::RecordKind::kCell ? ops::As<ops::CellRecord>(record).cell.get() : nullptr;
+  const uint64_t bytes = BytesInFrame((cell != nullptr ? cell->record() : record).size());
+  bytes_sent_.Add(bytes);
+  if (IsOfThisJob(node) && !watch_.IsSevered(node)) crossings_[node].sent.Add(bytes);
+  if (kind == ops::RecordKind::kDirect) return TakeDirectGet(node, channel, record);
+  if (cell == nullptr) return outbound_.Add(node, FrameOf(channel.from, channel.to, record));
+  cell->from = channel.from;
+  cell->to = channel.to;
+  Lender& lender = lenders_[channel.from];
+  lender = {cell->pool->arena().data(), lender.cells + 1};
+  outbound_.Add(node, *cell);
 }
 
-[[gnu::noinline]] void Gateway::Flush(uint32_t node) {
-  Batch& batch = BatchFor(node);
-  if (batch.empty()) return;
-  bytes_sent_.Add(batch.size());
-  if (node < batches_.size() && node != site_.node().options.node) {
-    if (!watch_.NoteSending(node)) return batch.clear();
-    crossings_[node].sent.Add(batch.size());
-    transport_->Send(node, batch);
-  } else if (foreign_) {
-    foreign_->Send(node, batch);
-  } else {
-    batch.clear();  // It is for a world that has ended.
+// With no room for its result, it goes to the target like any other get.
+[[gnu::noinline]] void Gateway::TakeDirectGet(uint32_t node, const ops::Channel& channel,
+                                              const shm::Record& record) {
+  if (watch_.NoteSending(node) &&
+      direct_->TryGet(PeerAt(node), channel.from, channel.to, ops::As<ops::AccessRecord>(record))) {
+    return;
+  }
+  Frame frame = FrameOf(channel.from, channel.to, record);
+  frame.kind = ops::RecordKind::kAccess;
+  outbound_.Add(node, frame);
+}
+
+void Gateway::ServeKeyRequests() {
+  for (const KeyRequest& request : std::exchange(key_requests_, {})) {
+    const uint32_t node = site_.node().NodeOf(request.origin);
+    if (!IsOfThisJob(node) || watch_.IsSevered(node)) continue;
+    Batch answer = direct_->Serve(PeerAt(node), request);
+    bytes_sent_.Add(answer.size());
+    crossings_[node].sent.Add(answer.size());
+    Send(node, answer);
   }
 }
 
-// Whether it was on its way when its world ended. A sender that is not known may also be about to
-// be introduced, but then has no credit to give.
-bool Gateway::IsStray(ops::ProcessId from, ops::ProcessId to, ops::RecordKind kind) const {
-  const ops::Node& node = site_.node();
-  return ops::IsAmong(from, shunned_) || !node.IsLocal(to) ||
-         (kind == ops::RecordKind::kCredit && node.NodeOf(from) == ops::Node::kNowhere);
+void Gateway::GiveBack(ops::Cell& cell) {
+  const ops::ProcessId owner = cell.from;
+  --lenders_[owner].cells;
+  if (cell.Return()) inbound_.SendRoom(owner);
 }
 
-void Gateway::Distribute(std::span<const std::byte> batch) {
-  bytes_received_.Add(batch.size());
-  // Frames come in runs for one channel, and each run is announced once.
-  ops::Channel* channel = nullptr;
-  bool needs_answer = false;
-  const auto announce = [&] {
-    if (channel == nullptr) return;
-    ops::Mailbox& mailbox = site_.node().EndpointOf(channel->to)->mailbox;
-    site_.Announce(mailbox, *channel);
-    if (std::exchange(needs_answer, false)) site_.Summon(mailbox);
-  };
-  while (!batch.empty()) {
-    const auto [from, to, kind, body] = TakeFrame(batch);
-    const bool runs_on = channel != nullptr && channel->from == from && channel->to == to;
-    if (!runs_on || kind == ops::RecordKind::kCredit) {
-      if (IsStray(from, to, kind)) continue;
-      announce();
-      channel = &ChannelFor(from, to);
+bool Gateway::HasRoom(uint32_t node) const {
+  if (IsOfThisJob(node)) return transport_->HasRoom(PeerAt(node));
+  return !foreign_ || foreign_->HasRoom(node);
+}
+
+// What is for no known node is for a world that has ended.
+[[gnu::noinline]] void Gateway::Send(uint32_t node, Batch& batch) {
+  if (!IsOfThisJob(node)) {
+    if (foreign_) foreign_->Send(node, batch);
+  } else if (watch_.NoteSending(node)) {
+    transport_->Send(PeerAt(node), batch);
+  }
+  batch.clear();
+}
+
+[[gnu::noinline]] void Gateway::Lend(uint32_t node, Batch& before, ops::Cell& cell) {
+  if (!IsOfThisJob(node)) {
+    AppendFrame(FrameOf(cell.from, cell.to, cell.record()), before);
+    Send(node, before);
+  } else if (watch_.NoteSending(node)) {
+    if (!cell.pool->IsInArena(cell)) spills_.Add(1);
+    if (cell.record().kind() == static_cast<uint8_t>(ops::RecordKind::kDirect)) {
+      return direct_->Put(PeerAt(node), cell, [this, &cell] { GiveBack(cell); });
     }
-    const uint64_t size = sizeof(shm::Record) + body.size();
-    const uint64_t of_rank = channels_.size() / site_.node().local_size + 1;
-    std::byte* record = channel->queue.Reserve(pool_, size, shm::Queue::ChunkLimit(of_rank, 0));
-    std::memcpy(record + sizeof(shm::Record), body.data(), body.size());
-    channel->queue.Publish(static_cast<uint8_t>(kind), size);
-    needs_answer |= ops::NeedsAnswer(kind);
+    return transport_->Lend(PeerAt(node), before,
+                            {std::bit_cast<uint64_t>(cell.from), std::bit_cast<uint64_t>(cell.to)},
+                            BlockIn(cell, {cell.room(), cell.record().size()}));
   }
-  announce();
+  before.clear();
+  GiveBack(cell);
 }
 
-ops::Channel& Gateway::ChannelFor(ops::ProcessId from, ops::ProcessId to) {
-  ops::Channel*& channel = channels_[{std::bit_cast<uint64_t>(from), std::bit_cast<uint64_t>(to)}];
-  if (channel == nullptr) channel = pool_.New<ops::Channel>(from, to);
-  return *channel;
+void Gateway::OnBatch(uint64_t peer, std::span<const std::byte> batch) {
+  const LaneId from = LaneId::Of(peer);
+  if (!watch_.NoteArrival(from, batch)) return;
+  crossings_[from.node].received.Add(batch.size());
+  bytes_received_.Add(batch.size());
+  inbound_.Distribute(batch, [this](const Frame& frame) {
+    const std::optional<KeyRequest> request = KeyRequest::In(frame);
+    if (request) key_requests_.push_back(*request);
+    return request.has_value();
+  });
+}
+
+void Gateway::OnBlock(uint64_t peer, const Label* label, std::span<std::byte> room) {
+  const LaneId from = LaneId::Of(peer);
+  if (label == nullptr || !watch_.NoteArrival(from, {})) return inbound_.Drop(room);
+  crossings_[from.node].received.Add(BytesInFrame(room.size()));
+  bytes_received_.Add(BytesInFrame(room.size()));
+  inbound_.Deliver(std::bit_cast<ops::ProcessId>((*label)[0]),
+                   std::bit_cast<ops::ProcessId>((*label)[1]), room);
 }
 
 }  // namespace mpid::daemon

@@ -2,31 +2,45 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
+#include <bit>
+#include <cstring>
 #include <numeric>
 #include <utility>
 #include <vector>
 
-#include <algorithm>
-#include <cstring>
 #include "daemon/net/frame.h"
+#include "daemon/net/lanes.h"
 #include "ops/engine/test_node.h"
 
 namespace mpid::daemon {
 namespace {
 
-using Sent = std::vector<std::pair<uint64_t, Batch>>;
+using Sent = std::vector<std::pair<uint32_t, Batch>>;  // With the node.
+using Lent = std::vector<std::pair<Label, Block>>;
 
-class RecordingTransport final : public Transport {
+class RecordingTransport final : public BlockTransport {
  public:
-  explicit RecordingTransport(Sent& sent) : sent_(sent) {}
+  RecordingTransport(Sent& sent, Lent& lent) : sent_(sent), lent_(lent) {}
 
   std::string address() const override { return "here"; }
   void AddPeer(uint64_t /*peer*/, const std::string& /*address*/,
                const std::string& /*secret*/) override {}
   void DropPeer(uint64_t /*peer*/) override {}
   void Send(uint64_t peer, Batch& batch) override {
-    sent_.emplace_back(peer, std::exchange(batch, {}));
+    sent_.emplace_back(LaneId::Of(peer).node, std::exchange(batch, {}));
   }
+  void Lend(uint64_t peer, Batch& before, const Label& label, Block block) override {
+    if (!before.empty()) Send(peer, before);
+    lent_.emplace_back(label, block);
+  }
+  bool HasRoom(uint64_t /*peer*/) const override { return true; }
+  std::unique_ptr<Exposure> Expose(uint64_t /*peer*/, std::span<std::byte> /*memory*/) override {
+    return nullptr;
+  }
+  void StartCopy(uint64_t /*peer*/, Copy copy) override { copy.on_end(false); }
+  void Unregister(const std::byte* /*arena*/) override {}
+  Counts counts() const override { return {}; }
   bool Progress() override { return false; }
   void Drain(Deadline /*deadline*/) override {}
   bool Arm() override { return true; }
@@ -34,7 +48,10 @@ class RecordingTransport final : public Transport {
 
  private:
   Sent& sent_;
+  Lent& lent_;
 };
+
+const uint64_t kSecondNode = LaneId{1, 0}.peer();
 
 // The first of three nodes, each of which has two ranks.
 class GatewayTest : public testing::Test {
@@ -44,7 +61,10 @@ class GatewayTest : public testing::Test {
                                                 ops::Buffer::InRank(&tag, sizeof tag),
                                                 ops::Sender::kWaits));
   }
-  void Connect() { gateway_.SetAddresses({"here", "there", "far"}); }
+  void Connect() {
+    gateway_.SetAddresses(
+        std::make_shared<Gateway::Addresses>(Gateway::Addresses{{"here"}, {"there"}, {"far"}}));
+  }
   static std::vector<int64_t> TagsIn(std::span<const std::byte> batch) {
     std::vector<int64_t> tags;
     while (!batch.empty()) {
@@ -67,11 +87,13 @@ class GatewayTest : public testing::Test {
 
   ops::TestNode node_{{0, 0, 1, 1, 2, 2}, {}};
   Sent sent_;
+  Lent lent_;
   TransportOptions link_;
   Gateway gateway_{node_.rank(0).driver.site(),
+                   0,
                    [this](TransportOptions options) {
                      link_ = std::move(options);
-                     return std::make_unique<RecordingTransport>(sent_);
+                     return std::make_unique<RecordingTransport>(sent_, lent_);
                    },
                    {},
                    {}};
@@ -118,13 +140,54 @@ TEST_F(GatewayTest, WhatArrivesMatchesAReceiveAndAStrayIsDropped) {
   receive.PrepareReceive({.tag = 42, .source = 0}, ops::Buffer::InRank(&value, sizeof value));
   rank.driver.Post(receive);
 
-  link_.on_batch(1, TurnedRound(node_.process(4)));
-  link_.on_batch(1, TurnedRound({77, 1}));
+  link_.on_batch(kSecondNode, TurnedRound(node_.process(4)));
+  link_.on_batch(kSecondNode, TurnedRound({77, 1}));
   EXPECT_FALSE(rank.driver.Test([&] { return receive.IsDone(); }));
-  link_.on_batch(1, TurnedRound(node_.process(1)));
+  link_.on_batch(kSecondNode, TurnedRound(node_.process(1)));
 
   EXPECT_TRUE(rank.driver.Test([&] { return receive.IsDone(); }));
   EXPECT_EQ(value, 42);
+}
+
+TEST_F(GatewayTest, ALongRecordLeavesFromItsCellAndIsReadWhereItArrives) {
+  Connect();
+  std::vector<int> out(10'000);
+  std::iota(out.begin(), out.end(), 3);
+  const uint64_t bytes = out.size() * sizeof(int);
+  ASSERT_TRUE(node_.rank(0).driver.TrySend(node_.process(2), {.tag = 7, .source = 0},
+                                           ops::Buffer::InRank(out.data(), bytes),
+                                           ops::Sender::kWaits));
+  gateway_.Progress();
+  ASSERT_EQ(lent_.size(), 1);
+  EXPECT_TRUE(sent_.empty());
+  const Block block = lent_[0].second;
+  EXPECT_EQ(block.arena.data(), node_.rank(0).driver.endpoint().cells.arena().data());
+
+  const Block room = link_.blocks.find_room(block.bytes.size(), /*must=*/false);
+  std::ranges::copy(block.bytes, room.bytes.begin());
+  const Label label{std::bit_cast<uint64_t>(node_.process(2)),
+                    std::bit_cast<uint64_t>(node_.process(1))};
+  link_.blocks.on_arrival(kSecondNode, &label, room.bytes);
+  ops::TestNode::Rank& rank = node_.rank(1);
+  std::vector<int> in(out.size());
+  auto& receive = *rank.pool.New<ops::Operation>();
+  receive.PrepareReceive({.tag = 7, .source = 0}, ops::Buffer::InRank(in.data(), bytes));
+  rank.driver.Post(receive);
+
+  EXPECT_TRUE(rank.driver.Test([&] { return receive.IsDone(); }));
+  EXPECT_EQ(in, out);
+  EXPECT_EQ(link_.blocks.find_room(block.bytes.size(), /*must=*/false).bytes.data(),
+            room.bytes.data());
+}
+
+TEST_F(GatewayTest, ABlockThatIsNoRecordIsRefused) {
+  Connect();
+  const Block room = link_.blocks.find_room(20'000, /*must=*/true);
+  std::ranges::fill(room.bytes, std::byte{0xff});
+  const Label label{};
+
+  EXPECT_THROW(link_.blocks.on_arrival(kSecondNode, &label, room.bytes), std::runtime_error);
+  EXPECT_THROW(link_.blocks.find_room(1, /*must=*/true), std::runtime_error);
 }
 
 TEST_F(GatewayTest, ATruncatedFrameIsRefused) {
@@ -134,7 +197,7 @@ TEST_F(GatewayTest, ATruncatedFrameIsRefused) {
   Batch batch = TurnedRound(node_.process(1));
   batch.pop_back();
 
-  EXPECT_THROW(link_.on_batch(1, batch), std::runtime_error);
+  EXPECT_THROW(link_.on_batch(kSecondNode, batch), std::runtime_error);
 }
 
 TEST_F(GatewayTest, NothingGoesToASeveredNode) {

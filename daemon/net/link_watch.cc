@@ -10,15 +10,16 @@ LinkWatch::LinkWatch(uint32_t own_node, uint32_t node_count, Events events)
   links_[own_node].severed = true;
 }
 
-bool LinkWatch::NoteArrival(uint64_t node, std::span<const std::byte> batch) {
-  Link& link = links_.at(node);
+bool LinkWatch::NoteArrival(LaneId from, std::span<const std::byte> batch) {
+  Link& link = links_.at(from.node);
   if (link.severed) return false;
+  link.beats_unanswered = link.on_roll ? 1 : 0;
   if (batch.size() != sizeof(Signal)) return true;
   Signal signal;
   std::memcpy(&signal, batch.data(), sizeof signal);
   switch (signal.kind) {
     case Signal::Kind::kQuestion:
-      outgoing_.emplace_back(node, Signal{Signal::Kind::kAnswer});
+      outgoing_.emplace_back(from.node, from.lane, Signal{Signal::Kind::kAnswer});
       break;
     case Signal::Kind::kAnswer:
       link.beats_unanswered = 0;
@@ -31,15 +32,14 @@ bool LinkWatch::NoteArrival(uint64_t node, std::span<const std::byte> batch) {
   return false;
 }
 
-void LinkWatch::Sever(Transport& transport, uint32_t node) {
+void LinkWatch::Sever(uint32_t node) {
   links_.at(node).severed = true;
-  transport.DropPeer(node);
   TakeOffRoll(links_[node]);
 }
 
 void LinkWatch::Ask(uint32_t node) {
   links_[node].beats_unanswered = 1;
-  outgoing_.emplace_back(node, Signal{Signal::Kind::kQuestion});
+  outgoing_.emplace_back(node, std::nullopt, Signal{Signal::Kind::kQuestion});
 }
 
 void LinkWatch::CallRoll() {
@@ -71,16 +71,17 @@ void LinkWatch::Beat(int patience) {
 void LinkWatch::AnnounceLoss(ops::ProcessId rank) {
   for (uint32_t node = 0; node < links_.size(); ++node) {
     links_[node].unconfirmed = true;
-    outgoing_.emplace_back(node, Signal{Signal::Kind::kRankLost, rank});
+    outgoing_.emplace_back(node, std::nullopt, Signal{Signal::Kind::kRankLost, rank});
   }
 }
 
-void LinkWatch::SendSignals(Transport& transport) {
-  for (const auto& [node, signal] : std::exchange(outgoing_, {})) {
+void LinkWatch::SendSignals(
+    const std::function<void(uint32_t node, std::optional<uint32_t> lane, Batch&)>& send) {
+  for (const auto& [node, lane, signal] : std::exchange(outgoing_, {})) {
     if (links_[node].severed) continue;
     const std::span<const std::byte> bytes = std::as_bytes(std::span(&signal, 1));
     Batch batch(bytes.begin(), bytes.end());
-    transport.Send(node, batch);
+    send(node, lane, batch);
   }
 }
 

@@ -1,8 +1,9 @@
 // Looks after the links to the job's other nodes. It notices one that has gone silent, which UCX
 // would take a quarter of an hour to, and carries word of lost ranks behind their last records.
 //
-// A link that has carried data since it last answered is asked to answer again. An idle one is left
-// alone: nobody waits for it. These signals are batches too short to hold a record.
+// A link that has sent data since it was last asked is asked to answer, and whatever arrives counts
+// as the answer. An idle one is left alone: nobody waits for it. These signals are batches too
+// short to hold a record.
 #pragma once
 
 #include <cstdint>
@@ -12,6 +13,9 @@
 #include <utility>
 #include <vector>
 
+#include <optional>
+#include <tuple>
+#include "daemon/net/lanes.h"
 #include "daemon/net/transport.h"
 #include "ops/names.h"
 
@@ -33,11 +37,12 @@ class LinkWatch {
     links_[node].unconfirmed = true;
     return !links_[node].severed;
   }
-  // False if it holds no records to deliver.
-  bool NoteArrival(uint64_t node, std::span<const std::byte> batch);
+  bool IsSevered(uint32_t node) const { return links_[node].severed; }
+  // False if it holds no records to deliver. A block counts as an empty batch.
+  bool NoteArrival(LaneId from, std::span<const std::byte> batch);
 
   // Nothing more passes to or from the node.
-  void Sever(Transport& transport, uint32_t node);
+  void Sever(uint32_t node);
   // A link is lost if it stays silent for `patience` of these calls.
   void Beat(int patience);
   // Asks all other nodes. `on_all_answered` comes once, when each has answered or is severed.
@@ -47,7 +52,9 @@ class LinkWatch {
 
   // Signals are queued until this is called.
   bool has_signals() const { return !outgoing_.empty(); }
-  void SendSignals(Transport& transport);
+  // An answer names the lane that has asked. Other signals go the way that records do.
+  void SendSignals(
+      const std::function<void(uint32_t node, std::optional<uint32_t> lane, Batch&)>& send);
 
  private:
   struct Signal {
@@ -69,7 +76,7 @@ class LinkWatch {
   Events events_;
   std::vector<Link> links_;
   uint32_t left_on_roll_ = 0;
-  std::vector<std::pair<uint32_t, Signal>> outgoing_;
+  std::vector<std::tuple<uint32_t, std::optional<uint32_t>, Signal>> outgoing_;
 };
 
 }  // namespace mpid::daemon

@@ -58,6 +58,11 @@ class SocketTransport final : public Transport {
     if (outlet.queue.size() == 1) Write(peer, outlet);
   }
 
+  bool HasRoom(uint64_t peer) const override {
+    const auto outlet = outlets_.find(peer);
+    return outlet == outlets_.end() || outlet->second.queue.empty();
+  }
+
   bool Progress() override {
     std::array<epoll_event, 16> events;
     const int count = epoll_wait(events_.get(), events.data(), events.size(), 0);

@@ -14,6 +14,7 @@
 
 #include "daemon/worker/running_ranks.h"
 #include "daemon/worker/supervisor.h"
+#include "os/tcp_patience.h"
 #include "proto/attach.h"
 #include "proto/channel.h"
 #include "proto/job_spec.h"
@@ -22,6 +23,12 @@ namespace mpid::daemon {
 namespace {
 
 [[noreturn]] void Supervise(v1::Assignment job, Supervisor::Sockets sockets) {
+  // All nodes must be equally patient, so the first decides, unless each has made up the job
+  // itself.
+  if (job.spec().nodes_size() > 1 && !job.spec().virtual_nodes() &&
+      (job.node() == 0 || job.spec().launch() == v1::LAUNCH_PMI)) {
+    job.mutable_spec()->mutable_settings()->set_slow_retransmits(!os::CanBoundRetransmitPause());
+  }
   Supervisor supervisor(std::move(job), std::move(sockets));
   supervisor.Run();
   _exit(0);

@@ -10,7 +10,9 @@
 #include <cstdlib>
 
 #include <sys/resource.h>
+#include <filesystem>
 #include "absl/strings/str_format.h"
+#include "daemon/net/lanes.h"
 #include "daemon/worker/tree/reports.h"
 #include "proto/job_spec.h"
 
@@ -58,6 +60,16 @@ uint64_t AddressSpaceOfRanks(const v1::JobContext& context) {
   return RLIM_INFINITY;
 }
 
+uint32_t LanesOf(const v1::JobSpec& spec, uint32_t node) {
+  if (spec.settings().lanes() != 0) return spec.settings().lanes();
+  // Each lane listens on ports of its own, for which a range may have no room.
+  if (spec.settings().first_port() != 0) return 1;
+  std::error_code none;
+  const auto nics =
+      std::distance(std::filesystem::directory_iterator("/sys/class/infiniband", none), {});
+  return std::min(kMostLanes, DefaultLanes(spec.nodes(static_cast<int>(node)).ranks_size(), nics));
+}
+
 std::vector<uint32_t> DataNodes(const v1::JobSpec& spec) {
   std::vector<uint32_t> nodes;
   for (int node = 0; node < spec.nodes_size(); ++node) {
@@ -96,6 +108,7 @@ Supervisor::Supervisor(v1::Assignment job, Sockets sockets)
                       ranks_.output().SetPaused(congested);
                       dynamics_.SetPaused(congested);
                     },
+                .on_all_called = [this] { loop_.Post([this] { StartOwnShare(); }); },
             }),
       faults_(loop_, job_, data_nodes_, tree_, std::bind_front(&Supervisor::Report, this)),
       daemon_(loop_, job_,
@@ -157,6 +170,7 @@ Scene Supervisor::MakeScene() {
 void Supervisor::Run() {
   WatchSignals();
   if (const absl::Status started = Start(); !started.ok()) {
+    phase_ = Phase::kRunning;
     Report(WorkerFailure(job_, started.message()));
   }
   for (Advance(); phase_ != Phase::kSaidGoodbye || tree_.has_parent(); Advance()) loop_.RunOnce();
@@ -177,24 +191,34 @@ void Supervisor::WatchSignals() {
   signal_watch_ = loop_.Watch(signals_.get(), [this] { OnSignal(); });
 }
 
-// Nothing here waits for another process: mpid, the ranks and the data plane start side by side.
+// Starting ranks keeps a worker from answering those below it, which would hold up their whole
+// branch. So its own ranks start when those have called, at the same time as the next level's.
 absl::Status Supervisor::Start() {
   absl::Status status = daemon_.CheckAdmitted();
   if (!status.ok()) return status;
   if (starts_ranks_) {
     status = StartChildren();
-    if (status.ok()) status = ranks_.Start();
   } else {
     daemon_.Open({});
   }
-  if (status.ok()) status = StartDataPlane();
-  if (status.ok() && job_.spec().nodes_size() > 1) {
-    v1::Report report;
-    report.mutable_data_address()->set_node(job_.node());
-    report.mutable_data_address()->set_address(data_plane_ ? data_plane_->address() : "");
-    Report(report);
-  }
+  if (status.ok() && (!starts_ranks_ || !tree_.expects_calls())) StartOwnShare();
   return status;
+}
+
+void Supervisor::StartOwnShare() {
+  if (phase_ != Phase::kStartingChildren) return;
+  phase_ = Phase::kRunning;
+  absl::Status status = starts_ranks_ ? ranks_.Start() : absl::OkStatus();
+  if (status.ok()) status = StartDataPlane();
+  if (!status.ok()) return Report(WorkerFailure(job_, status.message()));
+  if (job_.spec().nodes_size() == 1) return;
+  v1::Report report;
+  report.mutable_data_address()->set_node(job_.node());
+  if (data_plane_) {
+    for (const std::string& lane : data_plane_->addresses())
+      report.mutable_data_address()->add_of_lane(lane);
+  }
+  Report(report);
 }
 
 absl::Status Supervisor::StartChildren() {
@@ -226,6 +250,8 @@ absl::Status Supervisor::StartDataPlane() {
       .network_devices = spec.virtual_nodes() ? "lo" : spec.settings().interface(),
       .daemon_progress = spec.settings().progress() == v1::PROGRESS_DAEMON,
       .progress_threads = static_cast<int>(spec.settings().progress_threads()),
+      .lanes = data_nodes_.size() == 1 ? 1 : LanesOf(spec, job_.node()),
+      .outage = std::chrono::seconds(spec.settings().node_timeout_seconds()),
       .segment_bytes = spec.settings().segment_mib() << 20,
       .address_space = AddressSpaceOfRanks(job_.context()),
       .profile = ranks_.profile()->profile,
@@ -243,6 +269,16 @@ absl::Status Supervisor::StartDataPlane() {
           },
       .on_links_open = [this] { loop_.Post([this] { ranks_.AdmitCallers(); }); },
   };
+  if (spec.settings().report_links()) {
+    options.on_link_used = [this](uint32_t lane, uint32_t node, const std::string& means) {
+      const auto name = [this](uint32_t which) {
+        return proto::Printable(job_.spec().nodes(static_cast<int>(which)).name());
+      };
+      const std::string line = absl::StrFormat("lane %d of %s sends to %s by %s", lane,
+                                               name(job_.node()), name(data_nodes_[node]), means);
+      loop_.Post([this, line] { Report(Warning(line)); });
+    };
+  }
   faults_.Configure(options);
   // UCX 1.13 may abort if a peer dies while their link opens, so no program runs until then.
   if (options.survives && data_nodes_.size() > 1) ranks_.HoldCallers();
@@ -257,10 +293,11 @@ absl::Status Supervisor::StartDataPlane() {
 
 void Supervisor::SetAddresses(const v1::DataAddresses& addresses) {
   if (!data_plane_ || data_nodes_.size() == 1) return;
-  std::vector<std::string> ordered;
+  std::vector<std::vector<std::string>> ordered;
   ordered.reserve(data_nodes_.size());
   for (const uint32_t node : data_nodes_) {
-    ordered.push_back(addresses.of_node(static_cast<int>(node)));
+    const auto& lanes = addresses.of_node(static_cast<int>(node)).of_lane();
+    ordered.emplace_back(lanes.begin(), lanes.end());
   }
   data_plane_->SetAddresses(std::move(ordered));
 }
@@ -285,6 +322,7 @@ void Supervisor::Report(const v1::Report& report) {
 void Supervisor::Obey(const v1::Order& order) {
   tree_.SendDown(order);
   if (order.has_node() && order.node() != job_.node()) return;
+  if (order.has_input() || order.has_signal()) StartOwnShare();
   if (order.has_data_addresses()) {
     SetAddresses(order.data_addresses());
   } else if (order.has_input()) {
@@ -312,6 +350,7 @@ void Supervisor::Obey(const v1::Order& order) {
 }
 
 void Supervisor::Stop(bool at_once) {
+  if (phase_ == Phase::kStartingChildren) phase_ = Phase::kRunning;
   ranks_.Stop(at_once);
   dynamics_.Stop(at_once);
   if (std::exchange(stopping_, true)) return;

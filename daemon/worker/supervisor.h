@@ -38,6 +38,7 @@ class Supervisor {
 
  private:
   enum class Phase {
+    kStartingChildren,
     kRunning,
     kIdle,  // This node's ranks have ended, and the data plane still serves the others.
     kDone,  // The job is over here. The workers below may still have things to say.
@@ -47,6 +48,8 @@ class Supervisor {
   void WatchSignals();
   absl::Status Start();
   absl::Status StartChildren();
+  // Unless that has been done.
+  void StartOwnShare();
   absl::Status StartDataPlane();
   void SetAddresses(const v1::DataAddresses& addresses);
   void Report(const v1::Report& report);
@@ -80,7 +83,7 @@ class Supervisor {
   Tracer tracer_;
   std::unique_ptr<DataPlane> data_plane_;
 
-  Phase phase_ = Phase::kRunning;
+  Phase phase_ = Phase::kStartingChildren;
   bool finishing_ = false;
   bool stopping_ = false;
   std::optional<v1::Outcome> imposed_outcome_;  // By the launcher, or by its going away.

@@ -231,12 +231,16 @@ const std::vector<Flag>& Flags() {
     {{"--with-ft"}, "ulfm|no", "the same, or not", SetFaultTolerance},
     {{"-disable-auto-cleanup"}, "", "the same, but a rank that exits gives the job its status",
      [](const Use& use) { return Survive(use, v1::SURVIVAL_KEEP_STATUS); }},
-    {{"--node-timeout"}, "SECONDS", "a node that is silent for that long is lost (30)",
+    {{"--node-timeout"}, "SECONDS", "a node that is silent for longer is lost (30)",
      [](const Use& use) { return Set(use, "MPID_NODE_TIMEOUT"); }},
     {{"--launcher"}, "service|ssh|slurm", "how to reach other hosts (whichever is there)",
      SetLauncher},
     {{"--interface", "-iface"}, "NAME", "the network interface between hosts",
      [](const Use& use) { return Set(use, "MPID_INTERFACE"); }},
+    {{"--report-links"}, "", "say which transports and devices each link between nodes uses",
+     [](const Use& use) {
+       return proto::ApplySetting("MPID_REPORT_LINKS", use.name, "yes", use.options.settings);
+     }},
     {{"--ports"}, "FIRST-LAST", "the TCP ports that the job may listen on",
      [](const Use& use) { return Set(use, "MPID_PORTS"); }},
     {{"--trace"}, "FILE", "write a timeline of the job there, for Perfetto", SetTrace},

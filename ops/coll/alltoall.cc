@@ -128,6 +128,7 @@ void AlltoallDirectly(Builder& builder, const Blocks& sent, const Blocks& receiv
   const Team ring{.size = std::max(peers, comm_layout.size()), .self = comm_layout.rank()};
   const int window = builder.tuning().alltoall_window;
   builder.AllowShortMessages();
+  builder.Expect(2 * static_cast<uint64_t>(peers));
 
   for (int begin = comm_layout.inter() ? 0 : 1; begin < ring.size; begin += window) {
     if (begin > 1) builder.Wait();

@@ -6,8 +6,7 @@
 
 namespace mpid::ops::coll {
 
-void Builder::Grow() {
-  const uint64_t capacity = 2 * plan_.capacity_;
+void Builder::GrowTo(uint64_t capacity) {
   auto* steps = static_cast<Step*>(plan_.pool_->Allocate(capacity * sizeof(Step)));
   std::copy_n(plan_.schedule_->steps.get(), plan_.capacity_, steps);
   plan_.FreeGrownSteps();

@@ -61,10 +61,15 @@ class Builder {
   void Wait() { waits_ = true; }
   void WaitForReceives() { waits_for_receives_ = true; }
 
+  // Saves the copies that growing by doubling would leave in the pool.
+  void Expect(uint64_t steps) {
+    steps += plan_.schedule_->step_count;
+    if (steps > plan_.capacity_) GrowTo(steps);
+  }
   // The step is valid until the next one is appended.
   Step& Append(StepKind kind) {
     Schedule& schedule = *plan_.schedule_;
-    if (schedule.step_count == plan_.capacity_) Grow();
+    if (schedule.step_count == plan_.capacity_) GrowTo(2 * plan_.capacity_);
     // Not an aggregate's initializer, for which GCC clears the whole step with a slow `rep stos`.
     Step& step = *new (schedule.steps.get() + schedule.step_count++) Step;
     step.kind = kind;
@@ -119,7 +124,7 @@ class Builder {
   }
 
  private:
-  void Grow();
+  void GrowTo(uint64_t capacity);
   void* Allocate(uint64_t bytes);
 
   Plan& plan_;

@@ -8,6 +8,7 @@
 #include "ops/coll/schedule.h"
 #include "ops/collective_tag.h"
 #include "shm/pool.h"
+#include "tuning/tuning.h"
 
 namespace mpid::ops::coll {
 
@@ -35,6 +36,8 @@ class Plan {
       if (block->memory != nullptr) pool_->Free(block->memory, block->bytes);
       pool_->Delete(block);
     }
+    // Steps grow with the job, and all ranks of a node would keep as many.
+    if (capacity_ * sizeof(Step) > tuning::kCollectives.slab_bytes) pool_->GiveBack();
   }
 
   // It lies in the segment.

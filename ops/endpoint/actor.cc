@@ -25,20 +25,24 @@ Actor Actor::Worker(const Site& site, Endpoint& endpoint) {
 }
 
 Link& Actor::NewLink(ProcessId peer) {
-  Link& link = *pool().New<Link>();
-  link.peer = peer;
-  link.endpoint = site_.node().EndpointOf(peer);
-  link.mailbox = shm::RefTo(link.endpoint ? &link.endpoint->mailbox : &site_.node().network);
+  const Node& node = site_.node();
+  Link& link = endpoint_.links.Make(pool(), peer, node.options.world, node.size + node.node_count);
+  link.endpoint = node.EndpointOf(peer);
   if (link.endpoint) {
+    link.mailbox = shm::RefTo(&link.endpoint->mailbox);
     link.distance = peer == endpoint_.self
                         ? Distance::kSelf
                         : DistanceBetween(endpoint_.domain, link.endpoint->domain);
   }
-  endpoint_.links.Insert(pool(), link);
   return link;
 }
 
 void Actor::MakeRoom(Link& link, uint64_t record_bytes) {
+  if (!link.endpoint) {
+    if (!link.channel) TakeOutlet(link);
+    link.channel->queue.Reserve(pool(), record_bytes);
+    return;
+  }
   if (!link.channel) link.channel = shm::RefTo(pool().New<Channel>(endpoint_.self, link.peer));
   ShrinkQueues(link);
   const uint64_t limit = shm::Segment::Current().IsTight()

@@ -7,6 +7,7 @@
 #include <span>
 #include <utility>
 
+#include <algorithm>
 #include "ops/endpoint/counters.h"
 #include "ops/endpoint/endpoint.h"
 #include "ops/endpoint/link.h"
@@ -52,6 +53,9 @@ class Actor {
     // A file server has no use for its baton, and is always adopted.
     Assert(endpoint_.baton.held() || endpoint_.mailbox.adopted.load(std::memory_order_relaxed),
            "the baton to be held by whoever sends");
+    if (link.TakesCell(payload)) [[unlikely]] {
+      return *reinterpret_cast<T*>(OpenCell(sizeof(T) + payload));
+    }
     if (!link.HasRoom(sizeof(T) + payload)) [[unlikely]] {
       MakeRoom(link, sizeof(T) + payload);
     }
@@ -59,12 +63,24 @@ class Actor {
   }
   template <typename T>
   void Send(Link& link, T& /*composed*/, uint64_t payload = 0) {
+    if (link.TakesCell(payload)) [[unlikely]] {
+      return SendCell(link, T::kKind, sizeof(T) + payload);
+    }
     Channel& channel = *link.channel;
     channel.queue.Publish(static_cast<uint8_t>(T::kKind), sizeof(T) + payload);
     site_.Announce(*link.mailbox, channel);
     channel.queue.PrepareNext(sizeof(T) + payload);
     link.NoteSent(sizeof(T) + payload);
   }
+  // Whether a record with so much payload can be composed without spilling. If not, the link joins
+  // Endpoint::awaiting_cells, and a RoomRecord will come.
+  bool HasCellOrAwaits(Link& link, uint64_t payload);
+  // How much data one record may carry on a link.
+  uint64_t LargestFragment(const Link& link) const;
+  // The link joins that list all the same, and goes on after a look at the inbox.
+  void AwaitTurn(Link& link);
+  // Takes back what the gateway has finished with.
+  void TidyOutlets();
   // The peer's processor read ahead of the last record, and so took back some of the lines that
   // were prepared for the next. A message from it shows that it has finished.
   static void PrepareReply(Link& link) {
@@ -113,6 +129,7 @@ class Actor {
   // Whether an operation has completed or a rank task was assigned, which a sleeping rank must
   // hear.
   bool has_news() const { return has_news_; }
+  void NoteNews() { has_news_ = true; }
   // Has the rank relieve starved senders when it next has nothing to do.
   void AskForRelief() {
     // Relaxed: the baton orders it, or the fence before the rank's bell is rung.
@@ -132,6 +149,12 @@ class Actor {
   [[gnu::cold]] Link& NewLink(ProcessId peer);
   [[gnu::cold]] void MakeRoom(Link& link, uint64_t record_bytes);
   void ShrinkQueues(const Link& spared);
+  void TakeOutlet(Link& link);
+  uint64_t CellBytes() const;
+  // Makes Endpoint::open_cell one of the arena's with room for `bytes`, or null.
+  void PrepareCell(uint64_t bytes, bool asks);
+  std::byte* OpenCell(uint64_t bytes);
+  void SendCell(Link& link, RecordKind kind, uint64_t bytes);
   void CompleteStep(Operation& step);
   [[gnu::cold]] bool Refused();
 

@@ -9,6 +9,7 @@
 
 #include <array>
 #include <utility>
+#include "ops/endpoint/cell_pool.h"
 #include "ops/endpoint/counters.h"
 #include "ops/endpoint/debug_state.h"
 #include "ops/endpoint/link.h"
@@ -80,6 +81,11 @@ struct Endpoint {
   shm::List<Link> swollen;      // Whose queues may hold more than their share of kQueueBytesOfRank.
   uint64_t links_with_rts = 0;  // That have Link::unanswered_rts.
   UnderWay under_way;
+  uint64_t schedules = 0;  // That are running.
+  shm::List<Outlet> outlets;
+  shm::List<Link> awaiting_cells;
+  shm::Ref<Operation> turns;  // Runnable while those links may have cells.
+  shm::Ref<Cell> open_cell;   // Taken for the next long record to another node.
   uint64_t in_pipelines = 0;  // Link::in_pipeline, of all links on the node.
   int64_t credit_lent = 0;
   int64_t credit_given = 0;
@@ -92,6 +98,7 @@ struct Endpoint {
   Tally rank_tasks_done;
   std::array<Tally, kProtocolNames.size()> received_by;  // Messages, by Protocol.
   shm::Pool pool;
+  CellPool cells;
   // By Distance; for receives that take the bytes as they come, and for the others.
   std::array<std::array<ProtocolTimer, 2>, kDistancesInNode> timers;
 };

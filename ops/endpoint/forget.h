@@ -19,6 +19,6 @@ void DropChannelsFrom(std::span<const uint32_t> worlds, shm::Inbox& inbox);
 
 // Frees its links to them, and their messages that it never received. The caller has the baton,
 // and keeps the reader of the network's inbox from running.
-void ForgetWorlds(Node& node, Endpoint& endpoint, std::span<const uint32_t> worlds);
+void ForgetWorlds(Endpoint& endpoint, std::span<const uint32_t> worlds);
 
 }  // namespace mpid::ops

@@ -49,6 +49,42 @@ void LinkTable::Erase(ProcessId peer) {
   *place = link->older;
   newest_.store(newest.offset(), std::memory_order_relaxed);
   --count_;
+  next_looked_at_ = {};
+  FreeSlotOf(peer);
+}
+
+// It goes round all links, a few at each call.
+Link* LinkTable::FindIdle(uint32_t world) {
+  for (int looks = 0; looks < tuning::kBurst; ++looks) {
+    // Relaxed: it changes under the baton.
+    if (!next_looked_at_) next_looked_at_ = shm::Ref<Link>(newest_.load(std::memory_order_relaxed));
+    Link& link = *std::exchange(next_looked_at_, next_looked_at_->older);
+    if (link.peer.world == world && DormantLink::CanStandFor(link)) return &link;
+  }
+  return nullptr;
+}
+
+Link& LinkTable::Make(shm::Pool& pool, ProcessId peer, uint32_t world, uint32_t world_size) {
+  Link* link = count_ >= tuning::kLinksKept ? FindIdle(world) : nullptr;
+  shm::Ref<DormantLink> dormant(dormant_.load(std::memory_order_relaxed));  // Under the baton.
+  if (link == nullptr) {
+    link = pool.New<Link>(peer);
+    Insert(pool, *link);
+  } else {
+    if (!dormant) {
+      dormant = shm::RefTo(pool.NewArray<DormantLink>(world_size));
+      dormant_.store(dormant.offset(), std::memory_order_release);  // Pairs with dormant().
+    }
+    dormant.get()[link->peer.rank] = DormantLink::Of(*link);
+    FreeSlotOf(link->peer);
+    *link = {.peer = peer, .older = link->older};
+    SlotFor(peer) = {peer, shm::RefTo(link)};
+  }
+  if (dormant && peer.world == world) std::exchange(dormant.get()[peer.rank], {}).Wake(*link);
+  return *link;
+}
+
+void LinkTable::FreeSlotOf(ProcessId peer) {
   latest_ = {};
   // Those behind it may have passed over its slot, and are placed again.
   auto index = static_cast<uint64_t>(&SlotFor(peer) - slots_.get());

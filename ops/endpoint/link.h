@@ -51,6 +51,7 @@ struct Link {
   bool HasRoom(uint64_t record_bytes) const {
     return channel && channel->queue.HasRoom(record_bytes);
   }
+  bool TakesCell(uint64_t payload) const { return payload > tuning::kLargestBatched && !endpoint; }
   bool IsSending() const { return unanswered_rts != 0 || !pipeline.empty(); }
   void NoteSent(uint64_t record_bytes) {
     unanswered = record_bytes > shm::kCacheLine
@@ -61,8 +62,8 @@ struct Link {
   ProcessId peer;
   Distance distance = Distance::kNetwork;
   shm::Ref<Endpoint> endpoint;  // The peer's, if it is on this node.
-  shm::Ref<Mailbox> mailbox;    // The peer's or the network's.
-  shm::Ref<Channel> channel;    // Made for the first record to the peer.
+  shm::Ref<Mailbox> mailbox;    // The peer's, or a gateway's once something has been sent.
+  shm::Ref<Channel> channel;    // Made for the first record; or an Outlet, while this link has it.
 
   // Sending.
   int64_t credit = tuning::kBaseCredit;
@@ -85,9 +86,38 @@ struct Link {
   shm::List<LockClaim> locks;   // Of this rank's windows, that the peer holds or waits for.
 
   bool lost = false;
-  bool is_swollen = false;  // It is in Endpoint::swollen, by `next`.
+  bool is_swollen = false;     // It is in Endpoint::swollen, by `next`.
+  bool awaits_cell = false;    // It is in Endpoint::awaiting_cells, by `next`.
+  bool is_being_read = false;  // It is some Channel::back.
+  uint32_t holds = 0;          // Messages, operations and rank tasks that point here.
   shm::Ref<Link> next;
   shm::Ref<Link> older;
+};
+
+// All that has to be kept of an idle link to another node. One that was never used is all zeros.
+struct DormantLink {
+  static bool CanStandFor(const Link& link) {
+    return !link.endpoint && !link.channel && link.holds == 0 && !link.is_being_read &&
+           link.locks.empty() && link.borrowed == 0 && link.given == 0 && !link.awaits_cell &&
+           !link.lost;
+  }
+  static DormantLink Of(const Link& link) {
+    return {link.settled, link.eager_owed, static_cast<int32_t>(link.credit - tuning::kBaseCredit),
+            static_cast<uint32_t>(link.in_pipeline), static_cast<uint32_t>(link.pipeline_owed)};
+  }
+  void Wake(Link& link) const {
+    link.settled = settled;
+    link.eager_owed = eager_owed;
+    link.credit += extra_credit;
+    link.in_pipeline = in_pipeline;
+    link.pipeline_owed = pipeline_owed;
+  }
+
+  Volume settled;
+  EagerDebt eager_owed;
+  int32_t extra_credit = 0;
+  uint32_t in_pipeline = 0;
+  uint32_t pipeline_owed = 0;
 };
 
 class LinkTable {
@@ -101,6 +131,9 @@ class LinkTable {
     return Search(peer);
   }
   void Insert(shm::Pool& pool, Link& link);
+  // The link to a peer that has none: a new one, or one that has been idle. The accounts of a peer
+  // in `world`, which has `world_size` ranks, outlast its link.
+  Link& Make(shm::Pool& pool, ProcessId peer, uint32_t world, uint32_t world_size);
   // For the thread of the worker that reads links without the baton, and with the baton. The link
   // is not freed.
   void Erase(ProcessId peer);
@@ -113,6 +146,12 @@ class LinkTable {
       visit(*link);
     }
   }
+  // By rank, for that world; null until a link has been used again. It needs no baton either.
+  const DormantLink* dormant() const {
+    // Pairs with the store in Make.
+    const shm::Ref<DormantLink> all(dormant_.load(std::memory_order_acquire));
+    return all ? all.get() : nullptr;
+  }
 
  private:
   struct Slot {
@@ -123,12 +162,16 @@ class LinkTable {
   Link* Search(ProcessId peer);
   // The peer's slot, or the free one where it belongs.
   Slot& SlotFor(ProcessId peer) const;
+  void FreeSlotOf(ProcessId peer);
+  Link* FindIdle(uint32_t world);
 
   Slot latest_;  // The last that was found.
   shm::Ref<Slot> slots_;
   uint64_t capacity_ = 0;
   uint64_t count_ = 0;
   std::atomic<uint64_t> newest_{0};
+  shm::Ref<Link> next_looked_at_;
+  std::atomic<uint64_t> dormant_{0};
 };
 
 }  // namespace mpid::ops

@@ -14,13 +14,31 @@ namespace mpid::ops {
 
 struct Link;
 
-// The records from one process to another, as far as they travel in this segment.
+struct Mailbox;
+
+// The records from one process to another, as far as they travel in this segment. One to or from a
+// gateway serves all processes of a world at its far end, and a PeerRecord says which is next.
 struct Channel : shm::Lane {
   Channel(ProcessId sender, ProcessId receiver) : from(sender), to(receiver) {}
 
+  // These are the reader's.
   ProcessId from;
   ProcessId to;
-  shm::Ref<Link> back;  // The reader's link to `from`, once it has looked that up.
+  shm::Ref<Link> back;  // Its link to `from`, once it has looked that up.
+  uint64_t peers_read = 0;
+  // PeerRecords from a gateway. Relaxed: whoever needs it exact has heard from the gateway since.
+  std::atomic<uint64_t> peers_written{0};
+};
+
+// A rank's channel to its gateway. It belongs to one of the rank's links at a time.
+struct Outlet : Channel {
+  Outlet(ProcessId sender, ProcessId receiver, shm::Ref<Mailbox> reader)
+      : Channel(sender, receiver), world(receiver.world), gateway(reader) {}
+
+  alignas(shm::kCacheLine) uint32_t world;
+  shm::Ref<Mailbox> gateway;
+  shm::Ref<Link> user;
+  shm::Ref<Outlet> next;
 };
 
 struct Mailbox {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "ops/endpoint/key_table.h"
+#include "ops/endpoint/link.h"
 #include "ops/endpoint/operation.h"
 #include "ops/names.h"
 #include "shm/chain.h"
@@ -21,12 +22,13 @@ namespace mpid::ops {
 enum class Lookup : uint8_t { kExact, kAnySource, kAnyTag, kAnySourceAndTag, kSend };
 inline constexpr size_t kLookups = 5;
 
-// A message that arrived before its receive. An eager one's data follows it, unless it came later.
+// A message that arrived before its receive. The data that came with it follows.
 struct Message {
   std::byte* data() { return filled ? filled.get() : reinterpret_cast<std::byte*>(this + 1); }
   void FreeTo(shm::Pool& pool) {
+    --link->holds;
     if (filled) pool.Free(filled.get(), rendezvous.bytes);
-    pool.Free(this, sizeof(Message) + (eager && !filled ? rendezvous.bytes : 0));
+    pool.Free(this, sizeof(Message) + (eager && !filled ? rendezvous.bytes : with_rts));
   }
   shm::Ref<Message> later() const { return by_arrival.later; }
 
@@ -38,6 +40,7 @@ struct Message {
   bool eager = false;
   bool given_up = false;  // Its sender has finalized.
   uint8_t hashed = 0;     // A bit for each Lookup whose table has it.
+  uint32_t with_rts = 0;  // Bytes.
   shm::Neighbours<Message> by_arrival;
   std::array<shm::Neighbours<Message>, kLookups> by_lookup;
 };

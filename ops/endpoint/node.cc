@@ -26,11 +26,17 @@ Node& Node::Create(shm::Pool& pool, const NodeOptions& options,
     node.watches = shm::RefTo(pool.NewArray<shm::CpuWatch>(node.watch_count));
   }
   // Relaxed here and below: no other process has the segment yet.
-  node.network.adopted.store(true, std::memory_order_relaxed);
-  for (uint32_t rank = 0; rank < node_of_rank.size(); ++rank) {
+  node.gateway_mailboxes = shm::RefTo(pool.NewArray<Mailbox>(options.lanes));
+  for (uint32_t lane = 0; lane < options.lanes; ++lane) {
+    node.gateways()[lane].progress_thread = lane;
+    node.gateways()[lane].adopted.store(true, std::memory_order_relaxed);
+  }
+  node.local_size = static_cast<uint32_t>(std::ranges::count(node_of_rank, options.node));
+  for (uint32_t rank = 0, made = 0; rank < node_of_rank.size(); ++rank) {
     if (node_of_rank[rank] != options.node) continue;
-    node.endpoints.get()[rank] =
-        shm::RefTo(&node.NewEndpoint(pool, {options.world, rank}, node.local_size++));
+    // A thread serves neighbouring ranks, whose cores are neighbours too.
+    const uint32_t thread = made++ * options.progress_threads / node.local_size;
+    node.endpoints.get()[rank] = shm::RefTo(&node.NewEndpoint(pool, {options.world, rank}, thread));
   }
   auto* server = pool.New<Endpoint>(node.FileServerOf(options.node));
   server->mailbox.progress_thread = options.progress_threads;

@@ -32,6 +32,7 @@ struct NodeOptions {
   uint32_t world = 1;
   uint32_t node = 0;
   uint32_t progress_threads = 1;
+  uint32_t lanes = 1;  // The first so many of those threads each run a gateway.
   bool daemon_progress = false;
   Profile profile;
   std::optional<Protocol> protocol;  // Taken wherever it is possible.
@@ -75,6 +76,12 @@ struct Node {
       }
     });
   }
+  std::span<Mailbox> gateways() const { return {gateway_mailboxes.get(), options.lanes}; }
+  // The lane that carries all of an endpoint's records to the other nodes of this job.
+  uint32_t LaneOf(const Endpoint& endpoint) const {
+    return endpoint.mailbox.progress_thread % options.lanes;
+  }
+
   // Makes the endpoint of a rank, which progress thread `turn` serves if there are so many.
   Endpoint& NewEndpoint(shm::Pool& pool, ProcessId rank, uint32_t turn) const;
 
@@ -92,7 +99,7 @@ struct Node {
   std::atomic<uint64_t> function_names{0};  // A link to what Endpoint::call indexes.
   uint64_t trace_hub = 0;                   // A link, if the job is traced or profiled.
   WorldTable worlds;
-  Mailbox network;  // Records for other nodes.
+  shm::Ref<Mailbox> gateway_mailboxes;  // By lane. The first also takes records for other jobs.
 
  private:
   uint32_t LookUpNode(ProcessId process) const;

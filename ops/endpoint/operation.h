@@ -32,6 +32,7 @@ enum class OperationKind : uint8_t {
   kReopen,   // A session has begun after that. It ends at once.
   kRelieve,  // The rank has nothing to do: see ops/p2p/relief.h. It ends at once.
   kLoss,     // The engine's own: see ops/engine/faults.h.
+  kTurns,    // The engine's own: see Actor::AwaitTurn.
 };
 
 // What went wrong with an operation, in order of gravity.
@@ -195,6 +196,8 @@ struct Operation {
   bool shares_core;       // Other work runs during a timed transfer, so `delivering` is counted.
   bool awaits_rank_task;  // It cannot go on. A receive may have many rank tasks, and go on.
   bool queued;            // In the endpoint's list of runnable operations, or running.
+  bool is_urgent;         // As UnderWay::Add says.
+  uint32_t with_rts;      // Bytes that came with a receive's RTS, and are still to be delivered.
 
  private:
   void Prepare(OperationKind what) {

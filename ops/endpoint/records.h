@@ -4,6 +4,7 @@
 //   eager:     Eager ->
 //   starved:   RTS ->, <- Fetch, Fill ->, <- FIN
 //   pipeline:  RTS ->, <- CTS, Data -> ... Data ->
+//              Between nodes the RTS may bring the first bytes. If that is all, FIN is the answer.
 //   CMA:       RTS ->, <- Share, (each copies what it can claim), Copied ->, <- FIN
 #pragma once
 
@@ -11,6 +12,7 @@
 #include <cstdint>
 #include <span>
 
+#include "ops/endpoint/cell_pool.h"
 #include "ops/endpoint/operation.h"
 #include "ops/endpoint/troubles.h"
 #include "ops/names.h"
@@ -30,15 +32,14 @@ enum class RecordKind : uint8_t {
   kCancel,
   kFetch,
   kFill,
-  kAccess,  // These two are in ops/rma/access.h.
+  kAccess,  // These three are in ops/rma/access.h.
   kAnswer,
-  kNotice,  // From the worker. It never crosses the network.
+  kDirect,  // This and the rest pass between a rank and its worker, and never cross the network.
+  kNotice,
+  kPeer,
+  kCell,
+  kRoom,
 };
-
-// Whether the addressee must act on it even though it has posted nothing.
-constexpr bool NeedsAnswer(RecordKind kind) {
-  return kind == RecordKind::kCancel || kind == RecordKind::kAccess;
-}
 
 // A MatchKey, packed around the record's first word so that 32 bytes of data share its line.
 struct KeyedRecord {
@@ -60,6 +61,7 @@ struct EagerRecord : KeyedRecord {
   static constexpr RecordKind kKind = RecordKind::kEager;
 };
 
+// The first bytes of the message may follow.
 struct RtsRecord : KeyedRecord {
   static constexpr RecordKind kKind = RecordKind::kRts;
   Rendezvous rendezvous;
@@ -143,6 +145,26 @@ struct NoticeRecord {
   static constexpr RecordKind kKind = RecordKind::kNotice;
   shm::Record record;
   Notice notice;
+};
+
+// The records that follow in a gateway's channel are to or from this process.
+struct PeerRecord {
+  static constexpr RecordKind kKind = RecordKind::kPeer;
+  shm::Record record;
+  ProcessId peer;
+};
+
+// Stands for the record in a cell, which its reader returns.
+struct CellRecord {
+  static constexpr RecordKind kKind = RecordKind::kCell;
+  shm::Record record;
+  shm::Ref<Cell> cell;
+};
+
+// The gateway has returned a cell that the rank was waiting for.
+struct RoomRecord {
+  static constexpr RecordKind kKind = RecordKind::kRoom;
+  shm::Record record;
 };
 
 template <typename T>

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "ops/endpoint/key_table.h"
+#include "ops/endpoint/link.h"
 #include "ops/endpoint/operation.h"
 #include "shm/chain.h"
 #include "shm/ref.h"
@@ -11,8 +12,19 @@ namespace mpid::ops {
 
 class UnderWay {
  public:
-  void Add(Operation& operation) { chain_.Append(operation, ByOwnKey<Operation>()); }
-  void Remove(Operation& operation) { chain_.Remove(operation, ByOwnKey<Operation>()); }
+  // `is_urgent`: it has more to do with another node, which should not wait for the rank's return.
+  void Add(Operation& operation, bool is_urgent) {
+    chain_.Append(operation, ByOwnKey<Operation>());
+    ++operation.link->holds;
+    operation.is_urgent = is_urgent;
+    urgent_ += is_urgent ? 1 : 0;
+  }
+  void Remove(Operation& operation) {
+    chain_.Remove(operation, ByOwnKey<Operation>());
+    --operation.link->holds;
+    urgent_ -= operation.is_urgent ? 1 : 0;
+  }
+  uint64_t urgent() const { return urgent_; }
 
   // Oldest first. `visit` may remove the operation that it is given. Each has a `link`.
   template <typename Visit>
@@ -22,6 +34,7 @@ class UnderWay {
 
  private:
   shm::Chain<Operation> chain_;
+  uint64_t urgent_ = 0;
 };
 
 }  // namespace mpid::ops

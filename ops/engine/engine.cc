@@ -6,6 +6,7 @@
 #include <tuple>
 #include <utility>
 
+#include <map>
 #include "ops/engine/faults.h"
 #include "ops/engine/run_schedule.h"
 #include "ops/p2p/backlog.h"
@@ -23,8 +24,43 @@
 namespace mpid::ops {
 namespace {
 
-[[gnu::noinline]] void HandleControl(Actor& actor, Link& link, const shm::Record& record) {
+[[gnu::noinline]] void BeginToRead(Actor& actor, Channel& channel) {
+  channel.back = shm::RefTo(&actor.LinkTo(channel.from));
+  channel.back->is_being_read = true;
+}
+
+// Each link has its turn at the cells, and joins the end of the list if it has more to send.
+void OnRoom(Actor& actor) {
+  shm::List<Link>& awaiting = actor.endpoint().awaiting_cells;
+  shm::List<Link> turns = std::exchange(awaiting, {});
+  while (!turns.empty() && awaiting.empty()) {
+    Link& link = turns.PopFront();
+    link.awaits_cell = false;
+    SendAccesses(actor, link);
+    FillPipeline(actor, link);
+  }
+  while (!awaiting.empty()) turns.Append(awaiting.PopFront());
+  awaiting = turns;
+}
+
+[[gnu::noinline]] void HandleControl(Actor& actor, Channel& channel, const shm::Record& record) {
+  Link& link = *channel.back;
   switch (static_cast<RecordKind>(record.kind())) {
+    case RecordKind::kPeer:
+      link.is_being_read = false;
+      channel.from = As<PeerRecord>(record).peer;
+      ++channel.peers_read;
+      return BeginToRead(actor, channel);
+    case RecordKind::kCell: {
+      Cell& cell = *As<CellRecord>(record).cell;
+      HandleControl(actor, channel, cell.record());
+      cell.Return();
+      return;
+    }
+    case RecordKind::kRoom:
+      return OnRoom(actor);
+    case RecordKind::kEager:
+      return OnEagerOutOfTurn(actor, link, As<EagerRecord>(record));
     case RecordKind::kRts:
       return OnRts(actor, link, As<RtsRecord>(record));
     case RecordKind::kCts:
@@ -60,14 +96,14 @@ namespace {
 
 inline void Handle(Actor& actor, Channel& channel, const shm::Record& record) {
   if (!channel.back) [[unlikely]] {
-    channel.back = shm::RefTo(&actor.LinkTo(channel.from));
+    BeginToRead(actor, channel);
   }
   if (record.kind() == static_cast<uint8_t>(RecordKind::kEager)) [[likely]] {
     Link& link = *channel.back;
     OnEager(actor, link, As<EagerRecord>(record));
     Actor::PrepareReply(link);
   } else {
-    HandleControl(actor, *channel.back, record);
+    HandleControl(actor, channel, record);
   }
 }
 
@@ -96,11 +132,15 @@ bool PollInbox(Actor& actor) {
 }
 
 [[gnu::cold]] void DrainLost(Actor& actor, Operation& loss) {
+  // In a gateway's channel its last records may lie behind others'. All were there at the start.
+  std::map<const Channel*, uint64_t> peers_to_read;
   for (bool more = true; std::exchange(more, false);) {
     actor.endpoint().mailbox.inbox.Poll([&](shm::Lane& lane, const shm::Record& record) {
       auto& channel = static_cast<Channel&>(lane);
-      more |= channel.from == loss.peer;
+      const uint64_t written = channel.peers_written.load(std::memory_order_relaxed);
       Handle(actor, channel, record);
+      more |= channel.from == loss.peer ||
+              channel.peers_read < peers_to_read.try_emplace(&channel, written).first->second;
     });
   }
   OnLossDrained(actor, loss);
@@ -115,6 +155,9 @@ bool PollInbox(Actor& actor) {
       AdvanceSchedule(actor, operation);
     } else if (operation.kind == OperationKind::kLoss) {
       DrainLost(actor, operation);
+    } else if (operation.kind == OperationKind::kTurns) {
+      operation.queued = false;
+      OnRoom(actor);
     } else {
       StartTransfer(actor, operation);
     }
@@ -167,6 +210,7 @@ void Start(Actor& actor, Operation& operation, const Buffer* data) {
       RelieveSenders(actor);
       break;
     case OperationKind::kLoss:
+    case OperationKind::kTurns:
       break;
   }
   actor.Complete(operation);

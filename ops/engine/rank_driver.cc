@@ -48,6 +48,7 @@ RankDriver::RankDriver(const Site& site, Endpoint& endpoint, Fatal fatal)
                 : shm::Core::kOwn),
       examined_from_(valgrind::running ? 0 : tuning::kNode.eager + 1),
       beside_worker_(core_ == shm::Core::kShared && !actor_.profile().oversubscribed),
+      has_network_(site.node().node_count > 1),
       home_(HomeOf(site.node(), endpoint.self)) {
   if (const auto ledger = endpoint.pool.ledger()) pool_.RecordIn(*ledger);
   shm::Patience::ShareCores({site.node().watches.get(), site.node().watch_count});
@@ -132,8 +133,11 @@ void RankDriver::YieldIfSpinning() {
 
 void RankDriver::GiveWayToNetwork() {
   has_waited_beside_worker_ = false;
+  const Node& node = site().node();
   // Relaxed: a hint.
-  if (site().node().network.summoned.load(std::memory_order_relaxed)) shm::GiveWay();
+  if (node.gateways()[node.LaneOf(endpoint_)].summoned.load(std::memory_order_relaxed)) {
+    shm::GiveWay();
+  }
 }
 
 bool RankDriver::Pause(Wait& wait) {
@@ -199,12 +203,38 @@ void RankDriver::WakeOtherThreads() const {
   if (lock_.release != nullptr) endpoint_.mailbox.rank_bell.Ring();
 }
 
-void RankDriver::MarkUnfinished() {
-  if (endpoint_.sleepers.load(std::memory_order_relaxed) == 0) {
-    site().Mark(endpoint_.mailbox);
-  } else if (!endpoint_.runnable.empty() || endpoint_.rank_tasks.Front() != nullptr) {
-    WakeOtherThreads();
+// A transfer or collective that involves other nodes is handed to the worker at once, which the
+// network keeps awake anyway. Other work is only marked, since the rank will probably be back soon.
+void RankDriver::LeaveUnfinished() {
+  Mailbox& mailbox = endpoint_.mailbox;
+  bool hands_over = false;
+  bool summons = false;
+  // Relaxed: these change under the baton.
+  if (endpoint_.sleepers.load(std::memory_order_relaxed) != 0) {
+    if (!endpoint_.runnable.empty() || endpoint_.rank_tasks.Front() != nullptr) WakeOtherThreads();
+  } else {
+    if (!mailbox.marked.load(std::memory_order_relaxed)) site().Mark(mailbox);
+    expects_long_message_ = expects_long_message_ && endpoint_.posted.size() != 0;
+    hands_over = has_network_ && (expects_long_message_ || endpoint_.schedules != 0 ||
+                                  endpoint_.under_way.urgent() != 0);
+    if (hands_over) {
+      mailbox.adopted.store(true, std::memory_order_relaxed);
+      shm::FullFence();  // Pairs with the one in Inbox::Announce.
+      summons = !endpoint_.runnable.empty() || !mailbox.inbox.Empty();
+    }
   }
+  endpoint_.baton.Release();
+  if (summons) site().Summon(mailbox);
+  if (!hands_over || core_ == shm::Core::kOwn) return;
+  // A worker that has yielded this core would not see it again for a time slice. But a program that
+  // goes straight on to wait does the work more cheaply itself.
+  if (prompt_returns_ < tuning::kSeries) sched_yield();
+  handed_over_at_ = shm::MonotonicNanoseconds();
+}
+
+void RankDriver::NoteReturn() {
+  const uint64_t away = shm::MonotonicNanoseconds() - std::exchange(handed_over_at_, 0);
+  prompt_returns_ = away > tuning::kHurryAfter ? 0 : prompt_returns_ + 1;
 }
 
 bool RankDriver::RunOneRankTask() {
@@ -234,6 +264,9 @@ bool RankDriver::RunOneRankTask() {
 void RankDriver::Examine(Operation& operation) {
   if (valgrind::running) valgrind::NotePosted(operation);
   operation.buffer = Nearest(operation.buffer);
+  expects_long_message_ |= has_network_ && operation.kind == OperationKind::kReceive &&
+                           operation.buffer.bytes > tuning::kNetwork.eager &&
+                           !site().node().IsLocal(operation.peer);
 }
 
 void RankDriver::PostCommand(Operation& operation) {

@@ -115,6 +115,10 @@ class RankDriver {
   void WaitUntil(Done done, Show show, Awaited awaited = Awaited::kPeer) {
     if (done()) return;
     const Attending attending(*this);
+    expects_long_message_ = false;
+    if (handed_over_at_ != 0) [[unlikely]] {
+      NoteReturn();
+    }
     Wait wait{shm::Patience(core_), awaited};
     while (!done()) {
       if (Step()) {
@@ -187,9 +191,9 @@ class RankDriver {
   }
   void Leave() {
     if (daemon_) return;
-    if (endpoint_.HasWork() && !endpoint_.mailbox.marked.load(std::memory_order_relaxed))
-        [[unlikely]] {
-      MarkUnfinished();
+    if (endpoint_.HasWork() &&
+        (!endpoint_.mailbox.marked.load(std::memory_order_relaxed) || has_network_)) [[unlikely]] {
+      return LeaveUnfinished();
     }
     endpoint_.baton.Release();
   }
@@ -227,7 +231,8 @@ class RankDriver {
   void Signal(OperationKind kind);
   // Relaxed: before a sleep, the fence in Doorbell::Arm orders it.
   bool StarvesSenders() const { return endpoint_.starves_senders.load(std::memory_order_relaxed); }
-  [[gnu::cold]] void MarkUnfinished();
+  void LeaveUnfinished();
+  void NoteReturn();
   bool RunOneRankTask();
   void Examine(Operation& operation);
   void PostCommand(Operation& operation);
@@ -240,8 +245,12 @@ class RankDriver {
   const shm::Core core_;
   const uint32_t examined_from_;  // In bytes.
   const bool beside_worker_;      // It may share its core with the worker, but with no rank.
+  const bool has_network_;
+  bool expects_long_message_ = false;  // From another node, by a receive since the last wait.
   bool has_waited_beside_worker_ = false;
   bool unsettled_ = false;
+  uint64_t handed_over_at_ = 0;  // When it last left work to the worker; 0 if it has waited since.
+  uint64_t prompt_returns_ = 0;  // Waits in a row that have followed that at once.
   unsigned depth_ = 0;
   ThreadLock lock_;
   shm::Home home_;

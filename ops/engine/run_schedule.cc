@@ -129,13 +129,17 @@ bool IsDoomed(const Actor& actor, const Schedule& schedule, const Step& step) {
   }
   Ban(actor, schedule.key.context, run.fault);
   run.queued = false;
-  if (run.in_flight == 0 && !run.awaits_rank_task) actor.Strike(run, run.fault);
+  if (run.in_flight == 0 && !run.awaits_rank_task) {
+    --actor.endpoint().schedules;
+    actor.Strike(run, run.fault);
+  }
   return true;
 }
 
 }  // namespace
 
 void StartSchedule(Actor& actor, Operation& run) {
+  ++actor.endpoint().schedules;
   run.next_step = 0;
   run.moved = 0;
   run.in_flight = 0;
@@ -160,7 +164,9 @@ void AdvanceSchedule(Actor& actor, Operation& run) {
     actor.Count(Work::kSteps);
   }
   run.queued = false;
-  if (run.next_step == schedule.step_count && run.in_flight == 0) actor.Complete(run);
+  if (run.next_step != schedule.step_count || run.in_flight != 0) return;
+  --actor.endpoint().schedules;
+  actor.Complete(run);
 }
 
 void RunStepInRank(const Schedule& schedule, const Step& step, uint64_t offset) {

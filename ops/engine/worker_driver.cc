@@ -100,7 +100,9 @@ void WorkerDriver::Serve(Charge& charge) {
     charge.has_more = RunSlice(actor);
     has_news = actor.has_news();
     if (!daemon_ && !charge.has_more && !endpoint.HasWork()) {
-      mailbox.adopted.store(false, std::memory_order_relaxed);
+      // It is still standing in for as long as the rank's data is leaving.
+      endpoint.cells.Reclaim(endpoint.pool);
+      if (!endpoint.cells.oldest()) mailbox.adopted.store(false, std::memory_order_relaxed);
     }
   }
   endpoint.baton.Release();
@@ -114,6 +116,12 @@ bool WorkerDriver::HasSummons() const {
   return std::any_of(charges_.begin(), charges_.end(), [](const Charge& charge) {
     // Relaxed: the fence in Doorbell::Arm comes before.
     return charge.has_more || charge.endpoint->mailbox.summoned.load(std::memory_order_relaxed);
+  });
+}
+
+bool WorkerDriver::HasAdopted() const {
+  return std::any_of(charges_.begin(), charges_.end(), [](const Charge& charge) {
+    return charge.endpoint->mailbox.adopted.load(std::memory_order_relaxed);
   });
 }
 

@@ -24,6 +24,8 @@ class WorkerDriver {
   bool Serve();
   bool HasSummons() const;
   bool HasMarks() const;
+  // Whether a rank is away from work that is under way. A hint.
+  bool HasAdopted() const;
 
   // Adopts the marked endpoints whose ranks have not been in MPI since the last look or, if
   // `hurried`, are not now. False if there were none.

@@ -39,7 +39,11 @@ void OnCredit(Actor& actor, Link& link, const CreditRecord& record) {
   link.in_pipeline -= record.pipeline;
   if (link.endpoint) actor.endpoint().in_pipelines -= record.pipeline;
   link.credit += static_cast<int64_t>(record.eager);
-  actor.ShrinkQueue(link, record.pipeline != 0 && link.in_pipeline == 0 && link.pipeline.empty());
+  if (link.endpoint) {
+    actor.ShrinkQueue(link, record.pipeline != 0 && link.in_pipeline == 0 && link.pipeline.empty());
+  } else {
+    actor.TidyOutlets();
+  }
   if (link.borrowed == 0) return;
   // The receiver may keep the last batch for good, so a loan is repaid without waiting for that.
   constexpr int64_t kKept = tuning::kBaseCredit - static_cast<int64_t>(kEagerRefundBatch);

@@ -5,16 +5,23 @@
 namespace mpid::ops {
 namespace {
 
+// `start` is what came with it.
 void MatchRts(Actor& actor, Operation& receive, Link& link, const MatchKey& key,
-              const Rendezvous& rendezvous) {
+              const Rendezvous& rendezvous, std::span<const std::byte> start) {
   Match(actor, receive, key, rendezvous.bytes);
   receive.link = shm::RefTo(&link);
   receive.rendezvous = rendezvous;
-  ++link.settled.messages;
-  link.settled.bytes += rendezvous.bytes;
-  // Not now: a nonblocking receive should return, and leave the copy to whoever has time.
-  receive.queued = false;
-  actor.MakeRunnable(receive);
+  link.settled.messages += start.empty() ? 1 : 0;  // Or else its refund counts it.
+  link.settled.bytes += rendezvous.bytes - start.size();
+  if (link.endpoint) {
+    // Not now: a nonblocking receive should return, and leave the copy to whoever has time.
+    receive.queued = false;
+    return actor.MakeRunnable(receive);
+  }
+  if (!start.empty()) RefundEager(actor, link, start.size());
+  // Those behind it would each take a round trip too.
+  if (rendezvous.starved) RelieveSenders(actor);
+  StartTransfer(actor, receive, start);
 }
 
 void AnswerProbe(Actor& actor, Operation& probe, Message& message) {
@@ -30,6 +37,7 @@ void AnswerProbe(Actor& actor, Operation& probe, Message& message) {
 
 [[gnu::noinline]] void Keep(Actor& actor, Message& message) {
   Endpoint& endpoint = actor.endpoint();
+  ++message.link->holds;
   if (endpoint.troubles.any()) [[unlikely]] {
     if (message.eager && endpoint.troubles.BanOn(message.key.context) != Fault::kNone) {
       return Discard(actor, message);
@@ -58,7 +66,8 @@ void AnswerProbe(Actor& actor, Operation& probe, Message& message) {
     MatchEager(actor, receive, *message->link, message->key,
                {message->data(), message->rendezvous.bytes});
   } else {
-    MatchRts(actor, receive, *message->link, message->key, message->rendezvous);
+    MatchRts(actor, receive, *message->link, message->key, message->rendezvous,
+             {message->data(), message->with_rts});
   }
   message->FreeTo(actor.pool());
 }
@@ -88,6 +97,7 @@ void StartProbe(Actor& actor, Operation& probe) {
 
 void Discard(Actor& actor, Message& message) {
   if (message.eager) RefundEager(actor, *message.link, message.rendezvous.bytes);
+  if (message.with_rts != 0) RefundEager(actor, *message.link, message.with_rts);
   message.FreeTo(actor.pool());
 }
 
@@ -109,14 +119,21 @@ void OnEagerOutOfTurn(Actor& actor, Link& link, const EagerRecord& record) {
 
 void OnRts(Actor& actor, Link& link, const RtsRecord& record) {
   const MatchKey key = record.key();
+  const std::span<const std::byte> start = Payload(record);
   if (Operation* receive = actor.endpoint().posted.Take(actor.pool(), key)) {
-    MatchRts(actor, *receive, link, key, record.rendezvous);
-  } else {
-    Keep(actor, *actor.pool().New<Message>(key, shm::RefTo(&link), record.rendezvous, record.tag));
-    if (!record.rendezvous.starved) return;
-    link.latest_starved = record.rendezvous.send;
-    if (!actor.endpoint().gives_no_more) actor.AskForRelief();
+    return MatchRts(actor, *receive, link, key, record.rendezvous, start);
   }
+  auto* message = new (actor.pool().Allocate(sizeof(Message) + start.size()))
+      Message{.key = key,
+              .link = shm::RefTo(&link),
+              .rendezvous = record.rendezvous,
+              .sent_tag = record.tag,
+              .with_rts = static_cast<uint32_t>(start.size())};
+  CopyBytes(message->data(), start.data(), start.size());
+  Keep(actor, *message);
+  if (!record.rendezvous.starved) return;
+  link.latest_starved = record.rendezvous.send;
+  if (!actor.endpoint().gives_no_more) actor.AskForRelief();
 }
 
 void Withdraw(Actor& actor, Message& rts) {

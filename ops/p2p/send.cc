@@ -28,9 +28,9 @@ uint64_t RoomInPipeline(const Actor& actor, const Link& link) {
 // The receiver copies one fragment while the sender copies the next, so on a node a message is cut
 // into several, unless another is to follow. A whole number of lines holds whole elements for a
 // receive that reduces.
-uint64_t FragmentSize(const Link& link, uint64_t message_bytes, uint64_t room) {
-  const tuning::Transport& limits = link.limits();
-  if (!link.endpoint) return limits.fragment;
+uint64_t FragmentSize(const Actor& actor, const Link& link, uint64_t message_bytes, uint64_t room) {
+  if (!link.endpoint) return actor.LargestFragment(link);
+  const tuning::Transport& limits = tuning::kNode;
   const bool is_alone = link.unanswered_rts == 0 && !link.pipeline.front().next;
   const uint64_t cut =
       std::clamp(message_bytes / (limits.window / limits.fragment), limits.eager, limits.fragment);
@@ -73,6 +73,23 @@ bool TryPlace(Actor& actor, Link& link, Operation& send) {
   return true;
 }
 
+// An RTS to another node brings the start of its message, which saves that a round trip. The
+// receiver may have to buffer it, so a long message does so only if it has the sender to itself.
+// With more to follow it must not be receiving either, or its CTS would get behind the peer's data.
+uint64_t BytesWithRts(Actor& actor, Link& link, const Operation& send) {
+  if (link.endpoint) return 0;
+  const Endpoint& endpoint = actor.endpoint();
+  const uint64_t bytes = std::min(send.buffer.bytes, actor.LargestFragment(link));
+  const bool is_alone =
+      bytes < send.buffer.bytes
+          ? endpoint.under_way.urgent() == 1 && !actor.profile().oversubscribed
+          : endpoint.links_with_rts == 1 && link.unanswered_rts == 1 && link.pipeline.empty();
+  return (send.buffer.bytes <= tuning::kNetwork.eager || is_alone) &&
+                 !shm::Segment::Current().IsTight() && HasEagerCredit(actor.endpoint(), link, bytes)
+             ? bytes
+             : 0;
+}
+
 void NoteAnswer(Actor& actor, Link& link) {
   Check(link.unanswered_rts != 0, "an answer only to a send that has asked");
   if (--link.unanswered_rts == 0) --actor.endpoint().links_with_rts;
@@ -89,9 +106,12 @@ void StartSend(Actor& actor, Operation& send, const Buffer* data,
         actor.profile().oversubscribed && IsFarAhead(actor, link, send.buffer.bytes);
     if (gives_way) shm::GiveWay();  // The receiver may be waiting for this core.
     // A rank that only sends has not seen its refunds.
-    if ((gives_way || !HasEagerCredit(actor.endpoint(), link, send.buffer.bytes)) &&
-        !catch_up(actor, send))
-      return;
+    if (gives_way || !HasEagerCredit(actor.endpoint(), link, send.buffer.bytes)) {
+      ++link.holds;
+      const bool goes_on = catch_up(actor, send);
+      --link.holds;
+      if (!goes_on) return;
+    }
     if (TrySendEager(actor, actor, link, send.key, data != nullptr ? *data : send.buffer, sender,
                      data != nullptr ? 0 : send.skip)) {
       return actor.Complete(send);
@@ -104,21 +124,29 @@ void SendRts(Actor& actor, Link& link, Operation& send, Sender sender) {
   if (link.unanswered_rts++ == 0) ++actor.endpoint().links_with_rts;
   send.link = shm::RefTo(&link);
   send.awaits_rank_task = false;
-  actor.endpoint().under_way.Add(send);
   send.claimed.store(0, std::memory_order_relaxed);  // The RTS publishes it.
-  auto& record = actor.Compose<RtsRecord>(link);
-  record.set_key(send.key);
-  record.rendezvous = {.send = shm::RefTo(&send).offset(),
-                       .bytes = send.buffer.bytes,
-                       .address = send.buffer.address + send.skip,
-                       .contiguous = !send.buffer.layout,
-                       .in_series = link.unanswered_rts >= tuning::kSeries,
-                       .spares_memory = actor.endpoint().links_with_rts > tuning::kSeries ||
-                                        shm::Segment::Current().IsTight(),
-                       .starved = IsEager(actor, link, send.buffer, sender),
-                       .lacks_credit = link.credit < EagerCost(send.buffer.bytes),
-                       .space = send.buffer.space};
-  actor.Send(link, record);
+  const bool starved = IsEager(actor, link, send.buffer, sender);
+  // A short one would lose its batch by being handed to the worker.
+  actor.endpoint().under_way.Add(send, /*is_urgent=*/!starved && link.TakesCell(send.buffer.bytes));
+  uint64_t bytes = starved ? 0 : BytesWithRts(actor, link, send);
+  auto* record = &actor.Compose<RtsRecord>(link, bytes);
+  if (bytes != 0 && !actor.Read(send.buffer, send.skip, {PayloadRoom(*record), bytes})) {
+    bytes = 0;
+    record = &actor.Compose<RtsRecord>(link);
+  }
+  record->set_key(send.key);
+  record->rendezvous = {.send = shm::RefTo(&send).offset(),
+                        .bytes = send.buffer.bytes,
+                        .address = send.buffer.address + send.skip,
+                        .contiguous = !send.buffer.layout,
+                        .in_series = link.unanswered_rts >= tuning::kSeries,
+                        .spares_memory = actor.endpoint().links_with_rts > tuning::kSeries ||
+                                         shm::Segment::Current().IsTight(),
+                        .starved = starved,
+                        .lacks_credit = link.credit < EagerCost(send.buffer.bytes),
+                        .space = send.buffer.space};
+  if (bytes != 0) link.credit -= EagerCost(bytes);
+  actor.Send(link, *record, bytes);
 }
 
 void CancelSend(Actor& actor, Operation& send, bool once_closed) {
@@ -169,15 +197,21 @@ void FillPipeline(Actor& actor, Link& link) {
     const uint64_t room = RoomInPipeline(actor, link);
     if (room == 0 || link.lost) return;
     const uint64_t offset = send.skip + send.moved;
-    if (!SendFragment(actor, link, send, send.buffer, offset,
-                      std::min(left, FragmentSize(link, send.bytes, room)))) {
+    const uint64_t bytes = std::min(left, FragmentSize(actor, link, send.bytes, room));
+    if (!actor.HasCellOrAwaits(link, bytes)) return;
+    if (!SendFragment(actor, link, send, send.buffer, offset, bytes)) {
       send.awaits_rank_task = true;
-      actor.AssignRankTask(
-          {.kind = RankTaskKind::kLoad,
-           .operation = shm::RefTo(&send),
-           .buffer = send.buffer,
-           .offset = offset,
-           .bytes = std::min({left, tuning::kSliceBytes, shm::RoundUp(room, shm::kCacheLine)})});
+      actor.AssignRankTask({.kind = RankTaskKind::kLoad,
+                            .operation = shm::RefTo(&send),
+                            .buffer = send.buffer,
+                            .offset = offset,
+                            .bytes = link.endpoint ? std::min({left, tuning::kSliceBytes,
+                                                               shm::RoundUp(room, shm::kCacheLine)})
+                                                   : bytes});
+    } else if (link.TakesCell(bytes) && (bytes != left || send.next)) {
+      // Or what arrives meanwhile would pile up, and other links would wait.
+      if (bytes == left) actor.Retire(link.pipeline.PopFront());
+      return actor.AwaitTurn(link);
     }
   }
 }

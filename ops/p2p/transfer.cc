@@ -53,14 +53,14 @@ void Finish(Actor& actor, Operation& receive) {
   actor.Retire(receive);
 }
 
-// Asks for everything from `receive.moved` on.
+// Asks for everything that has not moved, and did not come with the RTS.
 void SendCts(Actor& actor, Operation& receive) {
   receive.phase = Phase::kPipelining;
   auto& record = actor.Compose<CtsRecord>(*receive.link);
   record.in_place = receive.protocol == Protocol::kInPlace;
   record.send = receive.rendezvous.send;
   record.receive = shm::RefTo(&receive).offset();
-  record.offset = receive.moved;
+  record.offset = receive.moved + receive.with_rts;
   record.end = receive.bytes;
   actor.Send(*receive.link, record);
 }
@@ -208,16 +208,23 @@ void SendFin(Actor& actor, Link& link, uint64_t send, bool cancelled) {
   actor.Send(link, fin);
 }
 
-void StartTransfer(Actor& actor, Operation& receive) {
+void StartTransfer(Actor& actor, Operation& receive, std::span<const std::byte> start) {
   Link& link = *receive.link;
   const Rendezvous& rendezvous = receive.rendezvous;
   if (link.lost) return actor.Strike(receive, Fault::kLost);
-  actor.endpoint().under_way.Add(receive);
+  actor.endpoint().under_way.Add(receive, /*is_urgent=*/!link.endpoint);
+  start = start.first(std::min(start.size(), receive.bytes));
+  receive.with_rts = static_cast<uint32_t>(start.size());
   receive.started_at = 0;
   receive.phase = Phase::kCopying;
   receive.protocol = Protocol::kInPlace;
   if (receive.bytes == 0) return Finish(actor, receive);
   Choose(actor, receive);
+  if (!start.empty()) {
+    if (start.size() < receive.bytes) SendCts(actor, receive);
+    if (Deliver(actor, receive, 0, start)) OnDelivered(actor, receive, start.size());
+    return;
+  }
   if (receive.protocol == Protocol::kInPlace && CopyInPlace(actor, receive))
     return Finish(actor, receive);
   if (receive.protocol == Protocol::kInPlace || receive.protocol == Protocol::kPipeline)
@@ -276,7 +283,11 @@ void OnCopied(Actor& actor, const CopiedRecord& record) {
 }
 
 void OnDelivered(Actor& actor, Operation& receive, uint64_t bytes) {
-  if (receive.phase == Phase::kPipelining) RefundPipeline(actor, *receive.link, bytes);
+  if (receive.phase == Phase::kPipelining) {
+    const uint64_t paid_as_eager = std::min<uint64_t>(bytes, receive.with_rts);
+    receive.with_rts -= static_cast<uint32_t>(paid_as_eager);
+    RefundPipeline(actor, *receive.link, bytes - paid_as_eager);
+  }
   receive.moved += bytes;
   Check(receive.moved <= receive.bytes, "no byte to be delivered twice");
   if (receive.moved == receive.bytes) Finish(actor, receive);

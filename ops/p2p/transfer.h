@@ -4,6 +4,8 @@
 
 #include <cstdint>
 
+#include <cstddef>
+#include <span>
 #include "ops/endpoint/actor.h"
 
 namespace mpid::ops {
@@ -11,7 +13,8 @@ namespace mpid::ops {
 // Ends the send that an RTS named.
 void SendFin(Actor& actor, Link& link, uint64_t send, bool cancelled = false);
 
-void StartTransfer(Actor& actor, Operation& receive);
+// `start` is what came with the RTS.
+void StartTransfer(Actor& actor, Operation& receive, std::span<const std::byte> start = {});
 
 void OnData(Actor& actor, const DataRecord& record);
 void OnShare(Actor& actor, Link& link, const ShareRecord& record);

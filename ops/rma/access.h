@@ -1,13 +1,19 @@
 // One-sided operations that go through the target's endpoint. The origin cuts an access into
 // fragments that each list their own pieces of the target's memory, so the target keeps no state
 // and needs no datatype. It answers every fragment; the last answer completes the operation.
-// Fragments on a link stay in order, which gives accumulates theirs.
+// Fragments on a link stay in order, which gives accumulates theirs. An origin need not wait for a
+// lock: the target keeps what follows its request until that is granted.
+//
+// An origin that has a key to a window on another node adds it to the long fragments of its puts
+// and gets. Its own gateway then does those by RDMA and answers them, and the target hears nothing.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <span>
 
+#include <atomic>
 #include "ops/buffer.h"
 #include "ops/datatype/layout.h"
 #include "ops/endpoint/records.h"
@@ -24,9 +30,13 @@ enum class Action : uint8_t {
   kCheck,        // Only whether the pieces lie in the window.
   kLockShared,
   kLockExclusive,
-  kTryLockShared,  // Fault::kRefused if it would have to wait.
+  kLockSharedFirst,  // Ahead of those who wait.
+  kTryLockShared,    // Fault::kRefused if it would have to wait.
   kUnlock,
   kWithdraw,  // If the origin still waits for the lock, that ends with Fault::kRevoked.
+  // The target's gateway answers these two. The first fetches a WindowKey, or is refused.
+  kBorrowKey,
+  kReturnKey,
   // A rank changes its own window by the same road, so that only the baton's holder touches it.
   kAttach,  // Fault::kRefused if the region overlaps another.
   kDetach,  // Fault::kRefused if no region starts there.
@@ -39,6 +49,12 @@ constexpr bool Fetches(Action action) {
          action == Action::kCompareSwap;
 }
 
+// What a NIC needs to reach a window on another node.
+struct WindowKey {
+  uint64_t segment = 0;  // Its address in that node's worker.
+  std::array<std::byte, 120> packed{};
+};
+
 struct Access {
   Action action{};
   Reduction reduction;
@@ -49,6 +65,8 @@ struct Access {
   Buffer target;        // In the target's addresses, with a layout of the origin's.
   Buffer source;        // Empty if the action sends no data.
   Buffer result;
+  shm::Ref<const WindowKey> key;     // If given, later records may overtake the access.
+  std::atomic<bool> is_sent{false};  // All of the source has been read.
 };
 
 // Pieces follow, with addresses as their displacements, and then the data.
@@ -68,6 +86,11 @@ struct AccessRecord {
   uint64_t window;
   uint64_t operation;
   uint64_t offset;
+};
+
+// A put or get of one piece. A WindowKey follows its data.
+struct DirectRecord : AccessRecord {
+  static constexpr RecordKind kKind = RecordKind::kDirect;
 };
 
 // What was fetched follows.

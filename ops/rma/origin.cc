@@ -15,12 +15,11 @@ constexpr uint64_t CostOf(uint64_t bytes) { return bytes + shm::kCacheLine; }
 // The next part of an access's target.
 // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): `pieces` is set as far as `count`.
 struct Fragment {
-  Fragment(const Link& link, const Operation& operation) {
+  Fragment(const Operation& operation, uint64_t most_bytes) {
     const Access& access = *operation.access;
     bytes = access.target.bytes - operation.moved;
-    if (MovesData(access.action) && bytes > link.limits().fragment) {
-      bytes = link.limits().fragment / access.unit * access.unit;
-    }
+    if (MovesData(access.action) && bytes > most_bytes)
+      bytes = most_bytes / access.unit * access.unit;
     if (!access.target.layout) {
       pieces[0] = {static_cast<int64_t>(access.target.address + operation.moved), bytes};
       return;
@@ -47,25 +46,29 @@ struct Fragment {
 };
 
 // Sends the next fragment, with the data in `loaded` if that is given. If the data is out of reach,
-// it has the rank load it instead.
-void SendFragment(Actor& actor, Link& link, Operation& operation, const Buffer* loaded = nullptr) {
-  const Access& access = *operation.access;
-  const Fragment fragment(link, operation);
+// it has the rank load it instead. False if nothing was sent.
+bool SendFragment(Actor& actor, Link& link, Operation& operation, const Buffer* loaded = nullptr) {
+  Access& access = *operation.access;
+  const Fragment fragment(operation, actor.LargestFragment(link));
   const uint64_t piece_bytes = fragment.count * sizeof(Piece);
   const uint64_t data_bytes =
       access.checking
           ? 0
           : fragment.bytes * (access.source.bytes / std::max<uint64_t>(access.target.bytes, 1));
-  auto& record = actor.Compose<AccessRecord>(link, piece_bytes + data_bytes);
+  const bool is_direct = access.key && link.TakesCell(fragment.bytes);
+  const uint64_t payload = piece_bytes + data_bytes + (is_direct ? sizeof(WindowKey) : 0);
+  if (loaded == nullptr && !actor.HasCellOrAwaits(link, payload)) return false;
+  auto& record = actor.Compose<DirectRecord>(link, payload);
   if (data_bytes != 0 && !actor.Read(loaded != nullptr ? *loaded : access.source,
                                      loaded != nullptr ? 0 : operation.moved,
                                      {PayloadRoom(record) + piece_bytes, data_bytes})) {
     operation.awaits_rank_task = true;
-    return actor.AssignRankTask({.kind = RankTaskKind::kLoad,
-                                 .operation = shm::RefTo(&operation),
-                                 .buffer = access.source,
-                                 .offset = operation.moved,
-                                 .bytes = data_bytes});
+    actor.AssignRankTask({.kind = RankTaskKind::kLoad,
+                          .operation = shm::RefTo(&operation),
+                          .buffer = access.source,
+                          .offset = operation.moved,
+                          .bytes = data_bytes});
+    return false;
   }
   std::memcpy(PayloadRoom(record), fragment.pieces.data(), piece_bytes);
   record.action = access.checking ? Action::kCheck : access.action;
@@ -76,21 +79,21 @@ void SendFragment(Actor& actor, Link& link, Operation& operation, const Buffer* 
   record.operation = shm::RefTo(&operation).offset();
   record.offset = operation.moved;
   link.accessed += CostOf(record.bytes);
-  actor.Send(link, record, piece_bytes + data_bytes);
+  if (is_direct) {
+    std::memcpy(PayloadRoom(record) + piece_bytes + data_bytes, access.key.get(),
+                sizeof(WindowKey));
+    actor.Send(link, record, payload);
+  } else {
+    actor.Send<AccessRecord>(link, record, payload);
+  }
   ++operation.in_flight;
   operation.moved += fragment.bytes;
-  if (operation.moved == access.target.bytes && !access.checking) link.accesses.PopFront();
-}
-
-void SendFragments(Actor& actor, Link& link) {
-  while (!link.accesses.empty() && link.accessed < link.limits().window && !link.lost) {
-    Operation& operation = link.accesses.front();
-    const Access& access = *operation.access;
-    if (operation.awaits_rank_task || (access.checking && operation.moved == access.target.bytes)) {
-      return;
-    }
-    SendFragment(actor, link, operation);
+  if (operation.moved == access.target.bytes && !access.checking) {
+    link.accesses.PopFront();
+    access.is_sent.store(true, std::memory_order_release);  // Pairs with the rank's load.
+    if (!link.endpoint) actor.NoteNews();
   }
+  return true;
 }
 
 void RetireFragment(Actor& actor, Link& link, Operation& operation) {
@@ -107,15 +110,32 @@ void RetireFragment(Actor& actor, Link& link, Operation& operation) {
 
 }  // namespace
 
+void SendAccesses(Actor& actor, Link& link) {
+  while (!link.accesses.empty() && !link.lost) {
+    Operation& operation = link.accesses.front();
+    const Access& access = *operation.access;
+    // A target answers at once, so what is asked of it should fit its cells.
+    const uint64_t window = Fetches(access.action) && !link.endpoint ? tuning::kCellBytesOfRank / 2
+                                                                     : link.limits().window;
+    if (link.accessed >= window || operation.awaits_rank_task ||
+        (access.checking && operation.moved == access.target.bytes) ||
+        !SendFragment(actor, link, operation)) {
+      return;
+    }
+  }
+}
+
 void StartAccess(Actor& actor, Operation& operation) {
   Link& link = actor.LinkTo(operation.peer);
   operation.link = shm::RefTo(&link);
   operation.moved = 0;
   operation.in_flight = 0;
   operation.awaits_rank_task = false;
-  actor.endpoint().under_way.Add(operation);
+  actor.endpoint().under_way.Add(
+      operation,
+      /*is_urgent=*/!link.endpoint && operation.access->target.bytes > tuning::kNetwork.eager);
   link.accesses.Append(operation);
-  SendFragments(actor, link);
+  SendAccesses(actor, link);
 }
 
 void OnAnswer(Actor& actor, Link& link, const AnswerRecord& record) {
@@ -127,7 +147,7 @@ void OnAnswer(Actor& actor, Link& link, const AnswerRecord& record) {
   if (fetched.empty() || actor.Store(operation, result, record.offset, fetched)) {
     RetireFragment(actor, link, operation);
   }
-  SendFragments(actor, link);
+  SendAccesses(actor, link);
 }
 
 void OnAccessRankTaskDone(Actor& actor, RankTask& task) {
@@ -140,7 +160,7 @@ void OnAccessRankTaskDone(Actor& actor, RankTask& task) {
   } else {
     RetireFragment(actor, link, operation);
   }
-  SendFragments(actor, link);
+  SendAccesses(actor, link);
 }
 
 }  // namespace mpid::ops

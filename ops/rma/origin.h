@@ -7,6 +7,8 @@
 namespace mpid::ops {
 
 void StartAccess(Actor& actor, Operation& operation);
+// Sends the fragments that the link has room for.
+void SendAccesses(Actor& actor, Link& link);
 void OnAnswer(Actor& actor, Link& link, const AnswerRecord& record);
 void OnAccessRankTaskDone(Actor& actor, RankTask& task);
 

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <tuple>
 
+#include <utility>
 #include "ops/p2p/deliver.h"
 #include "ops/rma/accumulate.h"
 #include "ops/rma/window.h"
@@ -87,6 +88,7 @@ std::byte* FetchedIn(RankTask& task) { return task.data() + RecordIn(task).recor
 
 void LeaveToRank(Actor& actor, Link& link, const AccessRecord& record) {
   ++actor.endpoint().accesses_left_to_rank;
+  ++link.holds;
   const std::span<std::byte> staged = Scratch(0, record.record.size() + FetchedBytes(record));
   std::memcpy(staged.data(), reinterpret_cast<const std::byte*>(&record), record.record.size());
   actor.AssignRankTask(
@@ -126,30 +128,65 @@ void AnswerWaiter(Actor& actor, WindowLock& lock, WindowLock::Waiter& waiter, Fa
   if (fault == Fault::kNone) {
     ++lock.holders;
     lock.exclusive = waiter.exclusive;
-    waiter.claim->held = true;
+    waiter.claim->waiter = {};
   } else {
     DropClaim(actor, link, lock);
   }
   Answer(actor, link, {.action = Action::kLockShared, .operation = waiter.operation}, fault);
+  while (!waiter.deferred.empty()) {
+    WindowLock::Deferred& deferred = waiter.deferred.PopFront();
+    const auto& record = *reinterpret_cast<const AccessRecord*>(&deferred + 1);
+    if (fault == Fault::kNone) {
+      OnAccess(actor, link, record);
+    } else {
+      Answer(actor, link, record, fault);
+    }
+    actor.pool().Free(&deferred, sizeof deferred + record.record.size());
+  }
   actor.pool().Delete(&waiter);
 }
 
 void GrantLocks(Actor& actor, WindowLock& lock) {
+  // A waiter's deferred unlock leads here again, and so might that of each behind it.
+  if (std::exchange(lock.is_granting, true)) return;
   while (!lock.waiters.empty()) {
     const WindowLock::Waiter& first = lock.waiters.front();
     const Fault fault = first.link->lost ? Fault::kLost : lock.refusal;
-    if (fault == Fault::kNone && !lock.Admits(first.exclusive)) return;
+    if (fault == Fault::kNone && !lock.Admits(first.exclusive)) break;
     AnswerWaiter(actor, lock, lock.waiters.PopFront(), fault);
   }
+  lock.is_granting = false;
 }
 
 void Enqueue(Actor& actor, Link& link, WindowLock& lock, const AccessRecord& record) {
   auto* claim = actor.pool().New<LockClaim>(shm::RefTo(&lock));
   link.locks.Append(*claim);
-  lock.waiters.Append(*actor.pool().New<WindowLock::Waiter>(shm::RefTo(&link), record.operation,
-                                                            record.action == Action::kLockExclusive,
-                                                            shm::RefTo(claim)));
+  auto& waiter = *actor.pool().New<WindowLock::Waiter>(shm::RefTo(&link), record.operation,
+                                                       record.action == Action::kLockExclusive,
+                                                       shm::RefTo(claim));
+  claim->waiter = shm::RefTo(&waiter);
+  if (record.action == Action::kLockSharedFirst) {
+    lock.waiters.Prepend(waiter);
+  } else {
+    lock.waiters.Append(waiter);
+  }
   GrantLocks(actor, lock);
+}
+
+// Keeps a record of an epoch whose lock its origin still waits for.
+bool TryDefer(Actor& actor, Link& link, const AccessRecord& record) {
+  const WindowLock& lock = WindowOf(record).lock;
+  if (lock.waiters.empty() || !(MovesData(record.action) || record.action == Action::kUnlock)) {
+    return false;
+  }
+  const LockClaim* claim =
+      link.locks.Find([&lock](const LockClaim& other) { return other.lock.get() == &lock; });
+  if (claim == nullptr || !claim->waiter) return false;
+  auto* deferred = new (actor.pool().Allocate(sizeof(WindowLock::Deferred) + record.record.size()))
+      WindowLock::Deferred;
+  std::memcpy(reinterpret_cast<std::byte*>(deferred + 1), &record, record.record.size());
+  claim->waiter->deferred.Append(*deferred);
+  return true;
 }
 
 void Withdraw(Actor& actor, const Link& link, WindowLock& lock) {
@@ -169,6 +206,7 @@ void Unlock(Actor& actor, Link& link, const AccessRecord& record) {
 }  // namespace
 
 void OnAccess(Actor& actor, Link& link, const AccessRecord& record) {
+  if (TryDefer(actor, link, record)) return;
   actor.Count(Work::kAccesses);
   if (MovesData(record.action)) return MoveData(actor, link, record);
   Window& window = WindowOf(record);
@@ -182,6 +220,7 @@ void OnAccess(Actor& actor, Link& link, const AccessRecord& record) {
       if (!lock.waiters.empty() || !lock.Admits(false)) return answer(false);
       [[fallthrough]];
     case Action::kLockShared:
+    case Action::kLockSharedFirst:
     case Action::kLockExclusive:
       return Enqueue(actor, link, lock, record);
     case Action::kWithdraw:
@@ -191,6 +230,8 @@ void OnAccess(Actor& actor, Link& link, const AccessRecord& record) {
       // It follows its epoch's accesses without waiting for their answers.
       if (actor.endpoint().accesses_left_to_rank != 0) return LeaveToRank(actor, link, record);
       return Unlock(actor, link, record);
+    case Action::kBorrowKey:  // From another job, whose gateway has not answered it.
+      return answer(false);
     case Action::kAttach:
       return answer(window.regions.Add(actor.pool(), address, record.pieces().front().bytes));
     case Action::kDetach:
@@ -207,7 +248,7 @@ void BreakLocksOf(Actor& actor, Link& link) {
   while (!link.locks.empty()) {
     LockClaim& claim = link.locks.PopFront();
     WindowLock& lock = *claim.lock;
-    if (claim.held) {
+    if (!claim.waiter) {
       --lock.holders;
       if (lock.exclusive) lock.refusal = std::max(lock.refusal, Fault::kLost);
     }
@@ -224,6 +265,7 @@ void ApplyAccessInRank(RankTask& task) {
 void AnswerAccessRankTask(Actor& actor, RankTask& task) {
   const AccessRecord& record = RecordIn(task);
   --actor.endpoint().accesses_left_to_rank;
+  --task.link->holds;
   if (record.action == Action::kUnlock) return Unlock(actor, *task.link, record);
   auto& answer = actor.Compose<AnswerRecord>(*task.link, FetchedBytes(record));
   std::memcpy(PayloadRoom(answer), FetchedIn(task), FetchedBytes(record));

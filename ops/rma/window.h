@@ -41,11 +41,16 @@ class Regions {
 
 // A lock that is granted in the order of asking.
 struct WindowLock {
+  // An AccessRecord follows, which came behind the request for the lock.
+  struct alignas(shm::kCacheLine) Deferred {
+    shm::Ref<Deferred> next;
+  };
   struct Waiter {
     shm::Ref<Link> link;
     uint64_t operation = 0;
     bool exclusive = false;
     shm::Ref<LockClaim> claim;
+    shm::List<Deferred> deferred;
     shm::Ref<Waiter> next;
   };
 
@@ -55,6 +60,7 @@ struct WindowLock {
 
   uint64_t holders = 0;
   bool exclusive = false;
+  bool is_granting = false;
   shm::List<Waiter> waiters;
   // Why it will never be granted again: its window is closed, or its only holder was lost.
   Fault refusal = Fault::kNone;
@@ -63,7 +69,7 @@ struct WindowLock {
 // Lets the locks of a process be found when it is lost.
 struct LockClaim {
   shm::Ref<WindowLock> lock;
-  bool held = false;
+  shm::Ref<WindowLock::Waiter> waiter;  // Null once it is held.
   shm::Ref<LockClaim> next;
 };
 

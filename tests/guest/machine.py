@@ -1,5 +1,6 @@
-"""An emulated machine with what the developer's may lack: 8 CPUs in 4 cores and two NUMA nodes, and
-control groups that tests may change. It shows behaviour, never speed.
+"""An emulated machine with what the developer's may lack: 8 CPUs in 4 cores and two NUMA nodes,
+control groups that tests may change, and a driver for RDMA in software. It shows behaviour, never
+speed.
 
 It boots Debian's kernel, sees this machine's files read-only, and has no network beyond its own
 loopback. A shell in it reads scripts from the serial line, and answers there.
@@ -15,10 +16,12 @@ import tempfile
 import time
 from pathlib import Path
 
-KERNEL = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "mpid/guest-kernel")
+from harness import CACHE
+
+KERNEL = CACHE / "guest-kernel"
 BUSYBOX = Path("/bin/busybox")
 SEARCH_PATH = f"{os.environ['PATH']}:/usr/sbin:/sbin"
-MODULES = ("virtio_pci", "9pnet_virtio", "9p")
+MODULES = ("virtio_pci", "9pnet_virtio", "9p", "dummy", "crc32_generic", "rdma_rxe", "rdma_ucm")
 CPUS_OF_NUMA_NODES = ("0-3", "4-7")
 MARK = b"@answer "
 
@@ -31,6 +34,7 @@ mount -t sysfs sys /host/sys
 mount -t cgroup2 cgroup /host/sys/fs/cgroup
 mount -t devtmpfs dev /host/dev
 mount -t tmpfs tmpfs /host/run
+mkdir /host/dev/shm
 ln -s /proc/self/fd /host/dev/fd
 ip link set lo up
 hostname guest

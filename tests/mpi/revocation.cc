@@ -86,12 +86,25 @@ void AMeetingEnds() {
   CHECK_OK(MPI_Comm_free(&comm));
 }
 
+// `code` is that of a call that locks rank 1. On another node, a flush is what waits for the lock.
+int Hold(int code, MPI_Win window) {
+  MPI_Aint size = 0;
+  int unit = 0;
+  void* base = nullptr;
+  if (code != MPI_SUCCESS) return code;
+  CHECK_OK(MPI_Win_shared_query(window, 1, &size, &unit, static_cast<void*>(&base)));
+  CHECK_EQ(size, 0);
+  static int value = 0;
+  code = MPI_Get(&value, 1, MPI_INT, 1, 0, 1, MPI_INT, window);
+  return code != MPI_SUCCESS ? code : MPI_Win_flush(1, window);
+}
+
 void WindowsFollowTheirCommunicator() {
   MPI_Group all = MPI_GROUP_NULL;
   MPI_Comm_group(MPI_COMM_WORLD, &all);
   const std::vector<std::function<int(MPI_Win)>> waits = {
-      [](MPI_Win window) { return MPI_Win_lock(MPI_LOCK_SHARED, 1, 0, window); },
-      [](MPI_Win window) { return MPI_Win_lock_all(0, window); },
+      [](MPI_Win window) { return Hold(MPI_Win_lock(MPI_LOCK_SHARED, 1, 0, window), window); },
+      [](MPI_Win window) { return Hold(MPI_Win_lock_all(0, window), window); },
       [](MPI_Win window) { return MPI_Win_fence(0, window); },
       [all](MPI_Win window) { return MPI_Win_start(all, 0, window); },
       [all](MPI_Win window) {

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "daemon/worker/tree/silence.h"
 
 namespace mpid::daemon {
 
@@ -17,11 +18,10 @@ Faults::Faults(os::EventLoop& loop, const v1::Assignment& job,
 }
 
 void Faults::ScheduleBeat() {
-  const std::chrono::milliseconds timeout =
-      std::chrono::seconds(job_.spec().settings().node_timeout_seconds());
-  beat_ = loop_.After(timeout / JobTree::kBeatsPerTimeout, [this] {
+  const Silence silence(job_.spec().settings());
+  beat_ = loop_.After(silence.beat(), [this, silence] {
     tree_.Beat();
-    if (data_plane_ != nullptr) data_plane_->Beat(JobTree::kBeatsPerTimeout);
+    if (data_plane_ != nullptr) data_plane_->Beat(silence.beats_to_lose_node());
     ScheduleBeat();
   });
 }
@@ -87,8 +87,8 @@ void Faults::OnChildLost(uint32_t node, bool silent) {
   v1::FaultReport report;
   report.mutable_node_loss()->set_node(node);
   if (silent) {
-    report.mutable_node_loss()->set_detail(
-        absl::StrCat("it was silent for ", job_.spec().settings().node_timeout_seconds(), " s"));
+    report.mutable_node_loss()->set_detail(absl::StrCat(
+        "it was silent for over ", job_.spec().settings().node_timeout_seconds(), " s"));
   }
   Report(report);
 }

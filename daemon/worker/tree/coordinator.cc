@@ -42,7 +42,7 @@ bool Coordinator::Hear(const v1::Report& report) {
 
 void Coordinator::OnAddress(const v1::DataAddress& address) {
   if (address.node() >= static_cast<uint32_t>(addresses_.of_node_size())) return;
-  addresses_.set_of_node(static_cast<int>(address.node()), address.address());
+  *addresses_.mutable_of_node(static_cast<int>(address.node())) = address;
   nodes_[address.node()] = NodeState::kBusy;
   if (--missing_addresses_ != 0 || ending_) return;
   v1::Order order;

@@ -15,7 +15,7 @@ class CoordinatorTest : public testing::Test {
   void HearAddress(uint32_t node) {
     v1::Report report;
     report.mutable_data_address()->set_node(node);
-    report.mutable_data_address()->set_address("at " + std::to_string(node));
+    report.mutable_data_address()->add_of_lane("at " + std::to_string(node));
     coordinator_.Hear(report);
   }
   void HearIdle(uint32_t node) {
@@ -36,7 +36,7 @@ TEST_F(CoordinatorTest, HandsOutTheAddressesOnceAllNodesHaveGivenTheirs) {
   HearAddress(1);
 
   ASSERT_EQ(orders_.size(), 1);
-  EXPECT_EQ(orders_[0].data_addresses().of_node(2), "at 2");
+  EXPECT_EQ(orders_[0].data_addresses().of_node(2).of_lane(0), "at 2");
 }
 
 TEST_F(CoordinatorTest, FinishesWhenEveryNodeIsIdleOrLostAndNoSpawnedWorldRuns) {

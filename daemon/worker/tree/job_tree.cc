@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "daemon/worker/tree/silence.h"
 #include "daemon/worker/tree/tcp.h"
 #include "os/secrets.h"
 #include "os/unix_socket.h"
@@ -16,9 +17,6 @@ constexpr uint64_t kOutputWindow = uint64_t{1} << 20;
 constexpr size_t kMostHelloBytes = 256;
 constexpr size_t kMostStrangers = 32;
 constexpr std::chrono::seconds kHelloPatience(10);
-
-// A node that is cut off has ended its ranks before the others go on without them.
-constexpr int kBeatsToGiveUpParent = JobTree::kBeatsPerTimeout - 2;
 
 bool IsOnWay(const v1::JobSpec& spec, const v1::Order& order, uint32_t child) {
   return !order.has_node() || IsInBranch(spec, order.node(), child);
@@ -72,12 +70,13 @@ void JobTree::DropChild(uint32_t node) {
 }
 
 void JobTree::Beat() {
+  const Silence silence(job_.spec().settings());
   v1::Order order;
   order.mutable_heartbeat();
   for (Child& child : children_) {
     if (!child.node || !child.link.is_open()) continue;
     child.link.Send(order);
-    if (!child.silent_beats || ++*child.silent_beats < kBeatsPerTimeout) continue;
+    if (!child.silent_beats || ++*child.silent_beats < silence.beats_to_lose_node()) continue;
     child.link.Close();
     if (!child.done) events_.on_child_lost(*child.node, /*silent=*/true);
   }
@@ -85,7 +84,7 @@ void JobTree::Beat() {
   v1::Report report;
   report.mutable_heartbeat();
   parent_.Send(report);
-  if (!parent_silent_beats_ || ++*parent_silent_beats_ < kBeatsToGiveUpParent) return;
+  if (!parent_silent_beats_ || ++*parent_silent_beats_ < silence.beats_to_lose_parent()) return;
   parent_.Close();
   events_.on_parent_lost();
 }
@@ -117,7 +116,7 @@ void JobTree::Accept() {
   }
   const bool same_machine = job_.spec().virtual_nodes();
   if (!socket || (same_machine && !os::PeerIsThisUser(socket.get()))) return;
-  if (!same_machine) TuneLink(socket.get());
+  if (!same_machine) TuneLink(socket.get(), job_.spec().settings());
   children_.remove_if([](const Child& child) { return !child.link.is_open(); });
   if (children_.size() == called_.size() + expected_.size() + kMostStrangers) {
     children_.erase(std::find_if(children_.begin(), children_.end(),
@@ -171,7 +170,9 @@ void JobTree::Greet(Child& child, const v1::Hello& hello) {
   for (const v1::Order& order : missed_orders_) {
     if (IsOnWay(job_.spec(), order, hello.node())) child.link.Send(order);
   }
-  if (expected_.empty()) StopExpecting();
+  if (!expected_.empty()) return;
+  StopExpecting();
+  events_.on_all_called();
 }
 
 void JobTree::ConfirmOutput(Child& child) const {

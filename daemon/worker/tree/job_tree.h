@@ -26,6 +26,7 @@ class JobTree {
     std::function<void()> on_parent_lost;
     std::function<void(uint32_t node, bool silent)> on_child_lost;
     std::function<void(bool congested)> on_congestion;
+    std::function<void()> on_all_called;
   };
 
   // The first worker of a job with no launcher has no `parent`.
@@ -33,6 +34,7 @@ class JobTree {
 
   // Waits for the workers below, and returns what starts them. It names no node in a leaf.
   v1::StartWorkers ExpectChildren(TreeListener listener);
+  bool expects_calls() const { return !expected_.empty(); }
   bool has_called(uint32_t node) const { return called_.contains(node); }
   // Workers that have not called yet will fail to, and so start no rank.
   void StopExpecting();
@@ -43,9 +45,7 @@ class JobTree {
   bool has_busy_children() const;
   bool has_parent() const { return parent_.is_open(); }
 
-  // To be called kBeatsPerTimeout times in the node time-out. Silence is counted in these calls and
-  // not in seconds, so a job that is suspended as a whole loses nobody.
-  static constexpr int kBeatsPerTimeout = 8;
+  // To be called at each of Silence's beats.
   void Beat();
 
   void SendUp(const v1::Report& report);

@@ -12,6 +12,7 @@
 
 #include "absl/strings/str_format.h"
 #include "os/process.h"
+#include "os/tcp_patience.h"
 #include "proto/job_spec.h"
 
 namespace mpid::daemon {
@@ -123,7 +124,7 @@ absl::StatusOr<TcpListener> ListenFor(const std::string& caller, const v1::Setti
   return listener;
 }
 
-absl::StatusOr<shm::UniqueFd> Dial(const std::string& address) {
+absl::StatusOr<shm::UniqueFd> Dial(const std::string& address, const v1::Settings& settings) {
   const size_t colon = address.rfind(':');
   const absl::StatusOr<Resolved> resolved =
       Resolve(address.substr(0, colon), address.substr(colon + 1), SOCK_STREAM);
@@ -133,7 +134,7 @@ absl::StatusOr<shm::UniqueFd> Dial(const std::string& address) {
     shm::UniqueFd fd(socket(peer->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0));
     setsockopt(fd.get(), SOL_SOCKET, SO_SNDTIMEO, &kDialPatience, sizeof kDialPatience);
     if (fd && connect(fd.get(), peer->ai_addr, peer->ai_addrlen) == 0) {
-      TuneLink(fd.get());
+      TuneLink(fd.get(), settings);
       return fd;
     }
     error = errno == EINPROGRESS ? ETIMEDOUT : errno;
@@ -141,12 +142,9 @@ absl::StatusOr<shm::UniqueFd> Dial(const std::string& address) {
   return absl::UnavailableError(strerror(error));
 }
 
-void TuneLink(int socket) {
+void TuneLink(int socket, const v1::Settings& settings) {
   SetOption(socket, IPPROTO_TCP, TCP_NODELAY, 1);
-  SetOption(socket, SOL_SOCKET, SO_KEEPALIVE, 1);
-  SetOption(socket, IPPROTO_TCP, TCP_KEEPIDLE, 10);
-  SetOption(socket, IPPROTO_TCP, TCP_KEEPINTVL, 5);
-  SetOption(socket, IPPROTO_TCP, TCP_KEEPCNT, 4);
+  os::OutlastOutage(socket, std::chrono::seconds(settings.node_timeout_seconds()));
 }
 
 }  // namespace mpid::daemon

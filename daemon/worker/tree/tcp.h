@@ -20,9 +20,9 @@ struct TcpListener {
 absl::StatusOr<TcpListener> ListenFor(const std::string& caller, const v1::Settings& settings);
 
 // Gives up after a few seconds.
-absl::StatusOr<shm::UniqueFd> Dial(const std::string& address);
+absl::StatusOr<shm::UniqueFd> Dial(const std::string& address, const v1::Settings& settings);
 
-// Sends small messages at once, and notices a peer that has vanished.
-void TuneLink(int socket);
+// Sends small messages at once, and outlasts an outage as long as the node time-out.
+void TuneLink(int socket, const v1::Settings& settings);
 
 }  // namespace mpid::daemon

@@ -13,7 +13,7 @@
 namespace mpid::daemon {
 namespace {
 
-// The worker above starts its own ranks before it answers.
+// The worker above may be starting its own ranks.
 constexpr timeval kProofPatience{.tv_sec = 60};
 
 absl::StatusOr<shm::UniqueFd> ConnectOnThisMachine(const std::string& address) {
@@ -26,7 +26,7 @@ absl::StatusOr<shm::UniqueFd> ConnectOnThisMachine(const std::string& address) {
 }
 
 absl::StatusOr<shm::UniqueFd> ConnectToOtherHost(const v1::Assignment& job) {
-  absl::StatusOr<shm::UniqueFd> socket = Dial(job.parent_address());
+  absl::StatusOr<shm::UniqueFd> socket = Dial(job.parent_address(), job.spec().settings());
   if (socket.ok()) return socket;
   return absl::UnavailableError(absl::StrFormat(
       "cannot call back to %s at %s: %s; --interface and --ports choose where that listens",

@@ -12,7 +12,7 @@ import time
 
 import pytest
 
-from cluster import ADDRESSES, HOSTS, PROGRAMS, Cluster, why_not
+from cluster import HOSTS, PROGRAMS, Cluster, why_not
 from harness import PROGRESS_MODES, program, wait_until
 from service import Service
 
@@ -125,21 +125,6 @@ def hosts():
         yield cluster
 
 
-@contextlib.contextmanager
-def cut(cluster, host, others):
-    """Drops every packet between a host and the others, with no word to either side."""
-    addresses = ", ".join(ADDRESSES[other] for other in others)
-    chains = [
-        f"chain {hook} {{ type filter hook {hook} priority 0; ip {side} {{ {addresses} }} drop; }}"
-        for hook, side in [("input", "saddr"), ("output", "daddr")]
-    ]
-    cluster.shell(host).run("nft", "-f", "-", input="\n".join(["table ip cut {", *chains, "}\n"]))
-    try:
-        yield
-    finally:
-        cluster.shell(host).run("nft", "delete", "table", "ip", "cut")
-
-
 @pytest.mark.parametrize("seed", CUT_SEEDS)
 def test_cutting_a_link_loses_one_host_and_ends_its_ranks(hosts, seed):
     dice = random.Random(seed)
@@ -149,7 +134,7 @@ def test_cutting_a_link_loses_one_host_and_ends_its_ranks(hosts, seed):
     others = [["node1", "node2"], ["node2"], ["node1"]][CUT_SEEDS.index(seed) % 3]
     print("cutting node3 off from", *others)
     pause(dice)
-    with cut(hosts, "node3", others):
+    with hosts.cut("node3", others):
         if not ordeal.survives:
             ordeal.check_end("lost the job's worker on node")
         elif "node1" in others:

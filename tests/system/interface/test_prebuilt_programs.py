@@ -8,8 +8,8 @@ import sysconfig
 
 import pytest
 
-from harness import ROOT, Mpid
-from user_project import CACHE, SOURCES, check_sum
+from harness import CACHE, ROOT, Mpid
+from user_project import SOURCES, check_sum
 
 PYTHON_PROGRAM = ROOT / "tests/system/programs/python_packages.py"
 READ_BACK = """

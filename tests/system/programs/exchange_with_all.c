@@ -1,23 +1,7 @@
 // exchange_with_all BYTES: each rank exchanges so much with every other, first with all at once and
 // then with one at a time. Prints the MiB that the engine's part of the shared memory then takes.
-#include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include "tests/check.h"
-
-static long SegmentBytes(void) {
-  for (int fd = 3; fd < 100; ++fd) {
-    char path[32];
-    char name[64] = {0};
-    struct stat status;
-    snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
-    if (readlink(path, name, sizeof name - 1) < 0 || !strstr(name, "mpid-segment")) continue;
-    CHECK_EQ(fstat(fd, &status), 0);
-    return status.st_blocks * 512;
-  }
-  FAIL("no descriptor is the segment");
-}
+#include "tests/system/programs/segment.h"
 
 int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);

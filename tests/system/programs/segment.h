@@ -3,6 +3,8 @@
 
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "tests/check.h"
 
@@ -24,4 +26,18 @@ static inline int FindPagesInUse(unsigned char in_use[kPagesSeen]) {
   int count = 0;
   for (int page = 0; page < kPagesSeen; ++page) count += in_use[page];
   return count;
+}
+
+// The memory that the engine's part takes.
+static inline long SegmentBytes(void) {
+  for (int fd = 3; fd < 100; ++fd) {
+    char path[32];
+    char name[64] = {0};
+    struct stat status;
+    snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
+    if (readlink(path, name, sizeof name - 1) < 0 || !strstr(name, "mpid-segment")) continue;
+    CHECK_EQ(fstat(fd, &status), 0);
+    return status.st_blocks * 512;
+  }
+  FAIL("no descriptor is the segment");
 }

@@ -1,0 +1,146 @@
+#include "daemon/net/ucx/worker.h"
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <set>
+#include <sstream>
+#include <tuple>
+#include <utility>
+
+#include "daemon/net/ucx/hooks.h"
+
+namespace mpid::daemon::ucx {
+namespace {
+
+const std::span<std::byte>& SpanAt(void* state) {
+  return *static_cast<std::span<std::byte>*>(state);
+}
+
+constexpr ucp_generic_dt_ops_t kCopiedSpan{
+    .start_pack = [](void* /*context*/, const void* span,
+                     size_t /*count*/) { return const_cast<void*>(span); },
+    .packed_size = [](void* state) { return SpanAt(state).size(); },
+    .pack =
+        [](void* state, size_t offset, void* to, size_t room) {
+          const size_t bytes = std::min(room, SpanAt(state).size() - offset);
+          std::memcpy(to, SpanAt(state).data() + offset, bytes);
+          return bytes;
+        },
+    .finish = [](void* /*state*/) {}};
+
+}  // namespace
+
+bool IsOlderThan(unsigned major, unsigned minor) {
+  std::pair<unsigned, unsigned> loaded;
+  unsigned release = 0;
+  ucp_get_version(&loaded.first, &loaded.second, &release);
+  return loaded < std::pair(major, minor);
+}
+
+Worker::Worker(const TransportOptions& options) {
+  InstallHooks(options);
+  ucp_config_t* raw = nullptr;
+  Check(ucp_config_read(nullptr, nullptr, &raw), "read its settings");
+  const std::unique_ptr<ucp_config_t, decltype(&ucp_config_release)> config(raw,
+                                                                            ucp_config_release);
+  if (!options.devices.empty()) {
+    Check(ucp_config_modify(raw, "NET_DEVICES", options.devices.c_str()), "select devices");
+  }
+  // Virtual nodes stand for machines, so they must not find each other's memory.
+  if (options.devices == "lo") Check(ucp_config_modify(raw, "TLS", "tcp"), "select TCP");
+  // There a receiver that reads a block registers its room anew each time. If it cannot read, it
+  // asks the sender to write, and both keep their registrations.
+  if (IsOlderThan(1, 14)) Check(ucp_config_modify(raw, "RC_MAX_GET_ZCOPY", "1"), "select writes");
+  // The number of endpoints decides between transports that connect and those that scale.
+  const ucp_params_t wanted{
+      .field_mask = UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_ESTIMATED_NUM_EPS,
+      .features = UCP_FEATURE_AM | UCP_FEATURE_RMA | UCP_FEATURE_WAKEUP,
+      .estimated_num_eps = options.expected_peers};
+  ucp_context_h context = nullptr;
+  Check(ucp_init(&wanted, raw, &context), "start on the network devices '" + options.devices + "'");
+  context_.reset(context);
+
+  const ucp_worker_params_t parameters{.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE,
+                                       .thread_mode = UCS_THREAD_MODE_SERIALIZED};
+  ucp_worker_h worker = nullptr;
+  // If that throws from within, the context cannot be cleaned up.
+  std::ignore = context_.release();
+  const ucs_status_t status = ucp_worker_create(context, &parameters, &worker);
+  context_.reset(context);
+  Check(status, "create its worker");
+  worker_.reset(worker);
+  Check(ucp_worker_get_efd(worker, &event_fd_), "give its event descriptor");
+  Check(ucp_dt_create_generic(&kCopiedSpan, nullptr, &copied_span_), "make a datatype");
+}
+
+Worker::~Worker() {
+  worker_.reset();
+  ucp_dt_destroy(copied_span_);
+}
+
+std::string Worker::address() const {
+  ucp_worker_attr_t attributes{
+      .field_mask = UCP_WORKER_ATTR_FIELD_ADDRESS | UCP_WORKER_ATTR_FIELD_ADDRESS_FLAGS,
+      .address_flags = UCP_WORKER_ADDRESS_FLAG_NET_ONLY};
+  Check(ucp_worker_query(get(), &attributes), "tell its address");
+  std::string bytes(reinterpret_cast<const char*>(attributes.address), attributes.address_length);
+  ucp_worker_release_address(get(), attributes.address);
+  return bytes;
+}
+
+void Worker::Listen(unsigned kind_of_message, ucp_am_recv_callback_t handler,
+                    void* argument) const {
+  const ucp_am_handler_param_t parameters{
+      .field_mask = UCP_AM_HANDLER_PARAM_FIELD_ID | UCP_AM_HANDLER_PARAM_FIELD_FLAGS |
+                    UCP_AM_HANDLER_PARAM_FIELD_CB | UCP_AM_HANDLER_PARAM_FIELD_ARG,
+      .id = kind_of_message,
+      .flags = UCP_AM_FLAG_WHOLE_MSG,
+      .cb = handler,
+      .arg = argument};
+  Check(ucp_worker_set_am_recv_handler(get(), &parameters), "set its handler");
+}
+
+Registration Worker::Register(std::span<std::byte> memory) {
+  const ucp_mem_map_params_t range{
+      .field_mask = UCP_MEM_MAP_PARAM_FIELD_ADDRESS | UCP_MEM_MAP_PARAM_FIELD_LENGTH,
+      .address = memory.data(),
+      .length = memory.size()};
+  ucp_mem_h handle = nullptr;
+  Check(ucp_mem_map(context(), &range, &handle), "register memory");
+  registrations_.fetch_add(1, std::memory_order_relaxed);
+  return {handle, {context()}};
+}
+
+void Worker::UseArena(std::span<std::byte> arena, ucp_request_param_t& parameters) {
+  Registration& registration = arenas_[arena.data()];
+  if (!registration) registration = Register(arena);
+  parameters.op_attr_mask |= UCP_OP_ATTR_FIELD_MEMH;
+  parameters.memh = registration.get();
+}
+
+// Before version 1.14, UCX tells only in text, as in "#   lane[0]:  1:tcp/eth0.0 md[1] ...".
+Means Means::Of(ucp_ep_h endpoint) {
+  char* printed = nullptr;
+  size_t size = 0;
+  FILE* stream = open_memstream(&printed, &size);
+  if (stream == nullptr) throw std::bad_alloc();
+  ucp_ep_print_info(endpoint, stream);
+  fclose(stream);
+  const std::unique_ptr<char, decltype(&free)> owner(printed, free);
+  std::istringstream words(printed);
+  std::set<std::string> seen;
+  Means means;
+  for (std::string word; words >> word;) {
+    if (!word.starts_with("lane[") || !(words >> word)) continue;
+    const size_t start = word.find(':') + 1;
+    const std::string name = word.substr(start, word.rfind('.') - start);
+    if (!seen.insert(name).second) continue;
+    means.text += (means.text.empty() ? "" : ", ") + name;
+    means.has_rdma |= !name.starts_with("tcp/");
+  }
+  return means;
+}
+
+}  // namespace mpid::daemon::ucx
