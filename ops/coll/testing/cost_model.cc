@@ -1,6 +1,7 @@
 // cost_model [RANKS_PER_NODE RANKS...]: what the collectives' own schedules would cost in jobs too
 // large to run. It builds every rank's schedule and follows the messages, but moves no data and
 // starts no process. A node has two NUMA domains, and a cache for every eight cores.
+// cost_model memory: only what node_memory.h reports.
 #include <algorithm>
 #include <array>
 #include <cinttypes>
@@ -9,11 +10,13 @@
 #include <exception>
 #include <span>
 #include <stdexcept>
+#include <string_view>
 #include <unordered_map>
 #include <utility>
 #include <vector>
 
 #include "ops/coll/collectives.h"
+#include "ops/coll/testing/node_memory.h"
 #include "ops/reduce/element.h"
 #include "shm/segment.h"
 
@@ -227,6 +230,9 @@ void ReportAll(int node_size, std::span<const int> jobs) {
 }  // namespace mpid::ops::coll
 
 int main(int argc, char** argv) try {
+  const bool only_memory = argc == 2 && argv[1] == std::string_view("memory");
+  if (argc == 1 || only_memory) mpid::ops::coll::ReportNodeMemory(1'000, 128);
+  if (only_memory) return 0;
   std::vector<int> jobs;
   for (int i = 1; i < argc; ++i) {
     if (jobs.emplace_back(std::atoi(argv[i])) <= 0)
