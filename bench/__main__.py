@@ -6,12 +6,13 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import growth, sweep, table
+from bench import growth, sweep, table, two_nodes
 from bench.cases import CASES, IN_BLOCKS, WHOLE
 from bench.implementations import Implementation, all_implementations
 
 PLOTTED = "sweep-pingpong-2"
-NAMES = [case.name for case in CASES + sweep.CASES] + growth.NAMES + ["model", "floors"]
+NAMES = [case.name for case in CASES + sweep.CASES + two_nodes.CASES]
+NAMES += [*growth.NAMES, "model", "floors"]
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -20,7 +21,9 @@ def make_parser() -> argparse.ArgumentParser:
         description=__doc__,
         epilog=f"cases: table, for all of {', '.join(case.name for case in CASES)}; "
         f"sweep-OPERATION-RANKS, for {', '.join(WHOLE + IN_BLOCKS)} on "
-        f"{', '.join(map(str, sweep.RANKS))} ranks; {'; '.join(growth.NAMES)}; model; floors",
+        f"{', '.join(map(str, sweep.RANKS))} ranks; hosts-RANKS-OPERATION, for 1 or 2 ranks on each "
+        f"and {', '.join(two_nodes.MESSAGES + two_nodes.COLLECTIVES + two_nodes.ONE_SIDED)}; "
+        f"{'; '.join(growth.NAMES)}; model; floors",
     )
     add = parser.add_argument
     add("cases", nargs="*", metavar="CASE", help="a case, or its first words, such as pingpong")
@@ -81,8 +84,11 @@ def run(names: set[str], columns: list[Implementation], options: argparse.Namesp
         sound &= growth.run(series, columns, options.repeats)
     if "model" in names:
         sound &= subprocess.run([options.model], check=False).returncode == 0
+    least, most = options.sizes or (0, sweep.SIZES[-1])
+    if cases := [case for case in two_nodes.CASES if case.name in names]:
+        sizes = [size for size in two_nodes.SIZES if least <= size <= most]
+        sound &= two_nodes.run(cases, columns, sizes, options.repeats, options.times)
     if cases := [case for case in sweep.CASES if case.name in names]:
-        least, most = options.sizes or (0, sweep.SIZES[-1])
         sizes = [size for size in sweep.SIZES if least <= size <= most]
         results = sweep.run(cases, columns, sizes, options.repeats, options.times)
         sound &= results is not None

@@ -36,6 +36,7 @@ class Case:
     size: int = 8
     ranks: int = 2
     nodes: int = 1
+    link: str = ""  # If given, the two nodes are hosts with a link of this rate, or of "none".
     meter: Meter = Meter.PRINTED_TIME
     absolute: bool = False  # No peer has its like, so the goal is for the figure itself.
 
@@ -51,7 +52,7 @@ class Case:
     @property
     def overlaps(self) -> bool:
         """Whether a peer gains from a progress thread."""
-        return self.kernel.startswith("overlap") or self.kernel == "uneven"
+        return "overlap" in self.kernel or self.kernel == "uneven"
 
 
 CASES = [
@@ -90,6 +91,7 @@ CASES = [
     Case("network-pingpong-1m", 1.2, "pingpong", MIB, nodes=2),
     Case("network-rate", 0.1, "rate", nodes=2),
     Case("network-allreduce-1m", 1.0, "allreduce", MIB, nodes=2),
+    Case("network-overlap", 0.65, "fresh-overlap", 3_200_000, nodes=2, link="2gbit"),
     Case("thread-rate", 1.0, "thread-rate"),
     *(
         Case(

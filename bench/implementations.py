@@ -14,6 +14,12 @@ from pathlib import Path
 
 from bench.cases import Case
 
+TWO_HOSTS = Path(__file__).absolute().with_name("two-hosts")
+
+
+def host_list(case: Case) -> str:
+    return ",".join(f"10.99.0.{host}:{case.ranks // 2}" for host in (1, 2))
+
 
 def sources_in(folder: str) -> list[Path]:
     return sorted(Path(__file__).with_name(folder).glob("*.c"))
@@ -110,16 +116,23 @@ class Mpid(Implementation):
     def settings(self, case: Case) -> list[Setting]:
         flags = f"--virtual-nodes {case.nodes}" if case.nodes > 1 else ""
         instance = self.instance or uuid.uuid4().hex
-        return [Setting(flags, {"MPID_PROGRESS": self.progress, "MPID_INSTANCE": instance})]
+        env = {"MPID_PROGRESS": self.progress, "MPID_INSTANCE": instance}
+        if case.link:
+            return [Setting(f"-H {host_list(case)}", env | {"MPID_SSH": str(TWO_HOSTS)})]
+        return [Setting(flags, env)]
 
 
 class OpenMpi(Implementation):
     def settings(self, case: Case) -> list[Setting]:
-        common = "--allow-run-as-root --mca btl_tcp_if_include lo"
+        common = f"--allow-run-as-root --mca btl_tcp_if_include {'eth0' if case.link else 'lo'}"
         if case.crowded:
             common += " --oversubscribe --bind-to none --mca mpi_yield_when_idle 1"
         if case.threaded:
             common += " --mca mpi_yield_when_idle 1"
+        if case.link:
+            common += f" -H {host_list(case)} --mca plm_ssh_agent {TWO_HOSTS}"
+            common += "" if case.crowded else " --bind-to none"
+            return [Setting(f"{common} --mca pml ob1 --mca btl tcp,sm,self --mca osc ^ucx")]
         if case.nodes > 1:
             return [Setting(f"{common} --mca pml ob1 --mca btl tcp,self")]
         two_copies = "--mca pml ob1 --mca btl sm,self --mca smsc ^cma --mca io romio341"
@@ -139,9 +152,11 @@ class Mpich(Implementation):
                 "UCX_TCP_TX_SEG_SIZE": "256k",
                 "UCX_TCP_RX_SEG_SIZE": "256k",
             }
-        settings = [Setting("-bind-to core", env)]
+        hosts = f"-hosts {host_list(case)} -launcher ssh -launcher-exec {TWO_HOSTS}"
+        flags = hosts if case.link else ""
+        settings = [Setting(flags or "-bind-to core", env)]
         if case.overlaps:
-            settings.append(Setting(env=env | {"MPIR_CVAR_ASYNC_PROGRESS": "1"}))
+            settings.append(Setting(flags, env | {"MPIR_CVAR_ASYNC_PROGRESS": "1"}))
         return settings
 
 

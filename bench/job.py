@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 
 from bench import processes
 from bench.cases import Case, Meter
-from bench.implementations import Implementation, Setting
+from bench.implementations import TWO_HOSTS, Implementation, Setting
 
 TIMEOUT_SECONDS = 180
 PR_SET_CHILD_SUBREAPER = 36
@@ -55,13 +55,15 @@ def run(
     command += ["-n", str(case.ranks), str(column.program)]
     command += ["--brief"] if brief else []
     command += [case.kernel, *map(str, sizes or [case.size])]
-    if case.crowded or case.threaded:
+    if case.link:
+        command = [str(TWO_HOSTS), case.link, *command]
+    elif case.crowded or case.threaded:
         cores = sorted(os.sched_getaffinity(0))[:2]
         command = ["taskset", "-c", ",".join(map(str, cores)), *command]
     env = os.environ | setting.env
     env |= {
         "UCX_MEM_EVENTS": "no",  # Its hooks would cost the peers 400 ms at start.
-        "UCX_NET_DEVICES": "lo",
+        "UCX_NET_DEVICES": "eth0" if case.link else "lo",
     }
     # Daemons that a job starts stay our descendants, so that their CPU time is counted.
     ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
@@ -74,7 +76,7 @@ def run(
     with subprocess.Popen(
         command, env=env, stdin=pipe, stdout=pipe, stderr=subprocess.STDOUT, text=True
     ) as job:
-        timer = threading.Timer(TIMEOUT_SECONDS, job.terminate)
+        timer = threading.Timer(TIMEOUT_SECONDS, job.kill if case.link else job.terminate)
         timer.start()
         try:
             remarks = _follow(job, earlier, case.meter, outcome)

@@ -91,8 +91,9 @@ def print_row(name: str, cells: list[str]) -> None:
     print(f"{name:<18}" + "".join(f"{cell:>6}" for cell in cells), flush=True)
 
 
-def print_curves(curves: Curves, sizes: Sequence[int], show_times: bool) -> None:
-    marks = dict.fromkeys(curves.misses(), "*") | dict.fromkeys(curves.cliffs(), "!")
+def print_curves(
+    curves: Curves, sizes: Sequence[int], show_times: bool, marks: dict[int, str]
+) -> None:
     ratios = curves.ratios()
     cells = [f"{ratios[s]:.2f}"[:4] + marks.get(s, " ") if s in ratios else "" for s in sizes]
     print_row(curves.case.name.removeprefix("sweep-"), cells)
@@ -144,7 +145,9 @@ def run(
         except job.JobError as error:
             print(f"bench: {case.name}: {error}", file=sys.stderr)
             continue
-        print_curves(results[-1], sizes, show_times)
+        curves = results[-1]
+        marks = dict.fromkeys(curves.misses(), "*") | dict.fromkeys(curves.cliffs(), "!")
+        print_curves(curves, sizes, show_times, marks)
     for line in (line for curves in results for line in describe_misses(curves)):
         print(line)
     if ratios := [ratio for curves in results for ratio in curves.ratios().values()]:

@@ -15,6 +15,7 @@ typedef struct {
 extern const Kernel kPointToPointKernels[];
 extern const Kernel kCollectiveKernels[];
 extern const Kernel kOneSidedKernels[];
+extern const Kernel kFreshDataKernels[];
 extern const Kernel kFileKernels[];
 extern const Kernel kProcessKernels[];
 extern const Kernel kApplicationKernels[];

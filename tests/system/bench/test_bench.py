@@ -4,9 +4,10 @@ import sys
 
 import pytest
 
-from bench import job, sweep, table
+from bench import job, sweep, table, two_nodes
 from bench.cases import CASES, Case
 from bench.implementations import all_implementations
+from cluster import why_not
 from harness import ROOT
 
 MODEL = ROOT / "bazel-bin/ops/coll/testing/cost_model"
@@ -21,7 +22,8 @@ def bench(mpid, *arguments):
 
 
 def test_every_kernel_and_meter_gives_a_figure(mpid):
-    firsts = {(case.kernel, case.meter): case.name for case in reversed(CASES)}.values()
+    runnable = [case for case in CASES if not (case.link and why_not())]
+    firsts = {(case.kernel, case.meter): case.name for case in reversed(runnable)}.values()
 
     figures = {row[0]: float(row[2].replace(",", "")) for row in bench(mpid, *firsts)}
 
@@ -95,3 +97,19 @@ def test_on_a_large_node_short_collectives_take_few_rounds_and_cross_sockets_onc
     # Only the sums of groups cross, where those of all ranks would be a MiB each.
     [long_sum] = [row for row in rows if row[:2] == ["allreduce", str(1 << 20)]]
     assert float(long_sum[-1]) <= 1024 * ranks / 8
+
+
+def test_a_node_of_a_large_job_is_modelled_to_keep_under_2_gib(mpid):
+    title, *lines = mpid.run(MODEL, "memory").stdout.splitlines()
+    mib = {line[:52].strip(): float(line[52:]) for line in lines}
+
+    assert title.startswith("Modelled, not measured")
+    assert mib["links, accounts, queues and cells to send from"] >= 128
+    assert mib["total"] < 2048
+
+
+@pytest.mark.skipif(bool(why_not()), reason="it needs namespaces")
+def test_every_operation_between_two_hosts_gives_a_time_for_each_size(mpid):
+    rows = bench(mpid, "hosts-2", "--sizes", 1024, 200 << 10, "--times")
+
+    assert [len(row[1:]) for row in rows if row[0] == "mpid"] == [3] * (len(two_nodes.CASES) // 2)
