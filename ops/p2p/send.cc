@@ -1,9 +1,9 @@
 #include "ops/p2p/send.h"
 
 #include <algorithm>
+#include <bit>
 #include <tuple>
 
-#include <bit>
 #include "shm/wait/patience.h"
 #include "tuning/tuning.h"
 
@@ -48,8 +48,6 @@ bool SendFragment(Actor& actor, Link& link, Operation& send, const Buffer& from,
   send.moved += bytes;
   link.in_pipeline += bytes;
   if (link.endpoint) actor.endpoint().in_pipelines += bytes;
-  // The gateway may need this core, and should find the fragment still in its cache.
-  if (!link.endpoint && actor.is_rank() && actor.profile().shares_cores) shm::GiveWay();
   return true;
 }
 
