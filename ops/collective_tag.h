@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+
 #include "ops/names.h"
 
 namespace mpid::ops::coll {

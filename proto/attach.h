@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
+
 #include "shm/backing.h"
 
 namespace mpid::proto {

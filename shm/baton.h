@@ -7,6 +7,7 @@
 
 #include <atomic>
 #include <cstdint>
+
 #include "shm/check.h"
 
 namespace mpid::shm {

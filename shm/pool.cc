@@ -1,10 +1,10 @@
 #include "shm/pool.h"
 
 #include <algorithm>
+#include <span>
 #include <string>
 #include <vector>
 
-#include <span>
 #include "tuning/tuning.h"
 
 namespace mpid::shm {

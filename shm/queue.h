@@ -12,11 +12,11 @@
 
 #include <algorithm>
 #include <atomic>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <utility>
 
-#include <bit>
 #include "shm/fence.h"
 #include "shm/pool.h"
 #include "shm/ref.h"

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <type_traits>
+
 #include "shm/check.h"
 
 namespace mpid::shm {

@@ -10,6 +10,7 @@
 #include <cerrno>
 #include <cstring>
 #include <string>
+
 #include "tuning/tuning.h"
 
 namespace mpid::shm {

@@ -6,10 +6,10 @@
 #include <cstring>
 #include <map>
 #include <random>
+#include <span>
 #include <thread>
 #include <vector>
 
-#include <span>
 #include "shm/clock.h"
 #include "shm/doorbell.h"
 #include "shm/inbox.h"

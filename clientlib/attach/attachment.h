@@ -1,13 +1,13 @@
 // A rank's connection to its job's worker.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include <array>
 #include "shm/backing.h"
 #include "shm/unique_fd.h"
 

@@ -1,8 +1,8 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 
-#include <array>
 #include "clientlib/coll/form.h"
 #include "clientlib/comm/comm.h"
 #include "clientlib/comm/health.h"

@@ -5,9 +5,9 @@
 
 #include <cerrno>
 #include <cstring>
+#include <optional>
 #include <string>
 
-#include <optional>
 #include "clientlib/core/error.h"
 #include "clientlib/runtime/call_scope.h"
 #include "clientlib/runtime/runtime.h"

@@ -3,8 +3,8 @@
 #include <pthread.h>
 
 #include <string>
-
 #include <utility>
+
 #include "clientlib/coll/plain.h"
 #include "clientlib/comm/comm.h"
 #include "clientlib/comm/health.h"

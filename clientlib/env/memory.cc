@@ -4,10 +4,10 @@
 #include <bit>
 #include <charconv>
 #include <cstdlib>
-#include <map>
-
 #include <cstring>
+#include <map>
 #include <optional>
+
 #include "clientlib/core/error.h"
 #include "clientlib/runtime/fork.h"
 #include "clientlib/runtime/runtime.h"

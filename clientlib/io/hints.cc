@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <optional>
 #include <string>
+
 #include "clientlib/core/read_file.h"
 
 namespace mpid::lib {

@@ -2,9 +2,9 @@
 #pragma once
 
 #include <cstdint>
-
 #include <string>
 #include <string_view>
+
 #include "clientlib/core/info.h"
 #include "ops/io/placement.h"
 

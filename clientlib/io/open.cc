@@ -7,11 +7,11 @@
 #include <sys/vfs.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstdlib>
 #include <unordered_map>
 
-#include <array>
 #include "clientlib/coll/plain.h"
 #include "clientlib/comm/derive.h"
 #include "clientlib/comm/health.h"

@@ -4,10 +4,10 @@
 #include <array>
 #include <cstdint>
 #include <deque>
+#include <map>
 #include <optional>
 #include <utility>
 
-#include <map>
 #include "clientlib/core/error.h"
 #include "clientlib/datatype/datatype.h"
 #include "clientlib/p2p/transfer.h"

@@ -4,15 +4,15 @@
 
 #include <sys/types.h>
 
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include <chrono>
-#include <optional>
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "ops/names.h"

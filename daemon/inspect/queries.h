@@ -2,13 +2,13 @@
 // ask, and each answers for its own node.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <map>
 #include <optional>
 #include <set>
 
-#include <chrono>
 #include "daemon/inspect/examination.h"
 #include "proto/v1/worker.pb.h"
 

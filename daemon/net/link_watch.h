@@ -8,13 +8,13 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <span>
 #include <string>
+#include <tuple>
 #include <utility>
 #include <vector>
 
-#include <optional>
-#include <tuple>
 #include "daemon/net/lanes.h"
 #include "daemon/net/transport.h"
 #include "ops/names.h"

@@ -4,13 +4,13 @@
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 
+#include <sys/resource.h>
 #include <algorithm>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
-
-#include <sys/resource.h>
 #include <filesystem>
+
 #include "absl/strings/str_format.h"
 #include "daemon/net/lanes.h"
 #include "daemon/worker/tree/reports.h"

@@ -1,12 +1,12 @@
 // Appends steps to a Plan. Everything that allocates throws shm::SegmentError when memory runs out.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <new>
 #include <optional>
 #include <utility>
 
-#include <algorithm>
 #include "ops/coll/comm_layout.h"
 #include "ops/coll/items.h"
 #include "ops/coll/plan.h"

@@ -12,9 +12,9 @@
 
 #include <algorithm>
 #include <cstdint>
-
 #include <tuple>
 #include <vector>
+
 #include "ops/coll/comm_layout.h"
 
 namespace mpid::ops::coll {

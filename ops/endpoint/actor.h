@@ -2,12 +2,12 @@
 // share: links, records, the rank's memory, rank tasks and completion.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <span>
 #include <utility>
 
-#include <algorithm>
 #include "ops/endpoint/counters.h"
 #include "ops/endpoint/endpoint.h"
 #include "ops/endpoint/link.h"

@@ -4,11 +4,11 @@
 
 #include <sys/types.h>
 
+#include <array>
 #include <atomic>
 #include <cstdint>
-
-#include <array>
 #include <utility>
+
 #include "ops/endpoint/cell_pool.h"
 #include "ops/endpoint/counters.h"
 #include "ops/endpoint/debug_state.h"

@@ -2,6 +2,7 @@
 
 #include <utility>
 #include <vector>
+
 #include "ops/endpoint/records.h"
 
 namespace mpid::ops {

@@ -3,10 +3,10 @@
 
 #include <atomic>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
-#include <optional>
 #include "ops/endpoint/endpoint.h"
 #include "ops/endpoint/mailbox.h"
 #include "ops/endpoint/world.h"

@@ -6,11 +6,11 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cmath>
 #include <cstdint>
 #include <limits>
 #include <utility>
 
-#include <cmath>
 #include "ops/protocol.h"
 #include "tuning/tuning.h"
 

@@ -5,6 +5,7 @@
 
 #include <atomic>
 #include <cstdint>
+
 #include "tuning/tuning.h"
 
 namespace mpid::ops {

@@ -1,12 +1,12 @@
 #include "ops/engine/engine.h"
 
 #include <algorithm>
+#include <map>
 #include <stdexcept>
 #include <string>
 #include <tuple>
 #include <utility>
 
-#include <map>
 #include "ops/engine/faults.h"
 #include "ops/engine/run_schedule.h"
 #include "ops/p2p/backlog.h"

@@ -7,6 +7,7 @@
 #include <string>
 
 #include <sys/stat.h>
+
 #include "shm/unique_fd.h"
 
 namespace mpid::ops::io {

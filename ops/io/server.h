@@ -8,12 +8,12 @@
 #include <cstdint>
 #include <list>
 #include <map>
+#include <memory>
 #include <mutex>
+#include <optional>
 #include <utility>
 #include <vector>
 
-#include <memory>
-#include <optional>
 #include "ops/io/access.h"
 #include "ops/io/descriptors.h"
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <vector>
+
 #include "tuning/tuning.h"
 
 namespace mpid::ops {

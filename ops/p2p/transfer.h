@@ -2,10 +2,10 @@
 // chooses.
 #pragma once
 
-#include <cstdint>
-
 #include <cstddef>
+#include <cstdint>
 #include <span>
+
 #include "ops/endpoint/actor.h"
 
 namespace mpid::ops {

@@ -6,12 +6,12 @@
 
 #include <algorithm>
 #include <array>
+#include <cfenv>
 #include <cmath>
 #include <cstring>
 #include <random>
 #include <vector>
 
-#include <cfenv>
 #include "ops/reduce/vector.h"
 
 namespace mpid::ops {

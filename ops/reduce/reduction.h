@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+
 #include "ops/reduce/float_mode.h"
 
 namespace mpid::ops {

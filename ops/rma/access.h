@@ -9,11 +9,11 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <span>
 
-#include <atomic>
 #include "ops/buffer.h"
 #include "ops/datatype/layout.h"
 #include "ops/endpoint/records.h"

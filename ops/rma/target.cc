@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cstring>
 #include <tuple>
-
 #include <utility>
+
 #include "ops/p2p/deliver.h"
 #include "ops/rma/accumulate.h"
 #include "ops/rma/window.h"

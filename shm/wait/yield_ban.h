@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <utility>
+
 #include "tuning/tuning.h"
 
 namespace mpid::shm {

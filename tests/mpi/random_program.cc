@@ -6,13 +6,13 @@
 #include <unistd.h>
 
 #include <array>
+#include <bit>
 #include <deque>
 #include <functional>
 #include <string>
 #include <thread>
-
-#include <bit>
 #include <utility>
+
 #include "tests/mpi/guarded_buffer.h"
 
 namespace {
