@@ -132,6 +132,7 @@ bool ProgressThread::Work() {
   const uint64_t sent = gateway_->bytes_sent();
   const bool carried = Traced(trace::Activity::kNetwork, [this] { return gateway_->Progress(); });
   stands_in_ = takes_ranks_core_ && driver_.HasAdopted();
+  has_spilled_ = gateway_->inbound().has_spilled();
   just_received_ = gateway_->bytes_received() != received;
   awaits_answer_ = (awaits_answer_ || gateway_->bytes_sent() != sent) && !just_received_;
   return served || carried;
@@ -165,7 +166,7 @@ bool ProgressThread::PrepareToSleep(shm::Doorbell& bell, bool parks, std::span<p
 void ProgressThread::Sleep() {
   const uint64_t now = shm::MonotonicNanoseconds();
   // While the timer runs, a rank's mark costs it no system call.
-  const bool parks = now - last_mark_seen_ > tuning::kLongestBackoff;
+  const bool parks = now - last_mark_seen_ > tuning::kLongestBackoff && !has_spilled_;
   shm::Doorbell& bell = parks ? duties_.bells->parked : duties_.bells->dozing;
   std::array<pollfd, 1 + std::tuple_size_v<Gateway::Descriptors>> events;
   events.fill({.fd = -1});

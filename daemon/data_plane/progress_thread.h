@@ -72,6 +72,7 @@ class ProgressThread {
 
   int false_alarms_ = 0;  // Wake-ups by the network since the last work.
   bool has_short_slices_ = false;
+  bool has_spilled_ = false;  // The gateway needs the timer to give that memory back.
   bool just_received_ = false;
   bool awaits_answer_ = false;  // The gateway has sent something, and received nothing since.
   uint64_t look_interval_;

@@ -180,6 +180,25 @@ TEST_F(GatewayTest, ALongRecordLeavesFromItsCellAndIsReadWhereItArrives) {
             room.bytes.data());
 }
 
+TEST_F(GatewayTest, ASpillServesTheNextOneAndIsGivenBackOnceNoneFollows) {
+  Connect();
+  constexpr size_t kBytes = 200'000;
+  while (!link_.blocks.find_room(kBytes, /*must=*/false).bytes.empty()) continue;
+  const auto spill_and_drop = [this] {
+    const Block room = link_.blocks.find_room(kBytes, /*must=*/true);
+    EXPECT_TRUE(room.arena.empty());
+    link_.blocks.on_arrival(kSecondNode, nullptr, room.bytes);
+    return room.bytes.data();
+  };
+
+  const std::byte* first = spill_and_drop();
+  EXPECT_EQ(spill_and_drop(), first);
+  EXPECT_EQ(gateway_.spills(), 2);
+  ASSERT_TRUE(gateway_.inbound().has_spilled());
+
+  while (gateway_.inbound().has_spilled()) gateway_.Progress();
+}
+
 TEST_F(GatewayTest, ABlockThatIsNoRecordIsRefused) {
   Connect();
   const Block room = link_.blocks.find_room(20'000, /*must=*/true);

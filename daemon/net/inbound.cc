@@ -9,6 +9,7 @@
 #include "daemon/net/frame.h"
 #include "ops/endpoint/endpoint.h"
 #include "ops/endpoint/forget.h"
+#include "shm/wait/patience.h"
 #include "tuning/tuning.h"
 
 namespace mpid::daemon {
@@ -121,7 +122,7 @@ Block Inbound::FindRoom(size_t bytes, bool must) {
   }
   if (cell != nullptr) return {{cell->room(), bytes}, cells_.arena()};
   if (!must) return {};
-  has_spilled_ = true;
+  last_spill_ = shm::MonotonicNanoseconds();
   spills_.Add(1);
   return {{cells_.Spill(spill_pool_, bytes).room(), bytes}};
 }
@@ -143,10 +144,15 @@ void Inbound::Drop(std::span<std::byte> room) {
 }
 
 void Inbound::Tidy() {
-  if (!has_spilled_) return;
+  if (!has_spilled()) return;
   cells_.Reclaim(spill_pool_);
-  has_spilled_ = cells_.spilled() != 0;
-  if (!has_spilled_) spill_pool_.GiveBack();
+  // Spills come in series, and a fresh page costs several times its copy.
+  if (cells_.spilled() != 0 ||
+      shm::MonotonicNanoseconds() - last_spill_ < tuning::kLongestBackoff) {
+    return;
+  }
+  spill_pool_.GiveBack();
+  last_spill_ = 0;
 }
 
 void Inbound::SendRoom(ops::ProcessId rank) {

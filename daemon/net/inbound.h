@@ -33,6 +33,8 @@ class Inbound {
   void Drop(std::span<std::byte> room);
   // Takes back the cells that have been read.
   void Tidy();
+  // Whether it has memory that a later Tidy will give back.
+  bool has_spilled() const { return last_spill_ != 0; }
   // For any thread.
   uint64_t spills() const { return spills_.value(); }
 
@@ -65,7 +67,7 @@ class Inbound {
   shm::Pool pool_;
   shm::Pool spill_pool_;
   ops::CellPool& cells_;
-  bool has_spilled_ = false;
+  uint64_t last_spill_ = 0;
   ops::Tally spills_;
   std::vector<uint32_t> shunned_;
   absl::flat_hash_map<std::pair<uint32_t, uint64_t>, Inlet> inlets_;  // By world and addressee.
