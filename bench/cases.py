@@ -1,6 +1,6 @@
 """What is measured, and the goal for each case: mpid's figure divided by the best peer's."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from enum import Enum
 
 KIB = 1 << 10
@@ -36,8 +36,10 @@ class Case:
     size: int = 8
     ranks: int = 2
     nodes: int = 1
+    _: KW_ONLY
     link: str = ""  # If given, the two nodes are hosts with a link of this rate, or of "none".
     meter: Meter = Meter.PRINTED_TIME
+    plain_peers: bool = False  # They get no progress thread, and no larger segments for TCP.
     absolute: bool = False  # No peer has its like, so the goal is for the figure itself.
 
     @property
@@ -52,7 +54,7 @@ class Case:
     @property
     def overlaps(self) -> bool:
         """Whether a peer gains from a progress thread."""
-        return "overlap" in self.kernel or self.kernel == "uneven"
+        return not self.plain_peers and ("overlap" in self.kernel or self.kernel == "uneven")
 
 
 CASES = [
@@ -91,7 +93,10 @@ CASES = [
     Case("network-pingpong-1m", 1.2, "pingpong", MIB, nodes=2),
     Case("network-rate", 0.1, "rate", nodes=2),
     Case("network-allreduce-1m", 1.0, "allreduce", MIB, nodes=2),
-    Case("network-overlap", 0.65, "fresh-overlap", 3_200_000, nodes=2, link="2gbit"),
+    *(
+        Case(name, 0.65, "fresh-overlap", 3_200_000, nodes=2, link="2gbit", plain_peers=plain)
+        for name, plain in [("network-overlap", False), ("network-overlap-plain", True)]
+    ),
     Case("thread-rate", 1.0, "thread-rate"),
     *(
         Case(

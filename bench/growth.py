@@ -33,7 +33,7 @@ def run(names: list[str], columns: list[Implementation], repeats: int) -> bool:
             for ranks, nodes in SERIES[series]:
                 goal = ranks / fewest if grows else FLAT
                 label = f"{quantity}-{ranks}-{series}"
-                case = Case(label, goal, kernel, 0, ranks, nodes, meter, absolute=True)
+                case = Case(label, goal, kernel, 0, ranks, nodes, meter=meter, absolute=True)
                 [figures] = table.measure([case], columns, repeats)
                 first = first or figures.get("mpid")
                 table.print_case(case, columns, figures, first)

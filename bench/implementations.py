@@ -146,12 +146,9 @@ class Mpich(Implementation):
             # Its ranks never yield, so each collective would take several time slices.
             return [Setting(env=env)] if case.kernel == "launch" else []
         if case.nodes > 1:
-            env = {
-                "MPIR_CVAR_NOLOCAL": "1",
-                "UCX_TLS": "tcp,self",
-                "UCX_TCP_TX_SEG_SIZE": "256k",
-                "UCX_TCP_RX_SEG_SIZE": "256k",
-            }
+            env = {"MPIR_CVAR_NOLOCAL": "1", "UCX_TLS": "tcp,self"}
+            if not case.plain_peers:
+                env |= {"UCX_TCP_TX_SEG_SIZE": "256k", "UCX_TCP_RX_SEG_SIZE": "256k"}
         hosts = f"-hosts {host_list(case)} -launcher ssh -launcher-exec {TWO_HOSTS}"
         flags = hosts if case.link else ""
         settings = [Setting(flags or "-bind-to core", env)]

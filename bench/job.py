@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 
 from bench import processes
 from bench.cases import Case, Meter
-from bench.implementations import TWO_HOSTS, Implementation, Setting
+from bench.implementations import TWO_HOSTS, Implementation, Mpid, Setting
 
 TIMEOUT_SECONDS = 180
 PR_SET_CHILD_SUBREAPER = 36
@@ -71,6 +71,9 @@ def run(
     earlier = processes.descendants(os.getpid())
 
     outcome = Outcome()
+    figures = max(len(sizes), 1)
+    # MPICH 4's progress thread may hang in MPI_Finalize between hosts, which is not what is timed.
+    cut_short = bool(case.link) and not isinstance(column, Mpid)
     pipe = subprocess.PIPE
     start = time.perf_counter()
     with subprocess.Popen(
@@ -79,7 +82,9 @@ def run(
         timer = threading.Timer(TIMEOUT_SECONDS, job.kill if case.link else job.terminate)
         timer.start()
         try:
-            remarks = _follow(job, earlier, case.meter, outcome)
+            remarks = _follow(job, earlier, case.meter, outcome, figures if cut_short else None)
+            if cut_short:
+                job.kill()
             job.wait()
         finally:
             timer.cancel()
@@ -87,13 +92,20 @@ def run(
 
     if outcome.seconds >= TIMEOUT_SECONDS:
         raise JobError(f"{' '.join(command)} took over {TIMEOUT_SECONDS} s")
-    if job.returncode != 0 or len(outcome.printed) != max(len(sizes), 1):
+    if (job.returncode != 0 and not cut_short) or len(outcome.printed) != figures:
         raise JobError(f"{' '.join(command)} failed, with status {job.returncode}\n{remarks}")
     return outcome
 
 
-def _follow(job: subprocess.Popen[str], earlier: set[int], meter: Meter, outcome: Outcome) -> str:
-    """Reads the job's output to its end, and returns the lines that are not the program's own."""
+def _follow(
+    job: subprocess.Popen[str],
+    earlier: set[int],
+    meter: Meter,
+    outcome: Outcome,
+    enough: int | None,
+) -> str:
+    """Reads the job's output to its end, or until it has `enough` figures. Returns the lines that
+    are not the program's own."""
     assert job.stdin and job.stdout
     remarks = ""
     members: set[int] = set()
@@ -115,4 +127,6 @@ def _follow(job: subprocess.Popen[str], earlier: set[int], meter: Meter, outcome
             outcome.printed.append(float(line))
         except ValueError:
             remarks += line
+        if len(outcome.printed) == enough:
+            break
     return remarks

@@ -21,6 +21,7 @@ static void Run(const Kernel* kernel, size_t bytes) {
   if (bytes % sizeof(double) != 0) Fail("BYTES must be a multiple of 8");
   const double figure = kernel->run(bytes);
   if (world_rank == 0) printf("%.6g\n", figure);
+  fflush(stdout);
 }
 
 int main(int argc, char** argv) {
