@@ -21,7 +21,8 @@ def make_parser() -> argparse.ArgumentParser:
         description=__doc__,
         epilog=f"cases: table, for all of {', '.join(case.name for case in CASES)}; "
         f"sweep-OPERATION-RANKS, for {', '.join(WHOLE + IN_BLOCKS)} on "
-        f"{', '.join(map(str, sweep.RANKS))} ranks; hosts-RANKS-OPERATION, for 1 or 2 ranks on each "
+        f"{', '.join(map(str, sweep.RANKS))} ranks; "
+        "hosts-RANKS-OPERATION, for 1 or 2 ranks on each "
         f"and {', '.join(two_nodes.MESSAGES + two_nodes.COLLECTIVES + two_nodes.ONE_SIDED)}; "
         f"{'; '.join(growth.NAMES)}; model; floors",
     )

@@ -1,8 +1,6 @@
 """Builds and runs the programs in system/user_project, as one of mpid's users would."""
 
-import os
 import shutil
-from pathlib import Path
 
 from harness import ROOT
 
