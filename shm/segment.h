@@ -25,7 +25,7 @@
 namespace mpid::shm {
 
 // Changes with the layout of anything that lives in the segment.
-inline constexpr uint32_t kLayoutVersion = 7;
+inline constexpr uint32_t kLayoutVersion = 8;
 
 inline constexpr size_t kPageSize = 4096;
 
@@ -65,6 +65,12 @@ class Segment {
   // How much of the engine's part there is, as far as this process knows.
   uint64_t size() const { return size_.load(std::memory_order_relaxed); }  // It only grows.
   uint64_t capacity() const { return engine_.capacity(); }
+  // Whether a range that may be anything lies in what there is of the engine's part.
+  bool Holds(uint64_t offset, uint64_t bytes) {
+    if (offset >= capacity() || bytes > capacity() - offset) return false;
+    if (offset + bytes > size()) GrowTo(0);
+    return offset + bytes <= size();
+  }
   bool Contains(const void* address) const {
     return reinterpret_cast<uintptr_t>(address) - reinterpret_cast<uintptr_t>(segment_base) <
            mapped_bytes_;
@@ -88,7 +94,7 @@ class Segment {
   bool IsTight() const;
   // Of freed blocks.
   static uint64_t kept_by_pool();
-  // Makes size() at least so much, within the capacity. For any thread.
+  // Makes size() current, and at least so much, within the capacity. For any thread.
   void GrowTo(uint64_t size);
 
  private:

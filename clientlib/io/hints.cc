@@ -14,7 +14,6 @@ namespace mpid::lib {
 namespace {
 
 constexpr int64_t kSmallestBuffer = 1024;
-constexpr int64_t kLargestBuffer = int64_t{1} << 30;
 constexpr std::array<std::string_view, 3> kBufferingNames = {"automatic", "enable", "disable"};
 
 std::optional<int64_t> Positive(const Info* info, std::string_view key, int base = 10) {
@@ -39,7 +38,7 @@ void ReadBuffering(const Info* info, std::string_view key, Buffering& buffering)
 
 void FileHints::Update(const Info* info) {
   buffer_size = std::clamp(Positive(info, "cb_buffer_size").value_or(buffer_size), kSmallestBuffer,
-                           kLargestBuffer);
+                           ops::io::kLargestWindow);
   nodes = Positive(info, "cb_nodes").value_or(nodes);
   striping_unit = Positive(info, "striping_unit").value_or(striping_unit);
   ReadBuffering(info, "romio_cb_read", reads);

@@ -65,7 +65,7 @@ inline bool IsDirect(const TargetData& target, Window& window) {
 // An accumulate must not overtake one that went through the engine.
 inline bool IsDirectlyAtomic(const TargetData& target, const ops::Buffer& at, Window& window) {
   return IsDirect(target, window) && window.traffic().quiet() && !at.layout &&
-         ops::IsAtomicAt(at.origin(), target.type.element());
+         ops::IsAtomicAt(at.origin(), target.type.element()) && window.TakesAtomics(target.rank);
 }
 
 inline void Copy(const ops::Buffer& from, const ops::Buffer& to, uint64_t bytes) {

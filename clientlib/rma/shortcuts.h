@@ -62,7 +62,8 @@ inline bool FetchAndOp(const void* origin, void* result, const Datatype& type, i
   if (!type.predefined() || !op.predefined() || !window.traffic().quiet() ||
       (name != ops::ReduceOp::kNoOp && origin == nullptr) ||
       (name < ops::ReduceOp::kReplace && !type.Takes(name)) ||
-      !ops::IsAtomicAt(run.data(), type.element()) || !BeginAccess(run, target, window)) {
+      !ops::IsAtomicAt(run.data(), type.element()) || run.empty() || !window.TakesAtomics(target) ||
+      !BeginAccess(run, target, window)) {
     return false;
   }
   ops::AccumulateOneAtomically({name, type.element()}, run.data(),

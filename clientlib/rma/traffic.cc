@@ -55,7 +55,7 @@ bool Traffic::PassLock(const AccessRequest& request) {
   const auto asked = asked_locks_.find(request.target());
   if (asked == asked_locks_.end()) return true;
   const RefPtr<AccessRequest> lock = asked->second.request;
-  asked->second.bytes_behind += request.access().target.bytes + shm::kCacheLine;
+  asked->second.bytes_behind += ops::AccessCost(request.access().target.bytes);
   if (asked->second.bytes_behind > tuning::kNetwork.eager || request.access().checking) {
     AwaitOrWithdraw(*lock);
   }

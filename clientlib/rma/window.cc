@@ -116,7 +116,17 @@ bool Window::AllocateShared(int64_t size, const Info* info) {
 
 void Window::Expose(bool has_memory, int64_t size, int64_t unit) {
   const ops::Buffer memory = Describe(base_, has_memory ? size : 0);
-  exposed_ = RankPool().New<ops::Window>(memory.space);
+  for (int rank = 0; rank < this->size(); ++rank) {
+    if (!IsRemote(rank)) ranks_on_node_.push_back(rank);
+  }
+  is_on_one_node_ = std::ssize(ranks_on_node_) == this->size();
+  const bool is_lendable =
+      flavor_ == WindowFlavor::kAllocate && memory.space == ops::Space::kSegment;
+  exposed_ = new (RankPool().Allocate(sizeof(ops::Window))) ops::Window{
+      .space = memory.space,
+      .takes_atomics = is_on_one_node_ && loads_and_stores_,
+      .lendable = {static_cast<int64_t>(memory.address), is_lendable ? memory.bytes : 0}};
+  Driver().endpoint().window_signet.Stamp(*exposed_);
   // The engine frees the list of regions, so it must come from the engine's pool.
   if (flavor_ != WindowFlavor::kDynamic) AskOwnPart(ops::Action::kAttach, memory);
   Driver().Expose(+1);
@@ -128,9 +138,7 @@ void Window::Expose(bool has_memory, int64_t size, int64_t unit) {
     Close();
     throw;
   }
-  for (int rank = 0; rank < this->size(); ++rank) {
-    if (IsRemote(rank)) continue;
-    ranks_on_node_.push_back(rank);
+  for (const int rank : ranks_on_node_) {
     Part& part = parts_[static_cast<size_t>(rank)];
     if (part.space == ops::Space::kSegment) part.in_reach = shm::Ref<std::byte>(part.address).get();
   }
@@ -177,6 +185,7 @@ void Window::AskOwnPart(ops::Action action, const ops::Buffer& memory) {
 void Window::Dismantle() {
   Close();
   Driver().Expose(-1);
+  ops::Signet::Erase(*exposed_);
   RankPool().Delete(exposed_);
   if (copied_at_fork_) StopCopyingAtFork(base_);
   FreeMem(allocated_);

@@ -76,6 +76,13 @@ class Window final : public ErrorSource {
     return target.in_reach + offset;
   }
 
+  // Whether this rank may update a part that is in its reach by atomic instructions.
+  bool TakesAtomics(int rank) const {
+    // Pairs with the store by the holder of that rank's baton.
+    return is_on_one_node_ ||
+           shm::Ref<ops::Window>(part(rank).window)->takes_atomics.load(std::memory_order_acquire);
+  }
+
   Epochs& epochs() { return epochs_; }
   Traffic& traffic() { return traffic_; }
   Attributes& attributes() { return attributes_; }
@@ -109,6 +116,7 @@ class Window final : public ErrorSource {
 
   WindowFlavor flavor_;
   bool loads_and_stores_;
+  bool is_on_one_node_ = false;
   int size_;
   RefPtr<Comm> comm_;
   std::vector<Part> parts_;

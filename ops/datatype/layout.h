@@ -37,6 +37,10 @@ struct Layout {
   uint64_t block_bytes = 0;
 };
 
+// Whether bytes that may be anything are a layout that has data and can be walked. They are
+// aligned.
+bool IsWellFormedLayout(std::span<const std::byte> block);
+
 // Copies positions [offset, offset + bytes) of the packed stream to `out`.
 void Pack(const Layout& layout, const std::byte* origin, uint64_t offset, uint64_t bytes,
           std::byte* out);

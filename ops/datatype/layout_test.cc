@@ -70,6 +70,7 @@ class RandomLayout : public testing::Test {
       std::vector<uint64_t> moved(compiled.get().byte_size() / sizeof(uint64_t));
       const Layout& layout = *compiled.CopyTo(moved.data());
       const auto size = static_cast<int64_t>(model.bytes.size());
+      ASSERT_TRUE(IsWellFormedLayout(std::as_bytes(std::span(moved))));
       ASSERT_EQ(layout.size(), model.bytes.size());
       ASSERT_EQ(layout.true_lower(), *std::min_element(model.bytes.begin(), model.bytes.end()));
       ASSERT_EQ(layout.true_upper(), *std::max_element(model.bytes.begin(), model.bytes.end()) + 1);

@@ -17,6 +17,7 @@
 #include "ops/endpoint/match_queues.h"
 #include "ops/endpoint/operation.h"
 #include "ops/endpoint/protocol_timer.h"
+#include "ops/endpoint/signet.h"
 #include "ops/endpoint/troubles.h"
 #include "ops/endpoint/under_way.h"
 #include "ops/endpoint/waiter_count.h"
@@ -62,6 +63,7 @@ struct Endpoint {
   alignas(shm::kCacheLine) std::atomic<uint16_t> call{0};  // What the rank is in, for mpictl.
   WaiterCount waiter_count;
   DebugState debug_state;
+  Signet window_signet;
 
   alignas(shm::kCacheLine) shm::Baton baton;
   // Threads of the rank that sleep in a wait. They look after the endpoint themselves.

@@ -26,6 +26,7 @@ struct Channel : shm::Lane {
   ProcessId to;
   shm::Ref<Link> back;  // Its link to `from`, once it has looked that up.
   uint64_t peers_read = 0;
+  bool is_inlet = false;  // A gateway writes it, with what has come from the network.
   // PeerRecords from a gateway. Relaxed: whoever needs it exact has heard from the gateway since.
   std::atomic<uint64_t> peers_written{0};
 };

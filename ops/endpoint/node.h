@@ -54,11 +54,11 @@ struct Node {
   shm::Ref<Endpoint> EndpointOf(ProcessId process) const {
     return process.world == options.world ? endpoints.get()[process.rank] : LookUpEndpoint(process);
   }
-  // For a name that may be anything.
-  bool IsLocal(ProcessId process) const {
-    return (process.world != options.world || process.rank < size + node_count) &&
-           EndpointOf(process);
+  // These two are for a name that may be anything. The others take only one that is possible.
+  bool IsPossible(ProcessId process) const {
+    return process.world != options.world || process.rank < size + node_count;
   }
+  bool IsLocal(ProcessId process) const { return IsPossible(process) && EndpointOf(process); }
   bool IsOfThisJob(ProcessId process) const { return NodeOf(process) < node_count; }
 
   // The file servers are named after the first world's ranks. Their threads come after the progress
@@ -97,7 +97,9 @@ struct Node {
   shm::Ref<CpuPlace> cpu_places;  // By CPU.
   uint32_t cpu_count = 0;
   std::atomic<uint64_t> function_names{0};  // A link to what Endpoint::call indexes.
-  uint64_t trace_hub = 0;                   // A link, if the job is traced or profiled.
+  // Ranks that are exchanging workers' keys. Meanwhile all that leaves the node is encrypted.
+  std::atomic<uint32_t> private_talks{0};
+  uint64_t trace_hub = 0;  // A link, if the job is traced or profiled.
   WorldTable worlds;
   shm::Ref<Mailbox> gateway_mailboxes;  // By lane. The first also takes records for other jobs.
 

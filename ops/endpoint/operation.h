@@ -181,6 +181,8 @@ struct Operation {
   std::atomic<uint64_t> claimed;  // Of a send's bytes, by either side of a CMA copy.
   uint64_t started_at;            // Nanoseconds, if the transfer is being timed.
   uint64_t delivering;            // Of those, the ones spent on fragments.
+  std::atomic<uint64_t> stamp;    // While it is UnderWay.
+  uint64_t awaited;  // What the peer has still to send: bytes after a CTS, or an access's answers.
 
   shm::Ref<Access> access;
 

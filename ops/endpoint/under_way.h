@@ -5,6 +5,7 @@
 #include "ops/endpoint/key_table.h"
 #include "ops/endpoint/link.h"
 #include "ops/endpoint/operation.h"
+#include "ops/endpoint/signet.h"
 #include "shm/chain.h"
 #include "shm/ref.h"
 
@@ -15,14 +16,21 @@ class UnderWay {
   // `is_urgent`: it has more to do with another node, which should not wait for the rank's return.
   void Add(Operation& operation, bool is_urgent) {
     chain_.Append(operation, ByOwnKey<Operation>());
+    signet_.Stamp(operation);
     ++operation.link->holds;
     operation.is_urgent = is_urgent;
     urgent_ += is_urgent ? 1 : 0;
   }
   void Remove(Operation& operation) {
     chain_.Remove(operation, ByOwnKey<Operation>());
+    Signet::Erase(operation);
     --operation.link->holds;
     urgent_ -= operation.is_urgent ? 1 : 0;
+  }
+  // For a name that may be anything. Null unless it is that of one of these, on this link.
+  Operation* Find(uint64_t name, const Link& link) const {
+    auto* operation = signet_.Find<Operation>(name);
+    return operation != nullptr && operation->link.get() == &link ? operation : nullptr;
   }
   uint64_t urgent() const { return urgent_; }
 
@@ -35,6 +43,7 @@ class UnderWay {
  private:
   shm::Chain<Operation> chain_;
   uint64_t urgent_ = 0;
+  Signet signet_;
 };
 
 }  // namespace mpid::ops

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "ops/engine/faults.h"
+#include "ops/engine/record_check.h"
 #include "ops/engine/run_schedule.h"
 #include "ops/p2p/backlog.h"
 #include "ops/p2p/closing.h"
@@ -45,6 +46,7 @@ void OnRoom(Actor& actor) {
 
 [[gnu::noinline]] void HandleControl(Actor& actor, Channel& channel, const shm::Record& record) {
   Link& link = *channel.back;
+  if (channel.is_inlet && !CheckRecordFromNetwork(actor, link, record)) return;
   switch (static_cast<RecordKind>(record.kind())) {
     case RecordKind::kPeer:
       link.is_being_read = false;

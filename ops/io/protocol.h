@@ -18,6 +18,8 @@
 
 namespace mpid::ops::io {
 
+inline constexpr int64_t kLargestWindow = int64_t{1} << 30;
+
 // The bytes of one rank's access that follow each other in its view and lie in one window.
 struct Span {
   uint64_t window = 0;  // Where that starts in the file.

@@ -8,6 +8,9 @@
 #include <stdexcept>
 #include <string>
 
+#include "ops/io/request_check.h"
+#include "ops/untrusted.h"
+
 namespace mpid::ops::io {
 namespace {
 
@@ -77,12 +80,20 @@ bool Server::TakeRequests() {
     arrival.receive->PrepareReceive(
         kRequestKey, Buffer::InSegment(arrival.petition.block.get(), probe_->message_bytes));
     arrival.receive->message = probe_->message;
+    const Link& link = *probe_->message->link;
+    if (!link.endpoint) arrival.remote_sender = link.peer;
     shop_.port.Post(*arrival.receive);
     AwaitRequest();
   }
   for (auto arrival = arrivals_.begin(); arrival != arrivals_.end();) {
     if (arrival->receive->IsDone()) {
-      if (arrival->receive->fault == Fault::kNone) Accept(std::move(arrival->petition));
+      if (arrival->receive->fault == Fault::kNone) {
+        const std::span message(arrival->petition.block.get(), arrival->receive->bytes);
+        if (arrival->remote_sender && !IsSoundRequest(message, *arrival->remote_sender)) {
+          RefuseFrom(*arrival->remote_sender, "a garbled request to a file server");
+        }
+        Accept(std::move(arrival->petition));
+      }
       arrival = arrivals_.erase(arrival);
       advanced = true;
     } else {

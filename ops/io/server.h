@@ -41,6 +41,7 @@ class Server {
   struct Arrival {
     Petition petition;
     Pooled<Operation> receive;
+    std::optional<ProcessId> remote_sender;
   };
   // An access that waits for its turn, or has begun.
   struct Queued {

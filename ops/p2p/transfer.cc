@@ -62,6 +62,7 @@ void SendCts(Actor& actor, Operation& receive) {
   record.receive = shm::RefTo(&receive).offset();
   record.offset = receive.moved + receive.with_rts;
   record.end = receive.bytes;
+  receive.awaited = record.end - record.offset;
   actor.Send(*receive.link, record);
 }
 
@@ -246,6 +247,7 @@ void OnData(Actor& actor, const DataRecord& record) {
   if (data.empty()) return Finish(actor, receive);
   Check(receive.phase == Phase::kPipelining && record.offset + data.size() <= receive.bytes,
         "a fragment to lie within its receive");
+  receive.awaited -= data.size();
   receive.protocol = Protocol::kPipeline;
   const bool timed = receive.started_at != 0 && receive.shares_core;
   const uint64_t start = timed ? shm::MonotonicNanoseconds() : 0;

@@ -110,12 +110,16 @@ constexpr uint64_t ElementAlignment(Element element) {
   return VisitElement(element, []<typename T>(std::type_identity<T>) { return alignof(T); });
 }
 
+constexpr uint64_t PackedElementBytes(Element element) {
+  return VisitElement(element, []<typename T>(std::type_identity<T>) {
+    if constexpr (requires { T::index; }) return sizeof(T::value) + sizeof(T::index);
+    return sizeof(T);
+  });
+}
+
 // Whether an element's extent includes padding that is no part of its packed form.
 constexpr bool HasHoles(Element element) {
-  return VisitElement(element, []<typename T>(std::type_identity<T>) {
-    if constexpr (requires { T::index; }) return sizeof(T::value) + sizeof(T::index) != sizeof(T);
-    return false;
-  });
+  return PackedElementBytes(element) != ElementExtent(element);
 }
 
 }  // namespace mpid::ops

@@ -44,10 +44,16 @@ enum class Action : uint8_t {
 };
 
 constexpr bool MovesData(Action action) { return action <= Action::kCheck; }
+constexpr bool Accumulates(Action action) {
+  return action >= Action::kAccumulate && action <= Action::kCompareSwap;
+}
 constexpr bool Fetches(Action action) {
   return action == Action::kGet || action == Action::kFetchAccumulate ||
          action == Action::kCompareSwap;
 }
+
+// What a fragment counts against its link's window, until it is answered.
+constexpr uint64_t AccessCost(uint64_t bytes) { return bytes + shm::kCacheLine; }
 
 // What a NIC needs to reach a window on another node.
 struct WindowKey {

@@ -1,5 +1,5 @@
-// Accumulates on memory that is in reach. Whether an element is updated by an atomic instruction
-// depends only on its type and address, so everybody who updates it agrees.
+// Accumulates on memory that is in reach. Where several may update an element at once, whether
+// that is by an atomic instruction depends only on its type and address, so all of them agree.
 #pragma once
 
 #include <array>

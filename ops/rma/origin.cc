@@ -9,9 +9,6 @@ namespace {
 
 constexpr size_t kMostPieces = 512;
 
-// Against the link's window, until it is answered.
-constexpr uint64_t CostOf(uint64_t bytes) { return bytes + shm::kCacheLine; }
-
 // The next part of an access's target.
 // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): `pieces` is set as far as `count`.
 struct Fragment {
@@ -78,7 +75,7 @@ bool SendFragment(Actor& actor, Link& link, Operation& operation, const Buffer* 
   record.window = access.window;
   record.operation = shm::RefTo(&operation).offset();
   record.offset = operation.moved;
-  link.accessed += CostOf(record.bytes);
+  link.accessed += AccessCost(record.bytes);
   if (is_direct) {
     std::memcpy(PayloadRoom(record) + piece_bytes + data_bytes, access.key.get(),
                 sizeof(WindowKey));
@@ -87,6 +84,7 @@ bool SendFragment(Actor& actor, Link& link, Operation& operation, const Buffer* 
     actor.Send<AccessRecord>(link, record, payload);
   }
   ++operation.in_flight;
+  ++operation.awaited;
   operation.moved += fragment.bytes;
   if (operation.moved == access.target.bytes && !access.checking) {
     link.accesses.PopFront();
@@ -130,6 +128,7 @@ void StartAccess(Actor& actor, Operation& operation) {
   operation.link = shm::RefTo(&link);
   operation.moved = 0;
   operation.in_flight = 0;
+  operation.awaited = 0;
   operation.awaits_rank_task = false;
   actor.endpoint().under_way.Add(
       operation,
@@ -142,7 +141,8 @@ void OnAnswer(Actor& actor, Link& link, const AnswerRecord& record) {
   Operation& operation = *shm::Ref<Operation>(record.operation);
   const Buffer& result = operation.access->result;
   const std::span<const std::byte> fetched = Payload(record);
-  link.accessed -= CostOf(record.bytes);
+  --operation.awaited;
+  link.accessed -= AccessCost(record.bytes);
   operation.fault = std::max(operation.fault, record.fault);
   if (fetched.empty() || actor.Store(operation, result, record.offset, fetched)) {
     RetireFragment(actor, link, operation);

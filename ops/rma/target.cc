@@ -48,7 +48,11 @@ bool Accumulate(const RankMemory& memory, Space space, const AccessRecord& recor
     uint64_t at = 0;
     for (const Piece& piece : record.pieces()) {
       const Buffer run{.address = static_cast<uint64_t>(piece.displacement), .space = space};
-      Update(record, run.origin(), at, piece.bytes, fetched, space == Space::kSegment);
+      // A short one may be a flag that the program polls. Relaxed: it changes under the baton.
+      const bool shared = space == Space::kSegment &&
+                          (piece.bytes <= shm::kCacheLine ||
+                           WindowOf(record).takes_atomics.load(std::memory_order_relaxed));
+      Update(record, run.origin(), at, piece.bytes, fetched, shared);
       at += piece.bytes;
     }
     return true;
@@ -107,17 +111,22 @@ void MoveData(Actor& actor, Link& link, const AccessRecord& record) {
   if (record.action == Action::kCheck) return Answer(actor, link, record);
   auto& answer = actor.Compose<AnswerRecord>(link, FetchedBytes(record));
   // Accesses that wait for the rank must not be overtaken.
-  if (actor.endpoint().accesses_left_to_rank == 0 &&
-      Apply(actor.memory(), record, PayloadRoom(answer))) {
-    return SendAnswer(actor, link, answer, record, Fault::kNone);
+  if (actor.endpoint().accesses_left_to_rank != 0 ||
+      !Apply(actor.memory(), record, PayloadRoom(answer))) {
+    return LeaveToRank(actor, link, record);
   }
-  LeaveToRank(actor, link, record);
+  if (link.endpoint && Accumulates(record.action) && !actor.site().node().options.daemon_progress) {
+    // Pairs with the load by a rank that is about to accumulate.
+    WindowOf(record).takes_atomics.store(true, std::memory_order_release);
+  }
+  SendAnswer(actor, link, answer, record, Fault::kNone);
 }
 
-// False if the peer had none.
-bool DropClaim(Actor& actor, Link& link, const WindowLock& lock) {
-  LockClaim* claim =
-      link.locks.Take([&lock](const LockClaim& other) { return other.lock.get() == &lock; });
+// That of `waiter`, or with none one that is held. False if the peer has no such claim.
+bool DropClaim(Actor& actor, Link& link, const WindowLock& lock,
+               shm::Ref<WindowLock::Waiter> waiter = {}) {
+  LockClaim* claim = link.locks.Take(
+      [&](const LockClaim& other) { return other.lock.get() == &lock && other.waiter == waiter; });
   if (claim != nullptr) actor.pool().Delete(claim);
   return claim != nullptr;
 }
@@ -130,7 +139,7 @@ void AnswerWaiter(Actor& actor, WindowLock& lock, WindowLock::Waiter& waiter, Fa
     lock.exclusive = waiter.exclusive;
     waiter.claim->waiter = {};
   } else {
-    DropClaim(actor, link, lock);
+    DropClaim(actor, link, lock, shm::RefTo(&waiter));
   }
   Answer(actor, link, {.action = Action::kLockShared, .operation = waiter.operation}, fault);
   while (!waiter.deferred.empty()) {
@@ -231,6 +240,7 @@ void OnAccess(Actor& actor, Link& link, const AccessRecord& record) {
       if (actor.endpoint().accesses_left_to_rank != 0) return LeaveToRank(actor, link, record);
       return Unlock(actor, link, record);
     case Action::kBorrowKey:  // From another job, whose gateway has not answered it.
+    case Action::kReturnKey:
       return answer(false);
     case Action::kAttach:
       return answer(window.regions.Add(actor.pool(), address, record.pieces().front().bytes));

@@ -2,10 +2,12 @@
 // baton touches it.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <span>
 
 #include "ops/buffer.h"
+#include "ops/datatype/layout.h"
 #include "ops/endpoint/link.h"
 #include "shm/list.h"
 #include "shm/pool.h"
@@ -74,9 +76,13 @@ struct LockClaim {
 };
 
 struct Window {
-  // In the segment, ranks of the node reach the memory themselves, so accumulates are atomic
-  // instructions wherever they can be. Otherwise the baton alone keeps them apart.
   Space space = Space::kRank;
+  // Ranks of the node may accumulate by themselves, so all accumulates are atomic instructions
+  // wherever they can be. Until then the baton keeps long ones apart, which is much quicker. It is
+  // set from the start, or by the first accumulate that comes from this node.
+  std::atomic<bool> takes_atomics{false};
+  std::atomic<uint64_t> stamp{0};  // Endpoint::window_signet's, for as long as it exists.
+  const Piece lendable{};          // The memory, if a NIC may serve accesses to it.
   Regions regions;
   WindowLock lock;
 };

@@ -108,6 +108,27 @@ void AtomicsAddUp(const TestWindow& window, int target) {
   CHECK_EQ(counters.bits, (1 << ranks) - 1);
 }
 
+// In a new window, those from other nodes are not atomic until the target's own node joins in.
+void LongAccumulatesAddUp() {
+  constexpr int kCount = 30'000;
+  constexpr int kTimes = 6;
+  const std::vector<int64_t> ones(kCount, 1);
+  for (int round = 0; round < 20; ++round) {
+    const TestWindow window(MPI_WIN_FLAVOR_ALLOCATE, kCount * sizeof(int64_t));
+    CHECK_OK(MPI_Win_lock_all(0, window.win));
+    const auto* sums = reinterpret_cast<const int64_t*>(window.base);
+    for (int time = 0; time < kTimes; ++time) {
+      CHECK_OK(MPI_Accumulate(ones.data(), kCount, MPI_INT64_T, 0, 0, kCount, MPI_INT64_T, MPI_SUM,
+                              window.win));
+      CHECK_OK(MPI_Win_flush(0, window.win));
+    }
+    CHECK_OK(MPI_Win_unlock_all(window.win));
+    CHECK_OK(MPI_Win_fence(0, window.win));
+    if (rank == 0) CHECK_EQ(std::count(sums, sums + kCount, kTimes * ranks), kCount);
+    CHECK_OK(MPI_Win_fence(MPI_MODE_NOSUCCEED, window.win));
+  }
+}
+
 void SmallOriginBuffersMayBeReusedAtOnce() {
   const TestWindow window(MPI_WIN_FLAVOR_CREATE, 20 * sizeof(int));
   std::array<int, 20> values{};
@@ -224,6 +245,7 @@ int main() {
     LocksExclude(window);
     ReadersDoNotStarveAWriter(window);
   }
+  LongAccumulatesAddUp();
   SmallOriginBuffersMayBeReusedAtOnce();
   LongAndShortAccumulatesMix();
   return MPI_Finalize();
