@@ -31,9 +31,11 @@ system_libraries(
         # For mpiexec and the worker, first in their deps: as 36 shared libraries, these would be
         # most of the time that a job takes to start.
         "launch_archives": "absl_status absl_statusor absl_strings absl_str_format absl_flat_hash_map protobuf",
+        "pam": "pam",
         "prometheus": "prometheus-cpp-pull",
         "protobuf": "protobuf",
         "spdlog": "spdlog",
+        "ssl": "libssl libcrypto",
         "systemd": "libsystemd",
         "toml": "tomlplusplus",
         "ucx": "ucx",

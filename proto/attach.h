@@ -12,7 +12,7 @@
 namespace mpid::proto {
 
 // Changes with anything in this file. Both sides send it first, in every version.
-inline constexpr uint32_t kAttachVersion = 2;
+inline constexpr uint32_t kAttachVersion = 3;
 
 // Set for each rank to "COOKIE@SOCKET". The cookie tells the worker which rank is calling.
 inline constexpr char kAttachVariable[] = "MPID_ATTACH";
@@ -49,6 +49,8 @@ struct RankPacket {
   std::array<char, 2048> text{};
 };
 
+inline constexpr int32_t kAnyTracer = -1;
+
 // Comes with the data plane's descriptors.
 struct AttachReply {
   uint32_t version = kAttachVersion;
@@ -59,6 +61,9 @@ struct AttachReply {
   int32_t size = 0;
   int32_t app_number = 0;
   int32_t universe_size = 0;
+  // The process that Yama is to let reach the rank's memory, with all that descend from it.
+  int32_t tracer = 0;
+  int32_t pid = 0;  // The rank's own, as the worker sees it.
   std::array<char, 128> processor_name{};
   std::array<shm::Backing::Key, 2> segment{};
 };

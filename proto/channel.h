@@ -11,7 +11,7 @@
 namespace mpid::proto {
 
 // Changes when the two ends of a worker's links could no longer understand each other.
-inline constexpr uint32_t kProtocolVersion = 2;
+inline constexpr uint32_t kProtocolVersion = 3;
 
 inline constexpr size_t kFrameHeaderBytes = 4;
 inline constexpr size_t kMaxMessageBytes = size_t{64} << 20;

@@ -87,6 +87,19 @@ std::string GatherCards(const Side& side, bool for_other_machine) {
   return all;
 }
 
+// Cards hold workers' keys, and travel as ordinary messages. While this exists, those leave the
+// node encrypted. If the exchange fails some may still be queued, and then that holds for good.
+class PrivateTalk {
+ public:
+  // Relaxed: the queue orders it before this rank's records, and their answers before the end.
+  PrivateTalk() { talks_.fetch_add(1, std::memory_order_relaxed); }
+  // Once every member has had the cards.
+  void End() { talks_.fetch_sub(1, std::memory_order_relaxed); }
+
+ private:
+  std::atomic<uint32_t>& talks_ = Driver().site().node().private_talks;
+};
+
 // Has each member's worker learn where the remote group is, and keep its worlds. A job's workers
 // know all of its own.
 void Introduce(const Side& side, const Group& remote) {
@@ -155,10 +168,15 @@ RefPtr<Comm> Connect(Comm& local, int leader, const std::optional<Bridge>& bridg
     Fail(ErrorClass::kComm, "the local and remote groups have members in common");
   }
   const bool one_world = remote->other_worlds().empty() && local.group().other_worlds().empty();
-  if (!one_world) Introduce(side, *remote);
+  std::optional<PrivateTalk> talk;
+  if (!one_world) {
+    talk.emplace();
+    Introduce(side, *remote);
+  }
   RefPtr<Comm> inter = ChildOf(local, context, &local.group(), std::move(remote));
   // This also keeps a rank from sending and ending before the others have taken hold of its world.
   AwaitMakers(*inter);
+  if (talk) talk->End();
   return inter;
 }
 

@@ -33,7 +33,6 @@ shm::Ref<const ops::WindowKey> Keys::For(int target, const ops::Access& access) 
   RefPtr<AccessRequest>& loan = loans_[target];
   if (!loan) {
     loan = MakeRef<AccessRequest>(window_, target, ops::Action::kBorrowKey);
-    loan->access().target = {.address = part.address, .bytes = static_cast<uint64_t>(part.size)};
     loan->access().result =
         ops::Buffer::InSegment(RankPool().New<ops::WindowKey>(), sizeof(ops::WindowKey));
     loan->Post(window_.comm().peer(target));

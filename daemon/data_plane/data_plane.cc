@@ -88,6 +88,23 @@ class NodeDataPlane final : public DataPlane {
     return of_lane;
   }
 
+  bool lacks_tcp() const override { return !gateways_.empty() && gateways_.front()->lacks_tcp(); }
+
+  absl::Status AddTcp() override {
+    try {
+      WithLinks([](Gateway& gateway) { gateway.AddTcp(); });
+      return absl::OkStatus();
+    } catch (const std::exception& failure) {
+      return absl::UnavailableError(failure.what());
+    }
+  }
+
+  void KeepLaneTo(uint32_t lane, const std::vector<uint32_t>& cpus) override {
+    cpu_set_t set{};
+    for (const uint32_t cpu : cpus) CPU_SET(cpu, &set);
+    threads_[lane]->KeepTo(set);
+  }
+
   void SetAddresses(Gateway::Addresses of_node) override {
     const auto shared = std::make_shared<const Gateway::Addresses>(std::move(of_node));
     for (const auto& gateway : gateways_) gateway->SetAddresses(shared);
@@ -232,6 +249,10 @@ class NodeDataPlane final : public DataPlane {
     threads_[thread]->KeepTo(of_lane);
   }
 
+  TransportOptions::Privacy Privacy() const {
+    return {options_.encrypts, &site_.node().private_talks};
+  }
+
   void OpenGateways() {
     const auto lanes_to_open = std::make_shared<std::atomic<uint32_t>>(options_.lanes);
     const auto on_lane_open = [this, lanes_to_open] {
@@ -239,18 +260,19 @@ class NodeDataPlane final : public DataPlane {
     };
     for (uint32_t lane = 0; lane < options_.lanes; ++lane) {
       TransportOptions links{.secret = options_.secret,
+                             .privacy = Privacy(),
                              .devices = options_.network_devices,
+                             .may_omit_tcp = options_.has_rdma_device,
                              .outage = options_.outage,
                              .on_link_lost =
                                  [this](uint64_t peer, const std::string& cause) {
                                    options_.on_link_lost(LaneId::Of(peer).node, cause);
                                  },
+                             .on_link_used =
+                                 [this, lane](uint64_t peer, const std::string& means) {
+                                   options_.on_link_used(lane, LaneId::Of(peer).node, means);
+                                 },
                              .on_failure = options_.on_failure};
-      if (options_.on_link_used) {
-        links.on_link_used = [this, lane](uint64_t peer, const std::string& means) {
-          options_.on_link_used(lane, LaneId::Of(peer).node, means);
-        };
-      }
       gateways_.push_back(std::make_unique<Gateway>(
           site_, lane, LoadTransport, std::move(links),
           LinkWatch::Events{options_.on_link_lost, options_.on_rank_lost, on_lane_open}));
@@ -281,6 +303,7 @@ class NodeDataPlane final : public DataPlane {
     gateways_.front()->OpenToOtherJobs({.job = options_.world,
                                         .node = options_.node,
                                         .devices = options_.devices_for_other_jobs,
+                                        .privacy = Privacy(),
                                         .outage = options_.outage,
                                         .on_failure = options_.on_failure,
                                         .on_job_gone = options_.on_other_job_gone});

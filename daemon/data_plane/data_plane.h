@@ -30,11 +30,13 @@ class Leases;
 class WorldStore;
 
 struct DataPlaneOptions {
-  uint32_t world = 0;                   // Not zero, and the same on all of the job's nodes.
-  std::vector<uint32_t> node_of_rank;   // For every rank of the job.
-  uint32_t node = 0;                    // This node.
-  std::string secret;                   // Opens links between the job's workers.
-  std::string network_devices;          // For UCX; empty lets UCX choose.
+  uint32_t world = 0;                  // Not zero, and the same on all of the job's nodes.
+  std::vector<uint32_t> node_of_rank;  // For every rank of the job.
+  uint32_t node = 0;                   // This node.
+  std::string secret;                  // Opens links between the job's workers.
+  bool encrypts = false;
+  std::string network_devices;  // For UCX; empty lets UCX choose.
+  bool has_rdma_device = false;
   bool daemon_progress = false;         // MPID_PROGRESS=daemon.
   int progress_threads = 1;             // MPID_PROGRESS_THREADS.
   uint32_t lanes = 1;                   // There are at least as many threads.
@@ -56,7 +58,7 @@ struct DataPlaneOptions {
   std::function<void(ops::ProcessId rank)> on_rank_lost;
   // On any thread, in a job on several nodes that survives: all the others have answered.
   std::function<void()> on_links_open;
-  // If given, on any thread: a lane has begun to send to a node, by these transports and devices.
+  // On any thread: a lane has begun to send to a node, by these transports and devices.
   std::function<void(uint32_t lane, uint32_t node, const std::string& means)> on_link_used;
 };
 
@@ -80,8 +82,13 @@ class DataPlane {
 
   // What the job's other workers need to reach each lane; none in a job on one node.
   virtual std::vector<std::string> addresses() const = 0;
+  // Whether they are for RDMA alone. AddTcp then gives the lanes new ones.
+  virtual bool lacks_tcp() const = 0;
+  virtual absl::Status AddTcp() = 0;
   // Takes every node's. Messages to other nodes wait until then.
   virtual void SetAddresses(std::vector<std::vector<std::string>> of_node) = 0;
+
+  virtual void KeepLaneTo(uint32_t lane, const std::vector<uint32_t>& cpus) = 0;
 
   // Serves `rank` as the process `pid`. Returns the descriptors, still owned here, that the rank
   // needs, in the order that it expects them.

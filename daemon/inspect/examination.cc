@@ -258,7 +258,7 @@ void Examination::TakeStacks() {
   }
   tracer_switch_ = KillSwitch::Arm(tracer);
   tracer_.Open<v1::RankFindings>(
-      std::move(sockets->first),
+      {std::move(sockets->first)},
       [this](const v1::RankFindings& traced) {
         for (v1::RankFindings& rank : *findings_.mutable_ranks()) {
           if (rank.pid() != traced.pid()) continue;

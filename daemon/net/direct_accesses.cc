@@ -4,8 +4,10 @@
 #include <cstring>
 #include <new>
 
-#include "ops/buffer.h"
+#include "daemon/net/lanes.h"
 #include "ops/endpoint/forget.h"
+#include "ops/rma/window.h"
+#include "ops/untrusted.h"
 
 namespace mpid::daemon {
 namespace {
@@ -29,24 +31,24 @@ Batch Framed(ops::ProcessId target, ops::ProcessId origin, const Answer& answer)
 }  // namespace
 
 std::optional<KeyRequest> KeyRequest::In(const Frame& frame) {
-  struct {
-    ops::AccessRecord record;
-    ops::Piece memory;
-  } whole{};
-  if (frame.body.size() != sizeof whole - sizeof(shm::Record)) return std::nullopt;
-  std::ranges::copy(frame.body, reinterpret_cast<std::byte*>(&whole) + sizeof(shm::Record));
-  const ops::AccessRecord& record = whole.record;
+  ops::AccessRecord record{};
+  std::ranges::copy(frame.body.first(sizeof record - sizeof(shm::Record)),
+                    reinterpret_cast<std::byte*>(&record) + sizeof(shm::Record));
   const bool borrows = record.action == ops::Action::kBorrowKey;
   if (!borrows && record.action != ops::Action::kReturnKey) return std::nullopt;
-  return {{frame.from, frame.to, borrows, record.window, record.operation, whole.memory}};
+  return {{frame.from, frame.to, borrows, record.window, record.operation}};
 }
 
 std::optional<ops::WindowKey> DirectAccesses::LendKey(uint64_t peer, const KeyRequest& request) {
   ops::WindowKey key{.segment = reinterpret_cast<uintptr_t>(shm::segment_base)};
   const std::pair window(request.target, request.window);
   if (!loans_.contains(window)) {
-    const shm::Ref<std::byte> start(static_cast<uint64_t>(request.memory.displacement));
-    auto exposure = transport_.Expose(peer, {start.get(), request.memory.bytes});
+    const auto* found =
+        node_.EndpointOf(request.target)->window_signet.Find<ops::Window>(request.window);
+    if (found == nullptr) ops::RefuseFrom(request.origin, "a request for the key to no window");
+    if (found->lendable.bytes == 0) return std::nullopt;
+    const shm::Ref<std::byte> start(static_cast<uint64_t>(found->lendable.displacement));
+    auto exposure = transport_.Expose(peer, {start.get(), found->lendable.bytes});
     if (!exposure || exposure->key().size() > key.packed.size()) return std::nullopt;
     loans_[window].exposure = std::move(exposure);
   }
@@ -95,10 +97,10 @@ void DirectAccesses::Put(uint64_t peer, ops::Cell& cell, std::function<void()> g
   const std::span data(const_cast<std::byte*>(record.data()), record.bytes);
   Start(peer, record,
         {.near = BlockIn(cell, data),
-         .on_end = [this, answer = Framed(cell.to, cell.from, AnswerTo(record)),
+         .on_end = [this, peer, answer = Framed(cell.to, cell.from, AnswerTo(record)),
                     give_back = std::move(give_back)](bool has_succeeded) {
            give_back();
-           if (has_succeeded) inbound_.Distribute(answer);
+           if (has_succeeded) inbound_.Distribute(LaneId::Of(peer).node, answer);
          }});
 }
 
@@ -112,7 +114,8 @@ bool DirectAccesses::TryGet(uint64_t peer, ops::ProcessId origin, ops::ProcessId
         {.is_get = true,
          .near = {room.bytes.last(record.bytes), room.arena},
          .on_end = [=, this](bool has_succeeded) {
-           has_succeeded ? inbound_.Deliver(target, origin, room.bytes) : inbound_.Drop(room.bytes);
+           has_succeeded ? inbound_.Deliver(LaneId::Of(peer).node, target, origin, room.bytes)
+                         : inbound_.Drop(room.bytes);
          }});
   return true;
 }

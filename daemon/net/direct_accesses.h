@@ -28,14 +28,13 @@ struct KeyRequest {
   bool borrows = false;
   uint64_t window = 0;
   uint64_t operation = 0;
-  ops::Piece memory{};
 };
 
 // `peer` is the link to the other side's node.
 class DirectAccesses {
  public:
-  DirectAccesses(BlockTransport& transport, Inbound& inbound)
-      : transport_(transport), inbound_(inbound) {}
+  DirectAccesses(const ops::Node& node, BlockTransport& transport, Inbound& inbound)
+      : node_(node), transport_(transport), inbound_(inbound) {}
 
   // The answer, as one frame.
   Batch Serve(uint64_t peer, const KeyRequest& request);
@@ -56,6 +55,7 @@ class DirectAccesses {
   std::optional<ops::WindowKey> LendKey(uint64_t peer, const KeyRequest& request);
   void Start(uint64_t peer, const ops::AccessRecord& record, BlockTransport::Copy copy);
 
+  const ops::Node& node_;
   BlockTransport& transport_;
   Inbound& inbound_;
   std::map<std::pair<ops::ProcessId, uint64_t>, Loan> loans_;  // By target and window.

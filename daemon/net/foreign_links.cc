@@ -44,6 +44,7 @@ ForeignLinks::ForeignLinks(Options options)
 TransportOptions ForeignLinks::OptionsOfTransport() {
   return {.self = IdOf(options_.job, options_.node),
           .secret = secret_,
+          .privacy = options_.privacy,
           .devices = options_.devices,
           .outage = options_.outage,
           .on_batch = std::bind_front(&ForeignLinks::OnBatch, this),

@@ -30,6 +30,7 @@ class ForeignLinks {
     uint32_t job = 0;
     uint32_t node = 0;
     std::string devices;
+    TransportOptions::Privacy privacy;
     std::chrono::seconds outage{};
     std::function<void(const std::string& cause)> on_failure;
     std::function<void(std::span<const std::byte> batch)> on_batch;

@@ -8,6 +8,7 @@
 #include <span>
 
 #include "daemon/net/transport.h"
+#include "ops/endpoint/node.h"
 #include "ops/endpoint/records.h"
 #include "ops/names.h"
 
@@ -33,7 +34,15 @@ void CheckRecord(const shm::Record& record, uint64_t bytes);
 void AppendFrame(const Frame& frame, Batch& batch);
 
 // Takes one off the front. Throws std::runtime_error unless it is a whole record of a known kind.
-// What the record says is believed: its sender has shown the job's secret.
+// What the record says is checked by its addressee (ops/engine/record_check.h).
 Frame TakeFrame(std::span<const std::byte>& batch);
+
+// Whether a name that may be anything can be that of a process at `node`. That of a world which is
+// not known yet, or no longer, can be anywhere.
+inline bool MayBeAt(const ops::Node& own, ops::ProcessId process, uint32_t node) {
+  if (!own.IsPossible(process)) return false;
+  const uint32_t found = own.NodeOf(process);
+  return found == node || found == ops::Node::kNowhere;
+}
 
 }  // namespace mpid::daemon

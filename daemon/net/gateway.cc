@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <stdexcept>
 #include <tuple>
 #include <utility>
 
@@ -12,33 +13,44 @@
 
 namespace mpid::daemon {
 
-Gateway::Gateway(const ops::Site& site, uint32_t lane, const OpenTransport& open,
-                 TransportOptions options, LinkWatch::Events events)
+Gateway::Gateway(const ops::Site& site, uint32_t lane, OpenTransport open, TransportOptions options,
+                 LinkWatch::Events events)
     : site_(site),
       lane_(lane),
       mailbox_(site.node().gateways()[lane]),
-      secret_(options.secret),
-      watch_(site.node().options.node, site.node().node_count, std::move(events)),
+      open_(std::move(open)),
+      options_(std::move(options)),
+      watch_(site.node(), std::move(events)),
       inbound_(site),
       has_addresses_(site.node().node_count == 1),
       crossings_(site.node().node_count) {
   if (site.node().node_count == 1) return;
-  options.self = LaneId{site.node().options.node, lane}.peer();
-  options.expected_peers = site.node().node_count - 1;
-  options.on_batch = std::bind_front(&Gateway::OnBatch, this);
-  options.blocks = {
+  options_.self = LaneId{site.node().options.node, lane}.peer();
+  options_.expected_peers = site.node().node_count - 1;
+  options_.on_batch = std::bind_front(&Gateway::OnBatch, this);
+  options_.blocks = {
       .find_room = std::bind_front(&Inbound::FindRoom, &inbound_),
       .on_arrival = std::bind_front(&Gateway::OnBlock, this),
       .on_return = [this](std::byte* record) { GiveBack(ops::Cell::Holding(record)); }};
-  transport_ = open(std::move(options));
-  direct_ = std::make_unique<DirectAccesses>(*transport_, inbound_);
+  Open();
+}
+
+void Gateway::Open() {
+  transport_ = open_(options_);
+  direct_ = std::make_unique<DirectAccesses>(site_.node(), *transport_, inbound_);
   address_ = transport_->address();
+}
+
+void Gateway::AddTcp() {
+  options_.may_omit_tcp = false;
+  Open();
+  Summon();  // It has another descriptor to sleep on.
 }
 
 void Gateway::OpenToOtherJobs(ForeignLinks::Options options) {
   options.on_batch = [this](std::span<const std::byte> batch) {
     bytes_received_.Add(batch.size());
-    inbound_.Distribute(batch);
+    inbound_.Distribute(Inbound::kOtherJob, batch);
   };
   foreign_ = std::make_unique<ForeignLinks>(std::move(options));
 }
@@ -62,11 +74,23 @@ uint64_t Gateway::PeerAt(uint32_t node) const {
   return LaneId{node, LaneReachedBy(lane_, (*addresses_)[node].size())}.peer();
 }
 
+bool Gateway::IsPeer(uint64_t peer) const {
+  const LaneId id = LaneId::Of(peer);
+  return id.peer() == peer && IsOfThisJob(id.node) && id.lane < (*addresses_)[id.node].size() &&
+         (peer == PeerAt(id.node) || LaneReachedBy(id.lane, site_.node().options.lanes) == lane_);
+}
+
+LaneId Gateway::SenderOf(uint64_t peer) const {
+  if (!IsPeer(peer))
+    throw std::runtime_error(
+        "malformed data has come from the network, in the name of no lane of the job");
+  return LaneId::Of(peer);
+}
+
 void Gateway::ForEachPeerAt(uint32_t node, const std::function<void(uint64_t)>& visit) const {
   for (uint32_t lane = 0; lane < (*addresses_)[node].size(); ++lane) {
     const uint64_t peer = LaneId{node, lane}.peer();
-    if (peer == PeerAt(node) || LaneReachedBy(lane, site_.node().options.lanes) == lane_)
-      visit(peer);
+    if (IsPeer(peer)) visit(peer);
   }
 }
 
@@ -81,7 +105,7 @@ bool Gateway::TakeAddresses() {
   for (uint32_t node = 0; node < own.node_count; ++node) {
     if (watch_.IsSevered(node)) continue;
     ForEachPeerAt(node, [&](uint64_t peer) {
-      transport_->AddPeer(peer, (*addresses_)[node][LaneId::Of(peer).lane], secret_);
+      transport_->AddPeer(peer, (*addresses_)[node][LaneId::Of(peer).lane], options_.secret);
       if (at_once) transport_->OpenEarly(peer);
     });
   }
@@ -285,11 +309,11 @@ bool Gateway::HasRoom(uint32_t node) const {
 }
 
 void Gateway::OnBatch(uint64_t peer, std::span<const std::byte> batch) {
-  const LaneId from = LaneId::Of(peer);
+  const LaneId from = SenderOf(peer);
   if (!watch_.NoteArrival(from, batch)) return;
   crossings_[from.node].received.Add(batch.size());
   bytes_received_.Add(batch.size());
-  inbound_.Distribute(batch, [this](const Frame& frame) {
+  inbound_.Distribute(from.node, batch, [this](const Frame& frame) {
     const std::optional<KeyRequest> request = KeyRequest::In(frame);
     if (request) key_requests_.push_back(*request);
     return request.has_value();
@@ -297,11 +321,11 @@ void Gateway::OnBatch(uint64_t peer, std::span<const std::byte> batch) {
 }
 
 void Gateway::OnBlock(uint64_t peer, const Label* label, std::span<std::byte> room) {
-  const LaneId from = LaneId::Of(peer);
+  const LaneId from = SenderOf(peer);
   if (label == nullptr || !watch_.NoteArrival(from, {})) return inbound_.Drop(room);
   crossings_[from.node].received.Add(BytesInFrame(room.size()));
   bytes_received_.Add(BytesInFrame(room.size()));
-  inbound_.Deliver(std::bit_cast<ops::ProcessId>((*label)[0]),
+  inbound_.Deliver(from.node, std::bit_cast<ops::ProcessId>((*label)[0]),
                    std::bit_cast<ops::ProcessId>((*label)[1]), room);
 }
 

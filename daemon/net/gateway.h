@@ -39,11 +39,15 @@ class Gateway final : Outbound::Wires {
 
   // `options` are for the links to the job's other nodes, if it has any. What it calls peers are
   // LaneIds. `self` and the callbacks for what arrives are set here.
-  Gateway(const ops::Site& site, uint32_t lane, const OpenTransport& open, TransportOptions options,
+  Gateway(const ops::Site& site, uint32_t lane, OpenTransport open, TransportOptions options,
           LinkWatch::Events events);
 
-  // These are for any thread.
+  // For the thread that made it. Until it has addresses, AddTcp may open its links anew.
   const std::string& address() const { return address_; }
+  bool lacks_tcp() const { return transport_ && transport_->lacks_tcp(); }
+  void AddTcp();
+
+  // These are for any thread.
   void SetAddresses(std::shared_ptr<const Addresses> addresses);
   uint64_t bytes_sent() const { return bytes_sent_.value(); }
   uint64_t bytes_received() const { return bytes_received_.value(); }
@@ -99,8 +103,12 @@ class Gateway final : Outbound::Wires {
   bool IsOfThisJob(uint32_t node) const {
     return node < crossings_.size() && node != site_.node().options.node;
   }
+  void Open();
   uint64_t PeerAt(uint32_t node) const;
-  // Calls `visit` with each of the node's lanes that this one sends to or hears from.
+  // Whether this lane sends to that one, or hears from it.
+  bool IsPeer(uint64_t peer) const;
+  // Throws std::runtime_error unless it is such a one.
+  LaneId SenderOf(uint64_t peer) const;
   void ForEachPeerAt(uint32_t node, const std::function<void(uint64_t peer)>& visit) const;
   bool TakeAddresses();
   bool Forward();
@@ -116,7 +124,8 @@ class Gateway final : Outbound::Wires {
   const ops::Site& site_;
   const uint32_t lane_;
   ops::Mailbox& mailbox_;
-  const std::string secret_;
+  const OpenTransport open_;
+  TransportOptions options_;
   LinkWatch watch_;
   Inbound inbound_;
   Outbound outbound_{*this};

@@ -11,45 +11,11 @@
 
 #include "daemon/net/frame.h"
 #include "daemon/net/lanes.h"
+#include "daemon/net/recording_transport.h"
 #include "ops/engine/test_node.h"
 
 namespace mpid::daemon {
 namespace {
-
-using Sent = std::vector<std::pair<uint32_t, Batch>>;  // With the node.
-using Lent = std::vector<std::pair<Label, Block>>;
-
-class RecordingTransport final : public BlockTransport {
- public:
-  RecordingTransport(Sent& sent, Lent& lent) : sent_(sent), lent_(lent) {}
-
-  std::string address() const override { return "here"; }
-  void AddPeer(uint64_t /*peer*/, const std::string& /*address*/,
-               const std::string& /*secret*/) override {}
-  void DropPeer(uint64_t /*peer*/) override {}
-  void Send(uint64_t peer, Batch& batch) override {
-    sent_.emplace_back(LaneId::Of(peer).node, std::exchange(batch, {}));
-  }
-  void Lend(uint64_t peer, Batch& before, const Label& label, Block block) override {
-    if (!before.empty()) Send(peer, before);
-    lent_.emplace_back(label, block);
-  }
-  bool HasRoom(uint64_t /*peer*/) const override { return true; }
-  std::unique_ptr<Exposure> Expose(uint64_t /*peer*/, std::span<std::byte> /*memory*/) override {
-    return nullptr;
-  }
-  void StartCopy(uint64_t /*peer*/, Copy copy) override { copy.on_end(false); }
-  void Unregister(const std::byte* /*arena*/) override {}
-  Counts counts() const override { return {}; }
-  bool Progress() override { return false; }
-  void Drain(Deadline /*deadline*/) override {}
-  bool Arm() override { return true; }
-  int fd() const override { return -1; }
-
- private:
-  Sent& sent_;
-  Lent& lent_;
-};
 
 const uint64_t kSecondNode = LaneId{1, 0}.peer();
 
@@ -217,6 +183,18 @@ TEST_F(GatewayTest, ATruncatedFrameIsRefused) {
   batch.pop_back();
 
   EXPECT_THROW(link_.on_batch(kSecondNode, batch), std::runtime_error);
+}
+
+TEST_F(GatewayTest, ARecordIsRefusedUnlessItsSenderIsAtTheNodeThatItCameFrom) {
+  Connect();
+  Send(0, 2, 1);
+  gateway_.Progress();
+  const Batch from_rank_2 = TurnedRound(node_.process(1));
+
+  for (const LaneId lane : {LaneId{2, 0}, LaneId{0, 0}, LaneId{1, 1}, LaneId{3, 0}}) {
+    EXPECT_THROW(link_.on_batch(lane.peer(), from_rank_2), std::runtime_error);
+  }
+  EXPECT_THROW(link_.on_batch(kSecondNode, sent_.at(0).second), std::runtime_error);
 }
 
 TEST_F(GatewayTest, NothingGoesToASeveredNode) {

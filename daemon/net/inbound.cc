@@ -9,6 +9,7 @@
 #include "daemon/net/frame.h"
 #include "ops/endpoint/endpoint.h"
 #include "ops/endpoint/forget.h"
+#include "ops/untrusted.h"
 #include "shm/wait/patience.h"
 #include "tuning/tuning.h"
 
@@ -30,6 +31,13 @@ uint64_t CellBytesOfLane(const ops::Node& node) {
 }  // namespace
 
 Inbound::Inbound(const ops::Site& site) : site_(site), cells_(*pool_.New<ops::CellPool>()) {}
+
+void Inbound::CheckSender(uint32_t node, ops::ProcessId from) const {
+  const ops::Node& own = site_.node();
+  const bool is_sound =
+      node == kOtherJob ? own.IsPossible(from) && !own.IsOfThisJob(from) : MayBeAt(own, from, node);
+  if (!is_sound) ops::RefuseFrom(from, "a record from a node where that rank is not");
+}
 
 // Whether it was on its way when its world or its addressee ended. A sender that is not known may
 // also be about to be introduced, but then has no credit to give.
@@ -53,7 +61,10 @@ void Inbound::Write(ops::Channel& channel, const Record& contents) {
 
 ops::Channel& Inbound::ChannelFor(ops::ProcessId from, ops::ProcessId to) {
   Inlet& inlet = inlets_[{from.world, std::bit_cast<uint64_t>(to)}];
-  if (inlet.channel == nullptr) inlet = {pool_.New<ops::Channel>(from, to), from};
+  if (inlet.channel == nullptr) {
+    inlet = {pool_.New<ops::Channel>(from, to), from};
+    inlet.channel->is_inlet = true;
+  }
   if (std::exchange(inlet.sender, from) != from) {
     std::atomic<uint64_t>& written = inlet.channel->peers_written;
     written.store(written.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
@@ -75,7 +86,7 @@ void Inbound::Announce(ops::Channel& channel, uint32_t kinds) const {
   }
 }
 
-void Inbound::Distribute(std::span<const std::byte> batch,
+void Inbound::Distribute(uint32_t node, std::span<const std::byte> batch,
                          const std::function<bool(const Frame&)>& keeps) {
   // Frames come in runs for one pair, and each run is announced once.
   ops::Channel* channel = nullptr;
@@ -84,6 +95,7 @@ void Inbound::Distribute(std::span<const std::byte> batch,
   while (!batch.empty()) {
     const auto [from, to, kind, body] = TakeFrame(batch);
     if (channel == nullptr || pair != std::pair(from, to) || kind == ops::RecordKind::kCredit) {
+      CheckSender(node, from);
       if (IsStray(from, to, kind)) continue;
       if (channel != nullptr) Announce(*channel, std::exchange(kinds, 0));
       channel = &ChannelFor(from, to);
@@ -101,7 +113,7 @@ void Inbound::Distribute(std::span<const std::byte> batch,
 
 Block Inbound::FindRoom(size_t bytes, bool must) {
   if (bytes < sizeof(shm::Record) || bytes > shm::Record::kMaxSize) {
-    throw std::runtime_error("another worker has sent a record of no possible size");
+    throw std::runtime_error("another worker has sent a malformed record, of no possible size");
   }
   if (!cells_.is_open()) cells_.Open(pool_, CellBytesOfLane(site_.node()));
   ops::Cell* cell = cells_.TryTake(spill_pool_, bytes);
@@ -127,10 +139,12 @@ Block Inbound::FindRoom(size_t bytes, bool must) {
   return {{cells_.Spill(spill_pool_, bytes).room(), bytes}};
 }
 
-void Inbound::Deliver(ops::ProcessId from, ops::ProcessId to, std::span<std::byte> room) {
+void Inbound::Deliver(uint32_t node, ops::ProcessId from, ops::ProcessId to,
+                      std::span<std::byte> room) {
   ops::Cell& cell = ops::Cell::Holding(room.data());
   CheckRecord(cell.record(), room.size());
   const auto kind = static_cast<ops::RecordKind>(cell.record().kind());
+  CheckSender(node, from);
   if (IsStray(from, to, kind)) return Drop(room);
   cell.from = from;
   cell.to = to;

@@ -23,13 +23,16 @@ class Inbound {
  public:
   explicit Inbound(const ops::Site& site);
 
+  // As the `node` that records have come from.
+  static constexpr uint32_t kOtherJob = ops::Node::kNowhere;
+
   // `keeps` sees each one-sided access first, and is true for one that is not to be delivered.
-  void Distribute(std::span<const std::byte> batch,
+  void Distribute(uint32_t node, std::span<const std::byte> batch,
                   const std::function<bool(const Frame&)>& keeps = nullptr);
 
   // As BlockEvents::find_room. The room is then delivered or dropped.
   Block FindRoom(size_t bytes, bool must);
-  void Deliver(ops::ProcessId from, ops::ProcessId to, std::span<std::byte> room);
+  void Deliver(uint32_t node, ops::ProcessId from, ops::ProcessId to, std::span<std::byte> room);
   void Drop(std::span<std::byte> room);
   // Takes back the cells that have been read.
   void Tidy();
@@ -54,6 +57,7 @@ class Inbound {
     ops::ProcessId sender;  // Of the last record.
   };
 
+  void CheckSender(uint32_t node, ops::ProcessId from) const;
   bool IsStray(ops::ProcessId from, ops::ProcessId to, ops::RecordKind kind) const;
   // Ready for a record from `from`.
   ops::Channel& ChannelFor(ops::ProcessId from, ops::ProcessId to);

@@ -1,13 +1,17 @@
 #include "daemon/net/link_watch.h"
 
 #include <cstring>
+#include <stdexcept>
 #include <utility>
+
+#include "daemon/net/frame.h"
+#include "ops/untrusted.h"
 
 namespace mpid::daemon {
 
-LinkWatch::LinkWatch(uint32_t own_node, uint32_t node_count, Events events)
-    : events_(std::move(events)), links_(node_count) {
-  links_[own_node].severed = true;
+LinkWatch::LinkWatch(const ops::Node& node, Events events)
+    : node_(node), events_(std::move(events)), links_(node.node_count) {
+  links_[node.options.node].severed = true;
 }
 
 bool LinkWatch::NoteArrival(LaneId from, std::span<const std::byte> batch) {
@@ -26,8 +30,12 @@ bool LinkWatch::NoteArrival(LaneId from, std::span<const std::byte> batch) {
       TakeOffRoll(link);
       break;
     case Signal::Kind::kRankLost:
+      if (!MayBeAt(node_, signal.rank, from.node))
+        ops::RefuseFrom(signal.rank, "word of a loss on another node");
       events_.on_rank_lost(signal.rank);
       break;
+    default:
+      throw std::runtime_error("another worker has sent a malformed signal");
   }
   return false;
 }

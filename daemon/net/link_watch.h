@@ -17,7 +17,7 @@
 
 #include "daemon/net/lanes.h"
 #include "daemon/net/transport.h"
-#include "ops/names.h"
+#include "ops/endpoint/node.h"
 
 namespace mpid::daemon {
 
@@ -30,7 +30,7 @@ class LinkWatch {
     std::function<void()> on_all_answered;
   };
 
-  LinkWatch(uint32_t own_node, uint32_t node_count, Events events);
+  LinkWatch(const ops::Node& node, Events events);
 
   // False if the batch is to be dropped.
   bool NoteSending(uint32_t node) {
@@ -38,7 +38,8 @@ class LinkWatch {
     return !links_[node].severed;
   }
   bool IsSevered(uint32_t node) const { return links_[node].severed; }
-  // False if it holds no records to deliver. A block counts as an empty batch.
+  // False if it holds no records to deliver. A block counts as an empty batch. Throws
+  // std::runtime_error for a signal that is malformed.
   bool NoteArrival(LaneId from, std::span<const std::byte> batch);
 
   // Nothing more passes to or from the node.
@@ -73,6 +74,7 @@ class LinkWatch {
   void Ask(uint32_t node);
   void TakeOffRoll(Link& link);
 
+  const ops::Node& node_;
   Events events_;
   std::vector<Link> links_;
   uint32_t left_on_roll_ = 0;

@@ -1,14 +1,14 @@
 #include "daemon/net/load_transport.h"
 
-#include <dlfcn.h>
 #include <sys/resource.h>
 
 #include <algorithm>
 #include <cstdint>
 #include <cstdlib>
-#include <stdexcept>
 #include <string>
 #include <utility>
+
+#include "os/plug_in.h"
 
 namespace mpid::daemon {
 
@@ -46,14 +46,9 @@ std::unique_ptr<BlockTransport> LoadTransport(TransportOptions options) {
        }) {
     setenv(name, value.c_str(), 0);
   }
-  // Never closed: UCX leaves a thread behind.
-  void* plug_in = dlopen("$ORIGIN/../lib/libmpid-ucx.so", RTLD_NOW | RTLD_LOCAL);
-  void* entry = plug_in != nullptr ? dlsym(plug_in, "MpidOpenTransport") : nullptr;
-  if (entry == nullptr) {
-    throw std::runtime_error(std::string("a job on several nodes needs UCX: ") + dlerror());
-  }
-  return std::unique_ptr<BlockTransport>(
-      reinterpret_cast<decltype(&MpidOpenTransport)>(entry)(&options));
+  auto* open = os::FunctionInPlugIn<decltype(MpidOpenTransport)>("libmpid-ucx.so",
+                                                                 "MpidOpenTransport", "UCX");
+  return std::unique_ptr<BlockTransport>(open(&options));
 }
 
 }  // namespace mpid::daemon

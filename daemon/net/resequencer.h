@@ -12,6 +12,7 @@ class Resequencer {
  public:
   // An item that is due needs no copy: its owner delivers it, and then calls Advance.
   bool IsDue(uint64_t number) const { return number == next_; }
+  bool HasHad(uint64_t number) const { return number < next_ || early_.contains(number); }
   void Keep(uint64_t number, Item item) { early_.emplace(number, std::move(item)); }
 
   // Delivers those that were waiting for the one that was due.

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -34,9 +35,17 @@ struct BlockEvents {
 };
 
 struct TransportOptions {
+  struct Privacy {
+    bool encrypts = false;  // All that it sends, and it has its peers do the same.
+    // If given, it also encrypts what it sends while this is not 0.
+    const std::atomic<uint32_t>* private_talks = nullptr;
+  };
+
   uint64_t self = 0;   // What the peers call this worker.
-  std::string secret;  // Whoever shows it may send here, and need not have been added.
+  std::string secret;  // Whoever proves that it has this may send here, even before it is added.
+  Privacy privacy;
   std::string devices;
+  bool may_omit_tcp = false;  // It then does so if it has RDMA, and the user has not chosen.
   size_t expected_peers = 1;
   std::chrono::seconds outage{};  // That a link must survive.
   // These two are called from Progress, and the second from Send too.
@@ -109,6 +118,7 @@ class BlockTransport : public Transport {
   virtual std::unique_ptr<Exposure> Expose(uint64_t peer, std::span<std::byte> memory) = 0;
   // To or from a peer's Exposure. It keeps no order with anything else.
   virtual void StartCopy(uint64_t peer, Copy copy) = 0;
+  virtual bool lacks_tcp() const = 0;
   // Before an arena's memory goes. No block of it may be lent.
   virtual void Unregister(const std::byte* arena) = 0;
   // For any thread.

@@ -68,7 +68,7 @@ void DaemonLink::Connect() {
   absl::StatusOr<shm::UniqueFd> socket = Reach();
   if (!socket.ok()) return Retry(socket.status());
   link_.Open<v1::DaemonMessage>(
-      *std::move(socket), std::bind_front(&DaemonLink::OnMessage, this), [this] {
+      {*std::move(socket)}, std::bind_front(&DaemonLink::OnMessage, this), [this] {
         Retry(refusal_.empty() ? absl::UnavailableError("mpid has gone away")
                                : absl::PermissionDeniedError(std::exchange(refusal_, "")));
       });

@@ -15,6 +15,7 @@
 #include "daemon/worker/running_ranks.h"
 #include "daemon/worker/supervisor.h"
 #include "os/tcp_patience.h"
+#include "os/unix_socket.h"
 #include "proto/attach.h"
 #include "proto/channel.h"
 #include "proto/job_spec.h"
@@ -42,8 +43,8 @@ int Complain(const absl::Status& status) {
 int ServeRunningRank(shm::UniqueFd rank, shm::UniqueFd pmi_socket) {
   std::optional<FoundJob> found;
   try {
-    // The rank's own wait calls must never see the worker, so it becomes a grandchild.
-    const pid_t forked = fork();
+    // The rank's own wait calls must never see the worker, so a child becomes a grandchild.
+    const pid_t forked = getppid() == os::PeerOf(rank.get()).pid ? fork() : 0;
     if (forked > 0) return 0;
     if (forked < 0)
       throw std::system_error(errno, std::generic_category(), "cannot start a worker");
@@ -62,7 +63,7 @@ int ServeRunningRank(shm::UniqueFd rank, shm::UniqueFd pmi_socket) {
 int ServeRemoteAssignment(shm::UniqueFd input) {
   absl::StatusOr<v1::Assignment> job = ReadRemoteAssignment(input.get());
   if (!job.ok()) return Complain(job.status());
-  absl::StatusOr<shm::UniqueFd> parent = ConnectToParent(*job);
+  absl::StatusOr<Connection> parent = ConnectToParent(*job);
   if (!parent.ok()) return Complain(parent.status());
   Supervise(*std::move(job), {.parent = *std::move(parent)});
 }
@@ -76,9 +77,9 @@ int ServeAssignment(shm::UniqueFd socket) {
     return 1;
   }
   if (const absl::Status valid = proto::Validate(job); !valid.ok()) return Complain(valid);
-  if (job.node() == 0) Supervise(std::move(job), {.parent = starter.TakeSocket()});
+  if (job.node() == 0) Supervise(std::move(job), {.parent = {starter.TakeSocket()}});
 
-  absl::StatusOr<shm::UniqueFd> parent = ConnectToParent(job);
+  absl::StatusOr<Connection> parent = ConnectToParent(job);
   v1::StartResult result;
   result.set_error(std::string(parent.status().message()));
   starter.Send(result);

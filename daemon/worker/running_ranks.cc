@@ -88,10 +88,7 @@ TreeListener PlaceInTree(Pmi& pmi, v1::Assignment& job) {
     spec.mutable_nodes(node)->set_name(pmi.Get(Key("host", node)));
   }
   TreeListener listener = ValueOrThrow(ListenForChildren(job));
-  if (listener.socket) {
-    pmi.Put(Key("address", job.node()), listener.address);
-    pmi.Put(Key("proof", job.node()), listener.proof);
-  }
+  if (listener.socket) pmi.Put(Key("address", job.node()), listener.address);
   return listener;
 }
 
@@ -150,7 +147,6 @@ std::optional<FoundJob> JoinByPmi(shm::UniqueFd& rank, shm::UniqueFd pmi_socket)
   pmi.Barrier();
   if (job.node() != 0) {
     job.set_parent_address(pmi.Get(Key("address", NodeAbove(spec, job.node()))));
-    job.set_parent_proof(pmi.Get(Key("proof", NodeAbove(spec, job.node()))));
   }
   pmi.Finalize();
 

@@ -4,35 +4,19 @@
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 
-#include <sys/resource.h>
 #include <algorithm>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
-#include <filesystem>
 
 #include "absl/strings/str_format.h"
-#include "daemon/net/lanes.h"
+#include "daemon/worker/binding/near_nic.h"
+#include "daemon/worker/data_plane_options.h"
 #include "daemon/worker/tree/reports.h"
 #include "proto/job_spec.h"
 
 namespace mpid::daemon {
 namespace {
-
-std::optional<ops::Protocol> ForcedProtocol(const v1::Settings& settings) {
-  switch (settings.protocol()) {
-    case v1::PROTOCOL_PIPELINE:
-      return ops::Protocol::kPipeline;
-    case v1::PROTOCOL_CMA:
-      return ops::Protocol::kCma;
-    case v1::PROTOCOL_SHARED_CMA:
-      return ops::Protocol::kSharedCma;
-    case v1::PROTOCOL_EAGER:
-      return ops::Protocol::kEager;
-    default:
-      return std::nullopt;
-  }
-}
 
 // How long the workers below may take to stop, before the job ends without them.
 constexpr std::chrono::milliseconds kChildrenPatience(5000);
@@ -50,35 +34,6 @@ void SilenceLibraries() {
   const shm::UniqueFd null(open("/dev/null", O_WRONLY | O_CLOEXEC));
   dup2(null.get(), STDOUT_FILENO);
   dup2(null.get(), STDERR_FILENO);
-}
-
-// On other hosts than the launcher's, this process's own limit does not tell.
-uint64_t AddressSpaceOfRanks(const v1::JobContext& context) {
-  for (const v1::Limit& limit : context.limits()) {
-    if (limit.resource() == RLIMIT_AS) return limit.value();
-  }
-  return RLIM_INFINITY;
-}
-
-uint32_t LanesOf(const v1::JobSpec& spec, uint32_t node) {
-  if (spec.settings().lanes() != 0) return spec.settings().lanes();
-  // Each lane listens on ports of its own, for which a range may have no room.
-  if (spec.settings().first_port() != 0) return 1;
-  std::error_code none;
-  const auto nics =
-      std::distance(std::filesystem::directory_iterator("/sys/class/infiniband", none), {});
-  return std::min(kMostLanes, DefaultLanes(spec.nodes(static_cast<int>(node)).ranks_size(), nics));
-}
-
-std::vector<uint32_t> DataNodes(const v1::JobSpec& spec) {
-  std::vector<uint32_t> nodes;
-  for (int node = 0; node < spec.nodes_size(); ++node) {
-    if (!spec.nodes(node).ranks().empty()) nodes.push_back(node);
-  }
-  std::sort(nodes.begin(), nodes.end(), [&spec](int one, int other) {
-    return spec.nodes(one).ranks(0) < spec.nodes(other).ranks(0);
-  });
-  return nodes;
 }
 
 }  // namespace
@@ -211,10 +166,14 @@ void Supervisor::StartOwnShare() {
   absl::Status status = starts_ranks_ ? ranks_.Start() : absl::OkStatus();
   if (status.ok()) status = StartDataPlane();
   if (!status.ok()) return Report(WorkerFailure(job_, status.message()));
-  if (job_.spec().nodes_size() == 1) return;
+  if (job_.spec().nodes_size() != 1) ReportAddresses();
+}
+
+void Supervisor::ReportAddresses() {
   v1::Report report;
   report.mutable_data_address()->set_node(job_.node());
   if (data_plane_) {
+    report.mutable_data_address()->set_lacks_tcp(data_plane_->lacks_tcp());
     for (const std::string& lane : data_plane_->addresses())
       report.mutable_data_address()->add_of_lane(lane);
   }
@@ -234,51 +193,23 @@ absl::Status Supervisor::StartChildren() {
 }
 
 absl::Status Supervisor::StartDataPlane() {
-  const v1::JobSpec& spec = job_.spec();
-  const auto own = std::find(data_nodes_.begin(), data_nodes_.end(), job_.node());
-  if (own == data_nodes_.end()) return absl::OkStatus();
+  if (std::ranges::count(data_nodes_, job_.node()) == 0) return absl::OkStatus();
   if (!ranks_.profile().ok()) return ranks_.profile().status();
-  if (const v1::Settings& settings = spec.settings(); settings.first_port() != 0) {
+  if (const v1::Settings& settings = job_.spec().settings(); settings.first_port() != 0) {
     setenv("UCX_TCP_PORT_RANGE",
            absl::StrFormat("%d-%d", settings.first_port(), settings.last_port()).c_str(), 1);
   }
-  DataPlaneOptions options{
-      .world = spec.id(),
-      .node_of_rank = NodeOfEachRank(spec, data_nodes_),
-      .node = static_cast<uint32_t>(own - data_nodes_.begin()),
-      .secret = job_.context().secret(),
-      .network_devices = spec.virtual_nodes() ? "lo" : spec.settings().interface(),
-      .daemon_progress = spec.settings().progress() == v1::PROGRESS_DAEMON,
-      .progress_threads = static_cast<int>(spec.settings().progress_threads()),
-      .lanes = data_nodes_.size() == 1 ? 1 : LanesOf(spec, job_.node()),
-      .outage = std::chrono::seconds(spec.settings().node_timeout_seconds()),
-      .segment_bytes = spec.settings().segment_mib() << 20,
-      .address_space = AddressSpaceOfRanks(job_.context()),
-      .profile = ranks_.profile()->profile,
-      .domains = ranks_.profile()->domains,
-      .cpu_places = ThisMachine().places,
-      .protocol = ForcedProtocol(spec.settings()),
-      .on_failure =
-          [this](const std::string& cause) {
-            loop_.Post([this, cause] { Report(WorkerFailure(job_, cause)); });
-          },
-      .devices_for_other_jobs = spec.settings().interface(),
-      .on_other_job_gone =
-          [this](uint32_t job, const std::string& cause) {
-            loop_.Post([this, job, cause] { dynamics_.OnOtherJobGone(job, cause); });
-          },
-      .on_links_open = [this] { loop_.Post([this] { ranks_.AdmitCallers(); }); },
+  DataPlaneOptions options = OptionsFor(job_, data_nodes_, *ranks_.profile());
+  options.on_failure = [this](const std::string& cause) {
+    loop_.Post([this, cause] { Report(WorkerFailure(job_, cause)); });
   };
-  if (spec.settings().report_links()) {
-    options.on_link_used = [this](uint32_t lane, uint32_t node, const std::string& means) {
-      const auto name = [this](uint32_t which) {
-        return proto::Printable(job_.spec().nodes(static_cast<int>(which)).name());
-      };
-      const std::string line = absl::StrFormat("lane %d of %s sends to %s by %s", lane,
-                                               name(job_.node()), name(data_nodes_[node]), means);
-      loop_.Post([this, line] { Report(Warning(line)); });
-    };
-  }
+  options.on_other_job_gone = [this](uint32_t job, const std::string& cause) {
+    loop_.Post([this, job, cause] { dynamics_.OnOtherJobGone(job, cause); });
+  };
+  options.on_links_open = [this] { loop_.Post([this] { ranks_.AdmitCallers(); }); };
+  options.on_link_used = [this](uint32_t lane, uint32_t node, const std::string& means) {
+    loop_.Post([=, this] { OnLinkUsed(lane, node, means); });
+  };
   faults_.Configure(options);
   // UCX 1.13 may abort if a peer dies while their link opens, so no program runs until then.
   if (options.survives && data_nodes_.size() > 1) ranks_.HoldCallers();
@@ -289,6 +220,28 @@ absl::Status Supervisor::StartDataPlane() {
   dynamics_.Serve(data_plane_.get());
   faults_.Serve(data_plane_.get());
   return tracer_.Start();
+}
+
+void Supervisor::AddTcp() {
+  if (!data_plane_ || stopping_) return;
+  const absl::Status added = data_plane_->AddTcp();
+  if (!added.ok()) return Report(WorkerFailure(job_, added.message()));
+  ReportAddresses();
+}
+
+void Supervisor::OnLinkUsed(uint32_t lane, uint32_t node, const std::string& means) {
+  const auto name = [this](uint32_t which) {
+    return proto::Printable(job_.spec().nodes(static_cast<int>(which)).name());
+  };
+  if (job_.spec().settings().report_links()) {
+    Report(Warning(absl::StrFormat("lane %d of %s sends to %s by %s", lane, name(job_.node()),
+                                   name(data_nodes_[node]), means)));
+  }
+  // Where no core is spare, a lane stays with its ranks.
+  if (!data_plane_ || ranks_.profile()->profile.shares_cores || !placed_lanes_.insert(lane).second)
+    return;
+  const Cpus cpus = CpusForLane(CpusNearNic(means), CpusOf(0), ranks_.BoundCpus());
+  if (!cpus.empty()) data_plane_->KeepLaneTo(lane, cpus);
 }
 
 void Supervisor::SetAddresses(const v1::DataAddresses& addresses) {
@@ -325,6 +278,8 @@ void Supervisor::Obey(const v1::Order& order) {
   if (order.has_input() || order.has_signal()) StartOwnShare();
   if (order.has_data_addresses()) {
     SetAddresses(order.data_addresses());
+  } else if (order.has_add_tcp()) {
+    AddTcp();
   } else if (order.has_input()) {
     ranks_.input().Add(order.input());
   } else if (order.has_job_query() || order.has_job_reply()) {

@@ -4,6 +4,8 @@
 
 #include <memory>
 #include <optional>
+#include <set>
+#include <string>
 #include <vector>
 
 #include "daemon/data_plane/data_plane.h"
@@ -24,7 +26,7 @@ namespace mpid::daemon {
 class Supervisor {
  public:
   struct Sockets {
-    shm::UniqueFd parent;  // To the launcher or the worker above, if there is one.
+    Connection parent;  // To the launcher or the worker above, if there is one.
     // These are for ranks that run already: to each of them, and where the workers below will call.
     std::vector<shm::UniqueFd> ranks;
     TreeListener children;
@@ -51,6 +53,9 @@ class Supervisor {
   // Unless that has been done.
   void StartOwnShare();
   absl::Status StartDataPlane();
+  void ReportAddresses();
+  void AddTcp();
+  void OnLinkUsed(uint32_t lane, uint32_t node, const std::string& means);
   void SetAddresses(const v1::DataAddresses& addresses);
   void Report(const v1::Report& report);
   void Obey(const v1::Order& order);
@@ -82,6 +87,8 @@ class Supervisor {
   RemoteShells shells_;
   Tracer tracer_;
   std::unique_ptr<DataPlane> data_plane_;
+
+  std::set<uint32_t> placed_lanes_;
 
   Phase phase_ = Phase::kStartingChildren;
   bool finishing_ = false;

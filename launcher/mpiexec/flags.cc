@@ -140,6 +140,10 @@ absl::Status SetTimeout(const Use& use) {
   return Assign(use.options.timeout_seconds, std::max(seconds, 0));
 }
 
+absl::Status SwitchOn(const Use& use, absl::string_view variable) {
+  return proto::ApplySetting(variable, use.name, "yes", use.options.settings);
+}
+
 absl::Status Set(const Use& use, const char* variable) {
   return proto::ApplySetting(variable, use.name, use.value, use.options.settings);
 }
@@ -238,11 +242,13 @@ const std::vector<Flag>& Flags() {
     {{"--interface", "-iface"}, "NAME", "the network interface between hosts",
      [](const Use& use) { return Set(use, "MPID_INTERFACE"); }},
     {{"--report-links"}, "", "say which transports and devices each link between nodes uses",
-     [](const Use& use) {
-       return proto::ApplySetting("MPID_REPORT_LINKS", use.name, "yes", use.options.settings);
-     }},
+     [](const Use& use) { return SwitchOn(use, "MPID_REPORT_LINKS"); }},
+    {{"--encrypt"}, "", "encrypt and authenticate the messages between nodes",
+     [](const Use& use) { return SwitchOn(use, "MPID_ENCRYPT"); }},
     {{"--ports"}, "FIRST-LAST", "the TCP ports that the job may listen on",
      [](const Use& use) { return Set(use, "MPID_PORTS"); }},
+    {{"--allow-attach"}, "", "let your debugger attach to the ranks, where Yama is on",
+     [](const Use& use) { return SwitchOn(use, "MPID_ALLOW_ATTACH"); }},
     {{"--trace"}, "FILE", "write a timeline of the job there, for Perfetto", SetTrace},
     {{"--profile"}, "", "show the time and bytes of each MPI function at the end", SetProfile},
     {{"--counters"}, "FILE", "write the job's final counters there, as JSON",

@@ -11,6 +11,7 @@ from harness import NEWER_UCX, PROGRESS_MODES, mpi_test, program
 pytestmark = pytest.mark.timeout(600)
 
 NETWORK = program("network").resolve()
+LAUNCHED = program("launched").resolve()
 ORDEAL = program("ordeal").resolve()
 RANDOM = mpi_test("random_program").resolve()
 TWO_HOSTS = "-H 10.9.0.2:2,10.9.0.3:2"
@@ -23,7 +24,8 @@ ip link set eth0 up
 rdma link add rxe0 type rxe netdev eth0
 cat >/run/enter <<'END'
 while [[ $1 != 10.9.0.* ]]; do shift; done
-exec unshare --uts sh -c "hostname $1; ${*:2}"
+[[ $1 != "$NO_CARD" ]] || hide='mount -t tmpfs none /dev/infiniband;'
+exec unshare --uts --mount sh -c "hostname $1; $hide ${*:2}"
 END
 mount -t tracefs none /sys/kernel/tracing
 echo p:registration rxe_reg_user_mr >/sys/kernel/tracing/kprobe_events
@@ -103,6 +105,41 @@ def test_the_card_serves_long_accesses_with_a_newer_ucx(hosts_with_newer_ucx):
 
     assert counts["network_rdma_accesses"] >= 4 * 5 * 2
     assert counts["network_registrations"] == 4 + 2 + 4
+
+
+def test_encrypted_data_goes_by_rendezvous_and_never_by_the_card_alone(hosts_with_newer_ucx):
+    counts = hosts_with_newer_ucx.count(f"--encrypt {NETWORK} long-accesses 600000")
+
+    assert counts["network_rendezvous"] > 0 == counts["network_rdma_accesses"]
+    assert hosts_with_newer_ucx.run(f"mpiexec --encrypt {TWO_HOSTS} {RANDOM} 2 4").stderr == ""
+
+
+def links_and_ports(hosts, setup):
+    """Of a job for which UCX may choose: what its links use, and its workers' TCP ports."""
+    result = hosts.run(f"""
+        unset UCX_TLS
+        {setup}
+        coproc JOB {{ mpiexec --report-links -H 10.9.0.2,10.9.0.3 {LAUNCHED} sum pid 0=read finalize; }}
+        job=$JOB_PID
+        read -r -u ${{JOB[0]}}; read -r -u ${{JOB[0]}}
+        ss -Htln | wc -l
+        echo >&${{JOB[1]}}
+        wait $job""")
+    return set(re.findall(r"(\w+)/", result.stderr)), int(result.stdout)
+
+
+@pytest.mark.parametrize("fixture", ["hosts", "hosts_with_newer_ucx"])
+def test_no_tcp_port_is_open_where_rdma_carries_the_job(request, fixture):
+    transports, ports = links_and_ports(request.getfixturevalue(fixture), "unset UCX_NET_DEVICES")
+
+    assert "rc_verbs" in transports and "tcp" not in transports
+    assert ports == 0
+
+
+def test_tcp_joins_a_host_that_has_no_card(hosts):
+    setup = "export UCX_NET_DEVICES=rxe0:1,eth0 NO_CARD=10.9.0.3"
+
+    assert links_and_ports(hosts, setup) == ({"tcp"}, 2)
 
 
 def test_survivors_go_on_after_the_loss_of_a_node(hosts):

@@ -1,6 +1,5 @@
 // Transport on UCX's active messages. Those may overtake each other, so each carries its number in
-// the link's sequence. Anybody who can reach a worker's port can send one, so each also carries its
-// receiver's secret.
+// the link's sequence. It also shows its link's token, and may be sealed under its link's key.
 //
 // A block leaves from where it lies. With RDMA it goes by rendezvous, straight into its receiver's
 // room. On TCP that would cost two more messages and save no copy, so there it is eager.
@@ -10,7 +9,6 @@
 #include <ucp/api/ucp.h>
 
 #include <algorithm>
-#include <array>
 #include <atomic>
 #include <chrono>
 #include <cstdlib>
@@ -19,59 +17,53 @@
 #include <exception>
 #include <map>
 #include <memory>
+#include <optional>
+#include <stdexcept>
 #include <utility>
 
 #include "daemon/net/resequencer.h"
+#include "daemon/net/ucx/admission.h"
+#include "daemon/net/ucx/header.h"
 #include "daemon/net/ucx/hooks.h"
+#include "daemon/net/ucx/link_key.h"
 #include "daemon/net/ucx/rma.h"
 #include "daemon/net/ucx/worker.h"
-#include "os/secrets.h"
 #include "tuning/tuning.h"
 
 namespace mpid::daemon::ucx {
 namespace {
 
+using crypto::Cipher;
+
 constexpr unsigned kMessage = 1;
 
-using Secret = std::array<char, 32>;
-
-struct Header {
-  Secret secret;
-  uint64_t sequence;
-  uint64_t sender;
-  // Only a block's header goes on.
-  Label label;
-  std::array<std::byte, 512> batch;  // As much as there is of a short one that comes before it.
-};
-constexpr size_t kBatchHeaderBytes = offsetof(Header, label);
-constexpr size_t kBlockHeaderBytes = offsetof(Header, batch);
-
-Secret Fold(const std::string& text) {
-  Secret secret{};
-  for (size_t i = 0; i < text.size(); ++i) {
-    secret[i % secret.size()] ^= static_cast<unsigned char>(text[i]);
-  }
-  return secret;
-}
+// An address begins with one of these, which says what its owner wants to be sent.
+constexpr char kPlain = 'p';
+constexpr char kSealed = 's';
 
 class UcxTransport final : public BlockTransport {
  public:
   explicit UcxTransport(TransportOptions options)
-      : options_(std::move(options)), secret_(Fold(options_.secret)), worker_(options_) {
+      : options_(std::move(options)), keys_(options_.secret), worker_(options_) {
     worker_.Listen(kMessage, OnMessage, this);
   }
   UcxTransport(const UcxTransport&) = delete;
   UcxTransport& operator=(const UcxTransport&) = delete;
   ~UcxTransport() override { CloseLinks(); }
 
-  std::string address() const override { return worker_.address(); }
+  std::string address() const override {
+    return (options_.privacy.encrypts ? kSealed : kPlain) + worker_.address();
+  }
+  bool lacks_tcp() const override { return worker_.omits_tcp(); }
 
   void AddPeer(uint64_t peer, const std::string& address, const std::string& secret) override {
     AllowThrowing();
     Link& link = links_[peer];
     link.peer = peer;
-    link.address = address;
-    link.secret = Fold(secret);
+    link.address = address.substr(1);
+    link.secret = secret;
+    link.encrypts = options_.privacy.encrypts || address.at(0) == kSealed;
+    keys_.Add(peer, secret);
   }
 
   void OpenEarly(uint64_t peer) override {
@@ -81,6 +73,7 @@ class UcxTransport final : public BlockTransport {
   }
 
   void DropPeer(uint64_t peer) override {
+    keys_.Remove(peer);
     const auto found = links_.find(peer);
     if (found == links_.end()) return;
     for (auto& [number, parcel] : found->second.arrivals.TakeAll()) {
@@ -126,7 +119,9 @@ class UcxTransport final : public BlockTransport {
   }
 
   std::unique_ptr<Exposure> Expose(uint64_t peer, std::span<std::byte> memory) override {
-    return Use(peer).has_rdma && SuitsRma() ? ucx::Expose(worker_, memory) : nullptr;
+    const Link& link = Use(peer);
+    // What a NIC does by itself cannot be encrypted.
+    return link.has_rdma && !link.encrypts && SuitsRma() ? ucx::Expose(worker_, memory) : nullptr;
   }
 
   void StartCopy(uint64_t peer, Copy copy) override {
@@ -154,6 +149,7 @@ class UcxTransport final : public BlockTransport {
   }
 
   bool Progress() override {
+    const Admitting admitting(keys_);
     bool advanced = ucp_worker_progress(worker_.get()) != 0;
     if (thrown_) std::rethrow_exception(std::exchange(thrown_, nullptr));
     for (; !offers_.empty() && TryFetch(offers_.front()); advanced = true) offers_.pop_front();
@@ -187,7 +183,10 @@ class UcxTransport final : public BlockTransport {
   struct Link {
     uint64_t peer = 0;
     std::string address;
-    Secret secret{};
+    std::string secret;  // The peer's.
+    bool encrypts = false;
+    std::optional<LinkKey> outward;
+    std::optional<LinkKey> inward;
     ucp_ep_h endpoint = nullptr;
     bool awaits_greeting = false;  // It was opened early, and no batch has come since.
     bool used = false;
@@ -211,7 +210,7 @@ class UcxTransport final : public BlockTransport {
   struct Offer {
     UcxTransport* owner;
     Header header;
-    size_t batch_bytes;
+    size_t header_bytes;
     void* descriptor;
     size_t size;
     std::span<std::byte> room;
@@ -236,12 +235,28 @@ class UcxTransport final : public BlockTransport {
 
   bool UsesRendezvous(const Link& link) const { return link.has_rdma || ucx_chooses_; }
 
+  void Sign(Link& link, Header& header, size_t header_bytes, std::span<std::byte> data) const {
+    if (!link.outward)
+      link.outward.emplace(link.secret,
+                           LinkKey::Name{options_.self, link.peer,
+                                         LinkKey::NewSalt(link.encrypts ? Cipher::QuickerMode()
+                                                                        : Cipher::Mode::kGcm)});
+    header.token = link.outward->token();
+    header.salt = link.outward->salt();
+    header.sender = options_.self;
+    header.sequence = link.next_to_send++;
+    header.tag = {};
+    // Relaxed: the queue that these records came through has ordered it.
+    const std::atomic<uint32_t>* talks = options_.privacy.private_talks;
+    if (link.encrypts || (talks != nullptr && talks->load(std::memory_order_relaxed) != 0)) {
+      header.Seal(link.outward->cipher(Cipher::Use::kSeal), header_bytes, data);
+    }
+  }
+
   void Post(Link& link, std::unique_ptr<Sending> sending, size_t header_bytes,
             std::span<std::byte> arena) {
     sending->peer = link.peer;
-    sending->header.secret = link.secret;
-    sending->header.sequence = link.next_to_send++;
-    sending->header.sender = options_.self;
+    Sign(link, sending->header, header_bytes, sending->bytes);
     ucp_request_param_t parameters{};
     parameters.op_attr_mask =
         UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA | UCP_OP_ATTR_FIELD_FLAGS;
@@ -282,6 +297,7 @@ class UcxTransport final : public BlockTransport {
         .address = reinterpret_cast<const ucp_address_t*>(link.address.data()),
         .err_mode = UCP_ERR_HANDLING_MODE_PEER,
         .err_handler = {OnError, this}};
+    const Admitting admitting(keys_);
     const ucs_status_t status = ucp_ep_create(worker_.get(), &parameters, &link.endpoint);
     if (status == UCS_OK) return;
     link.endpoint = nullptr;
@@ -290,6 +306,7 @@ class UcxTransport final : public BlockTransport {
 
   void Await(ucs_status_ptr_t request, Deadline deadline) {
     if (!UCS_PTR_IS_PTR(request)) return;
+    const Admitting admitting(keys_);
     while (ucp_request_check_status(request) == UCS_INPROGRESS &&
            std::chrono::steady_clock::now() < deadline) {
       if (ucp_worker_progress(worker_.get()) == 0) sched_yield();
@@ -315,7 +332,35 @@ class UcxTransport final : public BlockTransport {
   void Lose(Link& link, ucs_status_t status) const {
     if (std::exchange(link.lost, true)) return;
     link.cause_of_loss = Explain(status);
+    if (status == UCS_ERR_UNREACHABLE && lacks_tcp()) {
+      link.cause_of_loss += "; if RDMA does not join these hosts, let UCX use TCP with UCX_TLS=all";
+    }
     if (link.used && !closing_) options_.on_link_lost(link.peer, link.cause_of_loss);
+  }
+
+  // False for a stranger's, which must not disturb the job.
+  bool ShowsToken(const Header& header) {
+    const auto link = links_.find(header.sender);
+    if (link != links_.end() && link->second.inward) {
+      return crypto::IsSame(header.token, link->second.inward->token());
+    }
+    LinkKey key(options_.secret, {header.sender, options_.self, header.salt});
+    if (!crypto::IsSame(header.token, key.token())) return false;
+    links_[header.sender].inward = std::move(key);
+    return true;
+  }
+
+  // Leaves the data at `to`, where it may be already.
+  void Unseal(Header& header, size_t header_bytes, std::span<const std::byte> data, std::byte* to) {
+    Link& link = links_.at(header.sender);
+    const bool is_intact = header.is_sealed()
+                               ? link.inward && header.Open(link.inward->cipher(Cipher::Use::kOpen),
+                                                            header_bytes, data, to)
+                               : !options_.privacy.encrypts;
+    if (!is_intact || link.arrivals.HasHad(header.sequence)) {
+      throw std::runtime_error("a message from another node was changed or repeated on its way");
+    }
+    if (!header.is_sealed() && to != data.data()) std::memcpy(to, data.data(), data.size());
   }
 
   void Receive(const Header& header, std::span<std::byte> room, std::span<const std::byte> batch) {
@@ -341,22 +386,24 @@ class UcxTransport final : public BlockTransport {
            !link->second.lost;
   }
 
-  ucs_status_t Accept(const Header& header, size_t header_bytes, bool is_offer, void* data,
-                      size_t size) {
-    if (closing_ || !os::IsSameSecret(header.secret, secret_)) return UCS_OK;
-    if (header_bytes < kBlockHeaderBytes) {
-      if (!is_offer) Receive(header, {}, {static_cast<const std::byte*>(data), size});
+  ucs_status_t Accept(Header& header, size_t header_bytes, bool is_offer, void* data, size_t size) {
+    if (closing_ || !ShowsToken(header)) return UCS_OK;
+    const std::span bytes(static_cast<std::byte*>(data), size);
+    if (!Header::IsForBlock(header_bytes)) {
+      if (is_offer) return UCS_OK;
+      // UCX lends its buffer for the length of this call.
+      Unseal(header, header_bytes, bytes, bytes.data());
+      Receive(header, {}, bytes);
       return UCS_OK;
     }
     if (!TakesBlocksFrom(header.sender)) return UCS_OK;
-    const size_t batch_bytes = header_bytes - kBlockHeaderBytes;
     if (is_offer) {
-      offers_.push_back({this, header, batch_bytes, data, size});
+      offers_.push_back({this, header, header_bytes, data, size});
       return UCS_INPROGRESS;
     }
     const std::span<std::byte> room = options_.blocks.find_room(size, /*must=*/true).bytes;
-    std::memcpy(room.data(), data, size);
-    Receive(header, room, {header.batch.data(), batch_bytes});
+    Unseal(header, header_bytes, bytes, room.data());
+    Receive(header, room, header.BatchIn(header_bytes));
     return UCS_OK;
   }
 
@@ -384,13 +431,14 @@ class UcxTransport final : public BlockTransport {
     return true;
   }
 
-  void FinishFetch(const Offer& fetch, ucs_status_t status) {
+  void FinishFetch(Offer& fetch, ucs_status_t status) {
     --fetching_;
     const uint64_t peer = fetch.header.sender;
     if (status != UCS_OK && TakesBlocksFrom(peer)) Lose(Use(peer), status);
     if (!TakesBlocksFrom(peer)) return options_.blocks.on_arrival(peer, nullptr, fetch.room);
     rendezvous_.fetch_add(1, std::memory_order_relaxed);
-    Receive(fetch.header, fetch.room, {fetch.header.batch.data(), fetch.batch_bytes});
+    Unseal(fetch.header, fetch.header_bytes, fetch.room, fetch.room.data());
+    Receive(fetch.header, fetch.room, fetch.header.BatchIn(fetch.header_bytes));
   }
 
   std::unique_ptr<Sending> TakeSpare() {
@@ -412,7 +460,7 @@ class UcxTransport final : public BlockTransport {
     try {
       function();
     } catch (...) {
-      thrown_ = std::current_exception();
+      if (!thrown_) thrown_ = std::current_exception();
     }
   }
 
@@ -451,7 +499,7 @@ class UcxTransport final : public BlockTransport {
   }
 
   TransportOptions options_;
-  Secret secret_;
+  Keyring keys_;
   std::map<uint64_t, Link> links_;
   std::vector<std::unique_ptr<Sending>> spare_;
   std::deque<Offer> offers_;

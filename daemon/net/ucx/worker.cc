@@ -6,9 +6,11 @@
 #include <cstring>
 #include <set>
 #include <sstream>
-#include <tuple>
+#include <stdexcept>
+#include <string_view>
 #include <utility>
 
+#include "daemon/net/ucx/admission.h"
 #include "daemon/net/ucx/hooks.h"
 
 namespace mpid::daemon::ucx {
@@ -30,6 +32,30 @@ constexpr ucp_generic_dt_ops_t kCopiedSpan{
         },
     .finish = [](void* /*state*/) {}};
 
+// Much of what UCX knows, it tells only in text.
+template <typename Print>
+std::string PrintedBy(Print print) {
+  char* printed = nullptr;
+  size_t size = 0;
+  FILE* stream = open_memstream(&printed, &size);
+  if (stream == nullptr) throw std::bad_alloc();
+  print(stream);
+  fclose(stream);
+  const std::unique_ptr<char, decltype(&free)> owner(printed, free);
+  return printed;
+}
+
+// It lists them as in "#      resource 2  :  md 1  dev 1  flags -- rc_verbs/mlx5_0:1".
+bool HasTransport(ucp_context_h context, std::initializer_list<std::string_view> starts_of_names) {
+  std::istringstream words(PrintedBy([context](FILE* to) { ucp_context_print_info(context, to); }));
+  for (std::string word; words >> word;) {
+    const auto begins_it = [&word](std::string_view start) { return word.starts_with(start); };
+    if (word.find('/') != std::string::npos && std::ranges::any_of(starts_of_names, begins_it))
+      return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 bool IsOlderThan(unsigned major, unsigned minor) {
@@ -39,8 +65,8 @@ bool IsOlderThan(unsigned major, unsigned minor) {
   return loaded < std::pair(major, minor);
 }
 
-Worker::Worker(const TransportOptions& options) {
-  InstallHooks(options);
+void Worker::Start(const TransportOptions& options, bool with_tcp) {
+  context_.reset();
   ucp_config_t* raw = nullptr;
   Check(ucp_config_read(nullptr, nullptr, &raw), "read its settings");
   const std::unique_ptr<ucp_config_t, decltype(&ucp_config_release)> config(raw,
@@ -50,6 +76,7 @@ Worker::Worker(const TransportOptions& options) {
   }
   // Virtual nodes stand for machines, so they must not find each other's memory.
   if (options.devices == "lo") Check(ucp_config_modify(raw, "TLS", "tcp"), "select TCP");
+  if (!with_tcp) Check(ucp_config_modify(raw, "TLS", "^tcp"), "leave out TCP");
   // There a receiver that reads a block registers its room anew each time. If it cannot read, it
   // asks the sender to write, and both keep their registrations.
   if (IsOlderThan(1, 14)) Check(ucp_config_modify(raw, "RC_MAX_GET_ZCOPY", "1"), "select writes");
@@ -61,16 +88,45 @@ Worker::Worker(const TransportOptions& options) {
   ucp_context_h context = nullptr;
   Check(ucp_init(&wanted, raw, &context), "start on the network devices '" + options.devices + "'");
   context_.reset(context);
+}
+
+bool Worker::TryWithoutTcp(const TransportOptions& options) {
+  if (!options.may_omit_tcp || !options.devices.empty() || getenv("UCX_TLS") != nullptr)
+    return false;
+  // The site's file of settings may have chosen too.
+  ucp_config_t* config = nullptr;
+  Check(ucp_config_read(nullptr, nullptr, &config), "read its settings");
+  const std::string settings =
+      PrintedBy([config](FILE* to) { ucp_config_print(config, to, "", UCS_CONFIG_PRINT_CONFIG); });
+  ucp_config_release(config);
+  if (settings.find("\nUCX_TLS=all\n") == std::string::npos) return false;
+  try {
+    Start(options, /*with_tcp=*/false);
+  } catch (const std::runtime_error&) {
+    return false;  // The user's devices are all for TCP.
+  }
+  return HasTransport(context(), {"rc_", "dc_", "ud_"});
+}
+
+Worker::Worker(const TransportOptions& options) {
+  InstallHooks(options);
+  omits_tcp_ = TryWithoutTcp(options);
+  if (!omits_tcp_) Start(options, /*with_tcp=*/true);
 
   const ucp_worker_params_t parameters{.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE,
                                        .thread_mode = UCS_THREAD_MODE_SERIALIZED};
   ucp_worker_h worker = nullptr;
   // If that throws from within, the context cannot be cleaned up.
-  std::ignore = context_.release();
+  ucp_context_h context = context_.release();
   const ucs_status_t status = ucp_worker_create(context, &parameters, &worker);
   context_.reset(context);
   Check(status, "create its worker");
   worker_.reset(worker);
+  if (HasTransport(context, {"tcp/"}) && !CanAdmit()) {
+    throw std::runtime_error(
+        "this build of UCX gives no way to keep strangers from its TCP port; use another, or RDMA "
+        "alone with UCX_TLS=^tcp");
+  }
   Check(ucp_worker_get_efd(worker, &event_fd_), "give its event descriptor");
   Check(ucp_dt_create_generic(&kCopiedSpan, nullptr, &copied_span_), "make a datatype");
 }
@@ -122,14 +178,7 @@ void Worker::UseArena(std::span<std::byte> arena, ucp_request_param_t& parameter
 
 // Before version 1.14, UCX tells only in text, as in "#   lane[0]:  1:tcp/eth0.0 md[1] ...".
 Means Means::Of(ucp_ep_h endpoint) {
-  char* printed = nullptr;
-  size_t size = 0;
-  FILE* stream = open_memstream(&printed, &size);
-  if (stream == nullptr) throw std::bad_alloc();
-  ucp_ep_print_info(endpoint, stream);
-  fclose(stream);
-  const std::unique_ptr<char, decltype(&free)> owner(printed, free);
-  std::istringstream words(printed);
+  std::istringstream words(PrintedBy([endpoint](FILE* to) { ucp_ep_print_info(endpoint, to); }));
   std::set<std::string> seen;
   Means means;
   for (std::string word; words >> word;) {

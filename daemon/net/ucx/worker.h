@@ -36,6 +36,8 @@ class Worker {
   ucp_context_h context() const { return context_.get(); }
   int event_fd() const { return event_fd_; }
   std::string address() const;
+  // Whether it has left TCP out because it has RDMA.
+  bool omits_tcp() const { return omits_tcp_; }
   void Listen(unsigned kind_of_message, ucp_am_recv_callback_t handler, void* argument) const;
 
   Registration Register(std::span<std::byte> memory);
@@ -48,6 +50,11 @@ class Worker {
   ucp_datatype_t copied_span() const { return copied_span_; }
 
  private:
+  // With all of the transports, or all but TCP.
+  void Start(const TransportOptions& options, bool with_tcp);
+  bool TryWithoutTcp(const TransportOptions& options);
+
+  bool omits_tcp_ = false;
   std::unique_ptr<ucp_context, decltype(&ucp_cleanup)> context_{nullptr, ucp_cleanup};
   std::unique_ptr<ucp_worker, decltype(&ucp_worker_destroy)> worker_{nullptr, ucp_worker_destroy};
   int event_fd_ = -1;

@@ -41,22 +41,13 @@ Topology NewTopology() {
   return {topology, hwloc_topology_destroy};
 }
 
-Cpus CpusIn(const hwloc_obj& object) {
-  Cpus cpus;
-  for (int cpu = hwloc_bitmap_first(object.cpuset); cpu >= 0;
-       cpu = hwloc_bitmap_next(object.cpuset, cpu)) {
-    cpus.push_back(cpu);
-  }
-  return cpus;
-}
-
 Machine Describe(hwloc_topology_t topology, const Cpus& usable) {
   Machine machine{.usable_cpus = static_cast<uint32_t>(usable.size())};
   machine.places.resize(hwloc_bitmap_last(hwloc_get_root_obj(topology)->cpuset) + 1);
   for (size_t resource = 0; resource < kTypes.size(); ++resource) {
     for (hwloc_obj_t object = nullptr;
          (object = hwloc_get_next_obj_by_type(topology, kTypes[resource], object)) != nullptr;) {
-      for (const uint32_t cpu : CpusIn(*object)) {
+      for (const uint32_t cpu : CpusIn(*object->cpuset)) {
         // A CPU is near several NUMA nodes if some are only memory. Its own comes first.
         int32_t& instance = machine.places[cpu].instances[resource];
         if (instance == ops::CpuPlace::kNone)
@@ -67,7 +58,7 @@ Machine Describe(hwloc_topology_t topology, const Cpus& usable) {
   const int depth = hwloc_get_type_or_below_depth(topology, HWLOC_OBJ_CORE);
   for (hwloc_obj_t object = hwloc_get_obj_by_depth(topology, depth, 0); object != nullptr;
        object = object->next_cousin) {
-    const Cpus cpus = CpusIn(*object);
+    const Cpus cpus = CpusIn(*object->cpuset);
     const ops::CpuPlace& place = machine.places[cpus[0]];
     Core core{static_cast<int>(cpus[0]), place[ops::Resource::kPackage],
               place[ops::Resource::kNumaNode]};
@@ -119,7 +110,14 @@ absl::StatusOr<Machine> MadeUpMachine(const std::string& description) {
         "MPID_ASSUME_TOPOLOGY is '", proto::Printable(description), "'; it must describe up to ",
         kMostCpus, " CPUs in hwloc's synthetic form, such as 'package:2 l3:8 core:8 pu:1'"));
   }
-  return Describe(topology.get(), CpusIn(*hwloc_get_root_obj(topology.get())));
+  return Describe(topology.get(), CpusIn(*hwloc_get_root_obj(topology.get())->cpuset));
+}
+
+Cpus CpusIn(const hwloc_bitmap_s& set) {
+  Cpus cpus;
+  for (int cpu = hwloc_bitmap_first(&set); cpu >= 0; cpu = hwloc_bitmap_next(&set, cpu))
+    cpus.push_back(cpu);
+  return cpus;
 }
 
 Cpus CpusOf(pid_t process) {

@@ -11,6 +11,8 @@
 #include "absl/status/statusor.h"
 #include "ops/profile.h"
 
+struct hwloc_bitmap_s;
+
 namespace mpid::daemon {
 
 using Cpus = std::vector<uint32_t>;  // Ascending.
@@ -39,6 +41,7 @@ const Machine& ThisMachine();
 // From hwloc's synthetic form, such as "package:2 core:64 pu:2".
 absl::StatusOr<Machine> MadeUpMachine(const std::string& description);
 
+Cpus CpusIn(const hwloc_bitmap_s& set);
 // Those that a process may use.
 Cpus CpusOf(pid_t process);
 // Lets this process run wherever any of `processes` may.

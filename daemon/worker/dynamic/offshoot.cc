@@ -22,7 +22,7 @@ absl::Status Offshoot::Start(const v1::Assignment& job) {
   if (worker < 0) return absl::ErrnoToStatus(errno, "cannot start " + program);
   outcome_.set_exit_status(1);
   outcome_.add_causes("its first worker is lost");
-  link_.Open<v1::Report>(std::move(sockets->first), std::bind_front(&Offshoot::OnReport, this),
+  link_.Open<v1::Report>({std::move(sockets->first)}, std::bind_front(&Offshoot::OnReport, this),
                          [] {});
   link_.Send(job);
   return absl::OkStatus();

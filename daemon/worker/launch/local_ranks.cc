@@ -7,10 +7,12 @@
 #include <algorithm>
 #include <cerrno>
 #include <csignal>
+#include <set>
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "daemon/worker/binding/shares.h"
+#include "daemon/worker/launch/ancestry.h"
 #include "daemon/worker/launch/rank_environment.h"
 #include "daemon/worker/launch/universe.h"
 #include "daemon/worker/tree/reports.h"
@@ -162,11 +164,17 @@ shm::UniqueFd LocalRanks::InputOf(uint32_t rank) {
 }
 
 void LocalRanks::Adopt(std::vector<shm::UniqueFd> sockets) {
+  std::vector<pid_t> pids;
+  pids.reserve(sockets.size() + 1);
+  for (const shm::UniqueFd& socket : sockets) pids.push_back(os::PeerOf(socket.get()).pid);
+  // The tasks' common parent admits them to each other, but is of use only if it admits the worker.
+  const pid_t parent = pids.size() > 1 ? CommonAncestor(pids) : 0;
+  pids.push_back(getpid());
+  if (parent != 0 && CommonAncestor(pids) == parent) tracer_ = parent;
   for (int index = 0; index < node_.ranks_size(); ++index) {
     ranks_.emplace_back(host_, node_.ranks(index));
     if (profile_.ok()) {  // Their launcher may have bound them.
-      profile_->domains[index] =
-          ThisMachine().DomainOf(CpusOf(os::PeerOf(sockets[index].get()).pid));
+      profile_->domains[index] = ThisMachine().DomainOf(CpusOf(pids[index]));
     }
     attach_server_.Trust(node_.ranks(index), std::move(sockets[index]));
   }
@@ -194,6 +202,7 @@ void LocalRanks::OnCaller(uint32_t number, shm::UniqueFd socket) {
       .app_number = proto::ProgramOf(job_.spec(), number),
       .universe_size =
           static_cast<int32_t>(UniverseSize(job_.spec(), size, ThisMachine().usable_cpus)),
+      .tracer = job_.spec().settings().allow_attach() ? proto::kAnyTracer : tracer_,
   };
   proto::SetText(reply.processor_name, node_.name());
   Rank& rank = RankNumbered(number);
@@ -247,6 +256,12 @@ bool LocalRanks::Settle() {
     output_patience_ = host_.loop.After(kOutputPatience, [this] { output_.CloseAll(); });
   }
   return false;
+}
+
+Cpus LocalRanks::BoundCpus() const {
+  std::set<uint32_t> all;
+  for (const Cpus& cpus : placement_.cpus_of_rank) all.insert(cpus.begin(), cpus.end());
+  return {all.begin(), all.end()};
 }
 
 void LocalRanks::AddStatus(v1::NodeStatus& status) const {

@@ -47,6 +47,8 @@ class LocalRanks {
   std::deque<Rank>& ranks() { return ranks_; }
   RankOutput& output() { return output_; }
   RankInput& input() { return input_; }
+  // Those that any rank was bound to here.
+  Cpus BoundCpus() const;
   void AddStatus(v1::NodeStatus& status) const;
 
  private:
@@ -70,6 +72,7 @@ class LocalRanks {
   std::deque<Rank> ranks_;
   std::map<pid_t, Rank*> rank_of_child_;
   std::optional<std::vector<std::pair<uint32_t, shm::UniqueFd>>> held_callers_;
+  pid_t tracer_ = getpid();  // As in proto::AttachReply.
   bool any_attached_ = false;
   bool asked_to_end_ = false;
   bool stopping_ = false;

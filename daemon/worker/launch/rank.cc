@@ -71,6 +71,7 @@ void Rank::Attach(shm::UniqueFd socket, proto::AttachReply reply) {
   member_ = pid;
   member_running_ = true;
   socket_ = std::move(socket);
+  reply.pid = pid;
   reply.segment = shm::Segment::Current().keys();
   os::SendPacket(socket_.get(), std::as_bytes(std::span(&reply, 1)), *descriptors);
   socket_watch_ = host_.loop.Watch(socket_.get(), [this] { ReadPackets(); });

@@ -1,5 +1,6 @@
 #include "daemon/worker/tree/coordinator.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace mpid::daemon {
@@ -43,11 +44,29 @@ bool Coordinator::Hear(const v1::Report& report) {
 void Coordinator::OnAddress(const v1::DataAddress& address) {
   if (address.node() >= static_cast<uint32_t>(addresses_.of_node_size())) return;
   *addresses_.mutable_of_node(static_cast<int>(address.node())) = address;
-  nodes_[address.node()] = NodeState::kBusy;
+  if (!HasStarted(address.node())) nodes_[address.node()] = NodeState::kBusy;
   if (--missing_addresses_ != 0 || ending_) return;
+  if (AskForTcpIfNeeded()) return;
   v1::Order order;
   *order.mutable_data_addresses() = addresses_;
   give_order_(order);
+}
+
+bool Coordinator::AskForTcpIfNeeded() {
+  const auto needs_tcp = [](const v1::DataAddress& address) {
+    return !address.of_lane().empty() && !address.lacks_tcp();
+  };
+  if (std::ranges::none_of(addresses_.of_node(), needs_tcp)) return false;
+  for (const v1::DataAddress& address : addresses_.of_node()) {
+    if (!address.lacks_tcp()) continue;
+    ++missing_addresses_;
+    if (nodes_[address.node()] == NodeState::kBusy) nodes_[address.node()] = NodeState::kStarting;
+    v1::Order order;
+    order.set_node(address.node());
+    order.set_add_tcp(true);
+    give_order_(order);
+  }
+  return missing_addresses_ != 0;
 }
 
 void Coordinator::OnFailure(const v1::Failure& failure) {

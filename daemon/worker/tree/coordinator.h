@@ -35,6 +35,9 @@ class Coordinator {
 
   void EndNode(uint32_t node, NodeState state);
   void OnAddress(const v1::DataAddress& address);
+  // Nodes that have RDMA leave TCP out, but need it if another has none. Those that are asked give
+  // new addresses. False if none was.
+  bool AskForTcpIfNeeded();
   void OnFailure(const v1::Failure& failure);
   void OnNodeIdle();
 

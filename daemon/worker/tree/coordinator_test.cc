@@ -12,9 +12,10 @@ namespace {
 
 class CoordinatorTest : public testing::Test {
  protected:
-  void HearAddress(uint32_t node) {
+  void HearAddress(uint32_t node, bool lacks_tcp = false) {
     v1::Report report;
     report.mutable_data_address()->set_node(node);
+    report.mutable_data_address()->set_lacks_tcp(lacks_tcp);
     report.mutable_data_address()->add_of_lane("at " + std::to_string(node));
     coordinator_.Hear(report);
   }
@@ -37,6 +38,26 @@ TEST_F(CoordinatorTest, HandsOutTheAddressesOnceAllNodesHaveGivenTheirs) {
 
   ASSERT_EQ(orders_.size(), 1);
   EXPECT_EQ(orders_[0].data_addresses().of_node(2).of_lane(0), "at 2");
+}
+
+TEST_F(CoordinatorTest, NodesThatAllHaveRdmaDoWithoutTcp) {
+  for (const uint32_t node : {0, 1, 2}) HearAddress(node, /*lacks_tcp=*/true);
+
+  ASSERT_EQ(orders_.size(), 1);
+  EXPECT_TRUE(orders_[0].has_data_addresses());
+}
+
+TEST_F(CoordinatorTest, AsksForTcpIfAnyNodeNeedsItAndWaitsForTheNewAddresses) {
+  for (const uint32_t node : {0, 1, 2}) HearAddress(node, /*lacks_tcp=*/node != 1);
+  ASSERT_EQ(orders_.size(), 2);
+  EXPECT_TRUE(orders_[0].add_tcp() && orders_[1].add_tcp());
+  EXPECT_EQ(orders_[1].node(), 2);
+
+  HearAddress(0);
+  EXPECT_EQ(orders_.size(), 2);
+  HearAddress(2);
+
+  EXPECT_TRUE(orders_.at(2).has_data_addresses());
 }
 
 TEST_F(CoordinatorTest, FinishesWhenEveryNodeIsIdleOrLostAndNoSpawnedWorldRuns) {

@@ -5,7 +5,6 @@
 
 #include "daemon/worker/tree/silence.h"
 #include "daemon/worker/tree/tcp.h"
-#include "os/secrets.h"
 #include "os/unix_socket.h"
 
 namespace mpid::daemon {
@@ -14,7 +13,6 @@ namespace {
 constexpr uint64_t kOutputWindow = uint64_t{1} << 20;
 
 // For callers that have not shown the job's secret.
-constexpr size_t kMostHelloBytes = 256;
 constexpr size_t kMostStrangers = 32;
 constexpr std::chrono::seconds kHelloPatience(10);
 
@@ -24,10 +22,9 @@ bool IsOnWay(const v1::JobSpec& spec, const v1::Order& order, uint32_t child) {
 
 }  // namespace
 
-JobTree::JobTree(os::EventLoop& loop, const v1::Assignment& job, shm::UniqueFd parent,
-                 Events events)
+JobTree::JobTree(os::EventLoop& loop, const v1::Assignment& job, Connection parent, Events events)
     : loop_(loop), job_(job), events_(std::move(events)), parent_(loop) {
-  if (!parent) return;
+  if (!parent.socket) return;
   parent_.Open<v1::Order>(std::move(parent), std::bind_front(&JobTree::OnOrder, this),
                           events_.on_parent_lost);
 }
@@ -44,7 +41,6 @@ v1::StartWorkers JobTree::ExpectChildren(TreeListener listener) {
   v1::Assignment& assignment = *request.mutable_assignment() = job_;
   assignment.clear_input_descriptor();
   assignment.set_parent_address(listener_.address);
-  assignment.set_parent_proof(listener_.proof);
   return request;
 }
 
@@ -123,10 +119,10 @@ void JobTree::Accept() {
                                  [](const Child& child) { return !child.node; }));
   }
   Child& child = children_.emplace_back(loop_);
-  child.link.set_most_bytes(kMostHelloBytes);
   child.hello_patience = loop_.After(kHelloPatience, [&child] { child.link.Close(); });
   child.link.Open<v1::Report>(
-      std::move(socket), [this, &child](const v1::Report& report) { OnReport(child, report); },
+      {std::move(socket), OpenTls(job_, TlsSession::Role::kListener)},
+      [this, &child](const v1::Report& report) { OnReport(child, report); },
       [this, &child] {
         if (child.node && !child.done) events_.on_child_lost(*child.node, /*silent=*/false);
       });
@@ -154,19 +150,10 @@ void JobTree::OnReport(Child& child, const v1::Report& report) {
 }
 
 void JobTree::Greet(Child& child, const v1::Hello& hello) {
-  if (!os::IsSameSecret(hello.secret(), job_.context().secret()) ||
-      expected_.erase(hello.node()) == 0) {
-    return child.link.Close();
-  }
+  if (expected_.erase(hello.node()) == 0) return child.link.Close();
   child.node = hello.node();
   called_.insert(hello.node());
   child.hello_patience.reset();
-  child.link.set_most_bytes(proto::kMaxMessageBytes);
-  if (!listener_.proof.empty()) {
-    v1::Order order;
-    order.set_proof(listener_.proof);
-    child.link.Send(order);
-  }
   for (const v1::Order& order : missed_orders_) {
     if (IsOnWay(job_.spec(), order, hello.node())) child.link.Send(order);
   }

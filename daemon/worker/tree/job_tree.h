@@ -30,7 +30,7 @@ class JobTree {
   };
 
   // The first worker of a job with no launcher has no `parent`.
-  JobTree(os::EventLoop& loop, const v1::Assignment& job, shm::UniqueFd parent, Events events);
+  JobTree(os::EventLoop& loop, const v1::Assignment& job, Connection parent, Events events);
 
   // Waits for the workers below, and returns what starts them. It names no node in a leaf.
   v1::StartWorkers ExpectChildren(TreeListener listener);
@@ -57,7 +57,7 @@ class JobTree {
     explicit Child(os::EventLoop& loop) : link(loop) {}
 
     Link link;
-    std::optional<uint32_t> node;  // Once it has shown the job's secret.
+    std::optional<uint32_t> node;  // Once it has greeted, inside TLS.
     uint64_t output_owed = 0;      // Passed on, but not yet confirmed to it.
     bool done = false;
     std::optional<int> silent_beats;  // Counted once it has started its ranks.

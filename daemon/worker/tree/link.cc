@@ -10,13 +10,20 @@ namespace mpid::daemon {
 void Link::Close() {
   watch_.reset();
   socket_.reset();
+  tls_.reset();
   incoming_.clear();
   outgoing_.clear();
 }
 
 void Link::Send(const google::protobuf::MessageLite& message) {
   if (!is_open()) return;
-  proto::AppendFrame(message, outgoing_);
+  if (tls_) {
+    std::string frame;
+    proto::AppendFrame(message, frame);
+    tls_->Send(frame, outgoing_);
+  } else {
+    proto::AppendFrame(message, outgoing_);
+  }
   if (!writing_) Write();
 }
 
@@ -47,12 +54,19 @@ bool Link::Read() {
   std::array<char, 64 << 10> bytes;
   const ssize_t count = recv(socket_.get(), bytes.data(), bytes.size(), MSG_DONTWAIT);
   if (count <= 0) return count < 0 && errno == EAGAIN;
-  incoming_.append(bytes.data(), count);
+  const std::string_view arrived(bytes.data(), count);
+  if (!tls_) {
+    incoming_ += arrived;
+  } else if (!tls_->Receive(arrived, incoming_, outgoing_)) {
+    return false;
+  } else if (!writing_ && !outgoing_.empty()) {
+    Write();
+  }
   size_t done = 0;
   while (incoming_.size() - done >= proto::kFrameHeaderBytes) {
     const size_t length = proto::MessageBytes(&incoming_[done]);
     const size_t start = done + proto::kFrameHeaderBytes;
-    if (length > most_bytes_) return false;
+    if (length > proto::kMaxMessageBytes) return false;
     if (incoming_.size() - start < length) break;
     if (!deliver_(std::string_view(incoming_).substr(start, length))) return false;
     if (!is_open()) return true;

@@ -2,15 +2,23 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <string>
 #include <string_view>
 
+#include "daemon/crypto/tls_session.h"
 #include "google/protobuf/message_lite.h"
 #include "os/event_loop.h"
 #include "proto/channel.h"
 #include "shm/unique_fd.h"
 
 namespace mpid::daemon {
+
+// Only between workers has it TLS.
+struct Connection {
+  shm::UniqueFd socket;
+  std::unique_ptr<TlsSession> tls;
+};
 
 class Link {
  public:
@@ -19,7 +27,7 @@ class Link {
   // `on_lost` is called if the other side closes the link, or sends what is not a `Message`. Both
   // callbacks may close the link, but neither may open or destroy it.
   template <typename Message>
-  void Open(shm::UniqueFd socket, std::function<void(const Message&)> on_message,
+  void Open(Connection connection, std::function<void(const Message&)> on_message,
             os::EventLoop::Callback on_lost) {
     deliver_ = [on_message = std::move(on_message)](std::string_view bytes) {
       Message message;
@@ -28,15 +36,15 @@ class Link {
       return true;
     };
     on_lost_ = std::move(on_lost);
-    socket_ = std::move(socket);
+    socket_ = std::move(connection.socket);
+    tls_ = std::move(connection.tls);
     Watch(/*writing=*/false);
   }
   void Close();
-  // A longer message loses the link.
-  void set_most_bytes(size_t bytes) { most_bytes_ = bytes; }
   bool is_open() const { return static_cast<bool>(socket_); }
 
-  // Queues what the socket does not take at once. A closed link takes nothing.
+  // Queues what the socket does not take at once. A closed link takes nothing. TLS, if it has
+  // any, must be established.
   void Send(const google::protobuf::MessageLite& message);
 
  private:
@@ -49,8 +57,8 @@ class Link {
   std::function<bool(std::string_view)> deliver_;
   os::EventLoop::Callback on_lost_;
   shm::UniqueFd socket_;
+  std::unique_ptr<TlsSession> tls_;
   os::Subscription watch_;
-  size_t most_bytes_ = proto::kMaxMessageBytes;
   bool writing_ = false;
   std::string incoming_;
   std::string outgoing_;

@@ -18,7 +18,7 @@ std::vector<std::string> Delivered(std::string_view bytes, size_t piece) {
   std::vector<std::string> messages;
   int losses = 0;
   link.Open<v1::Counter>(
-      std::move(near),
+      {std::move(near)},
       [&messages](const v1::Counter& message) { messages.push_back(message.SerializeAsString()); },
       [&losses] { ++losses; });
   for (; !bytes.empty() && link.is_open(); bytes.remove_prefix(std::min(piece, bytes.size()))) {

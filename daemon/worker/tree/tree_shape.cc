@@ -1,10 +1,11 @@
 #include "daemon/worker/tree/tree_shape.h"
 
+#include <array>
 #include <cerrno>
 
 #include "absl/strings/str_format.h"
 #include "daemon/worker/tree/tcp.h"
-#include "os/secrets.h"
+#include "os/plug_in.h"
 #include "os/unix_socket.h"
 #include "proto/channel.h"
 #include "proto/job_spec.h"
@@ -14,7 +15,7 @@ namespace mpid::daemon {
 namespace {
 
 // The worker above may be starting its own ranks.
-constexpr timeval kProofPatience{.tv_sec = 60};
+constexpr timeval kAnswerPatience{.tv_sec = 60};
 
 absl::StatusOr<shm::UniqueFd> ConnectOnThisMachine(const std::string& address) {
   shm::UniqueFd socket = os::Connect(address);
@@ -33,6 +34,29 @@ absl::StatusOr<shm::UniqueFd> ConnectToOtherHost(const v1::Assignment& job) {
       proto::Printable(
           job.spec().nodes(static_cast<int>(NodeAbove(job.spec(), job.node()))).name()),
       proto::Printable(job.parent_address()), socket.status().message()));
+}
+
+// False unless the listener has shown that it has the secret. Anybody may have taken its port
+// since.
+bool ShakeHands(const Connection& parent, const v1::Report& hello) {
+  const int socket = parent.socket.get();
+  setsockopt(socket, SOL_SOCKET, SO_RCVTIMEO, &kAnswerPatience, sizeof kAnswerPatience);
+  std::array<char, 4096> bytes{};
+  for (ssize_t count = 0;;) {
+    std::string text;  // The parent says nothing before it has been greeted.
+    std::string outgoing;
+    if (!parent.tls->Receive(std::string_view(bytes.data(), count), text, outgoing)) return false;
+    if (parent.tls->is_established()) {
+      std::string frame;
+      proto::AppendFrame(hello, frame);
+      parent.tls->Send(frame, outgoing);
+    }
+    if (send(socket, outgoing.data(), outgoing.size(), MSG_NOSIGNAL) != std::ssize(outgoing))
+      return false;
+    if (parent.tls->is_established()) return true;
+    count = TEMP_FAILURE_RETRY(recv(socket, bytes.data(), bytes.size(), 0));
+    if (count <= 0) return false;
+  }
 }
 
 uint32_t FanOut(const v1::JobSpec& spec) {
@@ -72,28 +96,30 @@ absl::StatusOr<TreeListener> ListenForChildren(const v1::Assignment& job) {
   absl::StatusOr<TcpListener> tcp =
       ListenFor(spec.nodes(static_cast<int>(below[0])).name(), spec.settings());
   if (!tcp.ok()) return tcp.status();
-  return TreeListener{std::move(tcp->socket), tcp->address, proto::NewSecret()};
+  return TreeListener{std::move(tcp->socket), tcp->address};
 }
 
-absl::StatusOr<shm::UniqueFd> ConnectToParent(const v1::Assignment& job) {
-  const bool same_machine = job.spec().virtual_nodes();
-  absl::StatusOr<shm::UniqueFd> socket =
-      same_machine ? ConnectOnThisMachine(job.parent_address()) : ConnectToOtherHost(job);
-  if (!socket.ok()) return socket;
-  proto::Channel parent(*std::move(socket));
-  v1::Report report;
-  report.mutable_hello()->set_secret(job.context().secret());
-  report.mutable_hello()->set_node(job.node());
-  parent.Send(report);
-  if (same_machine) return parent.TakeSocket();
+std::unique_ptr<TlsSession> OpenTls(const v1::Assignment& job, TlsSession::Role role) {
+  auto* open =
+      os::FunctionInPlugIn<decltype(MpidOpenTls)>("libmpid-tls.so", "MpidOpenTls", "OpenSSL");
+  return std::unique_ptr<TlsSession>(open(&job.context().secret(), role));
+}
 
-  // Anybody may have taken the port since, and could then write to a rank's standard input.
-  setsockopt(parent.socket(), SOL_SOCKET, SO_RCVTIMEO, &kProofPatience, sizeof kProofPatience);
-  v1::Order order;
-  if (parent.Receive(order) && order.has_proof() &&
-      os::IsSameSecret(order.proof(), job.parent_proof())) {
-    return parent.TakeSocket();
+absl::StatusOr<Connection> ConnectToParent(const v1::Assignment& job) {
+  Connection parent;
+  try {
+    parent.tls = OpenTls(job, TlsSession::Role::kCaller);
+  } catch (const std::runtime_error& error) {
+    return absl::UnavailableError(error.what());
   }
+  absl::StatusOr<shm::UniqueFd> socket = job.spec().virtual_nodes()
+                                             ? ConnectOnThisMachine(job.parent_address())
+                                             : ConnectToOtherHost(job);
+  if (!socket.ok()) return socket.status();
+  parent.socket = *std::move(socket);
+  v1::Report report;
+  report.mutable_hello()->set_node(job.node());
+  if (ShakeHands(parent, report)) return parent;
   return absl::UnavailableError("no worker of this job answers at " +
                                 proto::Printable(job.parent_address()));
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "daemon/worker/tree/link.h"
 #include "proto/v1/job.pb.h"
 #include "shm/unique_fd.h"
 
@@ -22,12 +23,14 @@ bool IsInBranch(const v1::JobSpec& spec, uint32_t node, uint32_t top);
 struct TreeListener {
   shm::UniqueFd socket;
   std::string address;
-  std::string proof;  // Over TCP only: on a unix socket, the kernel says who listens.
 };
 
 absl::StatusOr<TreeListener> ListenForChildren(const v1::Assignment& job);
 
 // Connects a new worker to the one above it. Each has then shown that it belongs to the job.
-absl::StatusOr<shm::UniqueFd> ConnectToParent(const v1::Assignment& job);
+absl::StatusOr<Connection> ConnectToParent(const v1::Assignment& job);
+
+// Keyed by the job's secret. Throws std::runtime_error.
+std::unique_ptr<TlsSession> OpenTls(const v1::Assignment& job, TlsSession::Role role);
 
 }  // namespace mpid::daemon

@@ -9,6 +9,7 @@ import time
 
 import pytest
 
+import wire
 from cluster import ADDRESSES, HOSTS, PROGRAMS, UIDS, Cluster, why_not
 from harness import wait_until
 from trace_reader import Trace
@@ -24,15 +25,6 @@ PasswordAuthentication no
 KexAlgorithms curve25519-sha256
 MaxStartups 50
 Banner /etc/ssh/banner
-"""
-# Says hello as node 1 with a secret that is not the job's, and prints the answer.
-STRANGER = r"""
-import socket
-link = socket.create_connection(("node1", 50000))
-hello = b"\x0a\x20" + b"0" * 32 + b"\x10\x01"
-report = b"\x0a" + bytes([len(hello)]) + hello
-link.sendall(len(report).to_bytes(4, "big") + report)
-print(link.recv(100))
 """
 
 
@@ -172,17 +164,39 @@ def test_one_option_selects_the_interface_and_one_the_ports(hosts, alice):
     assert "on node1: there is no network interface 'eth1'" in result.stderr
 
 
-def test_a_worker_takes_no_link_without_the_jobs_secret(hosts, alice):
-    (alice.folder / "late-ssh").write_text('read -r _ <gate; exec ssh "$@"')
+def test_strangers_are_turned_away_from_a_job_that_is_starting_and_delay_nobody(hosts, alice):
+    script = 'case "$*" in *node3*) read -r _ <gate;; esac; exec ssh "$@"'
+    (alice.folder / "late-ssh").write_text(script)
     alice.run("mkfifo", "gate")
-    job = alice.start(
-        *("mpiexec", "-H", "node2", "--ports", "50000-50010", "hostname"),
-        env={"MPID_SSH": "sh late-ssh"},
-    )
-    wait_until(lambda: ":50000" in alice.run("ss", "-Htln").stdout)
-    assert hosts.shell("node3", "bob").run("python3", "-c", STRANGER).stdout == "b''\n"
+    with wire.record(hosts, "node2") as seen:
+        job = alice.start(
+            *(
+                "mpiexec",
+                "-H",
+                "node2,node3",
+                "--ports",
+                "50000-50010",
+                LAUNCHED,
+                "sum",
+                "finalize",
+            ),
+            env={"MPID_SSH": "sh late-ssh"},
+        )
+        [of_ucx] = wait_until(lambda: wire.job_ports(hosts, "node2"))
+    [greeting] = [data for _, port, data in seen.said_by_callers() if port == 50000]
+    bob = hosts.shell("node3", "bob")
+
+    as_node_2 = bytes.fromhex("000000040a021002")
+    assert wire.bytes_until_closed(bob, "node1", 50000, as_node_2) == 0
+    wire.bytes_until_closed(bob, "node1", 50000, greeting)
+    wrong_key = ["-psk", "00" * 16, "-psk_identity", "mpid", "-tls1_3"]
+    bob.run("openssl", "s_client", "-connect", "node1:50000", *wrong_key, status=1)
+    silent = [wire.call_in_silence(bob, *port) for port in [("node1", 50000), ("node2", of_ucx)]]
     alice.run("sh", "-c", "echo >gate")
-    assert alice.finish(job).stdout == "node2\n"
+
+    assert alice.finish(job, timeout=8).stderr == ""  # Sooner than a worker drops them.
+    for callers in silent:
+        bob.finish(callers)
 
 
 @pytest.mark.parametrize(

@@ -29,6 +29,19 @@ static void Sum(void) {
   CHECK_EQ(sum, size * (size - 1) / 2);
 }
 
+// Passes a message of repeated words to the next rank.
+static void Ring(int bytes) {
+  static const char kWords[] = "words of a message";
+  char* out = malloc(2 * (size_t)bytes);
+  char* in = out + bytes;
+  for (int at = 0; at < bytes; ++at) out[at] = kWords[at % sizeof kWords];
+  const int size = SizeOf(MPI_COMM_WORLD);
+  CHECK_OK(MPI_Sendrecv(out, bytes, MPI_CHAR, (rank + 1) % size, 1, in, bytes, MPI_CHAR,
+                        (rank + size - 1) % size, 1, MPI_COMM_WORLD, MPI_STATUS_IGNORE));
+  CHECK(memcmp(in, out, bytes) == 0);
+  free(out);
+}
+
 static void Take(const char* step) {
   int number = 0;
   if (strcmp(step, "identify") == 0) {
@@ -50,6 +63,8 @@ static void Take(const char* step) {
     CHECK(wait(NULL) < 0 && errno == ECHILD);
   } else if (strcmp(step, "finalize") == 0) {
     CHECK_OK(MPI_Finalize());
+  } else if (strncmp(step, "ring:", 5) == 0) {
+    Ring(atoi(step + 5));
   } else if (strncmp(step, "exit:", 5) == 0) {
     exit(atoi(step + 5));
   } else if (strncmp(step, "raise:", 6) == 0) {

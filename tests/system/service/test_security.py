@@ -9,7 +9,7 @@ from service import API, LAUNCHED
 
 PYTHON = "/usr/bin/python3"
 WORKERS = "/run/mpid/workers.sock"
-PROTOCOL = 2  # kProtocolVersion in proto/channel.h.
+PROTOCOL = 3  # kProtocolVersion in proto/channel.h.
 
 
 def assignment(uid, **more):
