@@ -30,6 +30,10 @@ struct Command {
 // cannot.
 pid_t Spawn(const Command& command);
 
+// The same, but as a child of this process's parent, with this process's environment and no other
+// descriptors.
+pid_t SpawnSibling(const Command& command);
+
 // The form that exec takes. It points into `words`.
 std::vector<char*> NullTerminated(const std::vector<std::string>& words);
 

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <stdio_ext.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
@@ -77,12 +78,15 @@ shm::UniqueFd StartOwnWorker(const char* pmi) {
   std::optional<os::FdPair> sockets = os::SocketPair(SOCK_SEQPACKET);
   if (!sockets) ThrowErrno("cannot make a socket");
   command.descriptors[0] = sockets->second.get();
-  const pid_t starter = os::Spawn(command);
+  // The tasks will admit what descends from their common parent, which an orphan does not. The
+  // first process of a namespace can have no sibling.
+  const pid_t starter =
+      pmi != nullptr && getpid() != 1 ? os::SpawnSibling(command) : os::Spawn(command);
   if (starter < 0) {
     ThrowErrno("cannot start " + worker_program,
                "; keep libmpi in its installation, or start the program with mpiexec");
   }
-  // It forks the worker and exits.
+  // A child forks the worker and exits.
   TEMP_FAILURE_RETRY(waitpid(starter, nullptr, 0));
   return std::move(sockets->first);
 }
@@ -107,6 +111,17 @@ void PassOnEachLine() {
   if (unbuffered || is_file) return;
   fflush(stdout);
   setvbuf(stdout, nullptr, _IOLBF, 0);
+}
+
+// Under Yama, only this lets the worker and the other ranks copy to and from this process. It fails
+// where there is no Yama, and then is not needed. In another namespace the number would name a
+// stranger.
+void AdmitTracer(const proto::AttachReply& reply) {
+  if (reply.tracer == proto::kAnyTracer) {
+    prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY, 0, 0, 0);
+  } else if (reply.pid == getpid()) {
+    prctl(PR_SET_PTRACER, static_cast<unsigned long>(reply.tracer), 0, 0, 0);
+  }
 }
 
 // This process's attachment, if it is one of srun's tasks. A forked child has another pid.
@@ -159,6 +174,7 @@ void Attachment::Join(std::string_view cookie) {
   if (const std::string_view refusal = proto::TextOf(reply.refusal); !refusal.empty()) {
     throw std::runtime_error(std::string(refusal));
   }
+  AdmitTracer(reply);
   world_ = reply.world;
   spawned_ = reply.spawned;
   rank_ = reply.rank;

@@ -1,7 +1,5 @@
 #include "clientlib/runtime/runtime.h"
 
-#include <sys/prctl.h>
-
 #include <cstring>
 #include <memory>
 #include <string>
@@ -55,9 +53,6 @@ void ShareDriver() { Driver().ShareBetweenThreads({CallScope::UnlockAll, CallSco
 
 void StartRuntime() {
   if (runtime != nullptr) return;
-  // Under Yama, only this lets the worker and the other ranks copy to and from this process. It
-  // fails where there is no Yama, and then is not needed.
-  prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY, 0, 0, 0);
   runtime = new Runtime;
   internal::driver = &runtime->driver;
   PublishFunctionNames(runtime->node);

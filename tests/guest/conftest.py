@@ -1,4 +1,4 @@
-"""All tests here share one boot of the emulated machine."""
+"""The tests here share one boot of the emulated machine."""
 
 import contextlib
 
