@@ -12,6 +12,7 @@ MANUAL_PAGES = {
 
 SERVICE_FILES = [
     "mpid.toml",
+    "pam.d/mpid",
     "slurm/epilog",
     "slurm/prolog",
     "systemd/mpid-job.socket",

@@ -1,6 +1,7 @@
 // What daemons on different hosts know each other by: `mpictl certs` makes it, and mpid reads it.
 #pragma once
 
+#include <functional>
 #include <string>
 
 namespace mpid::proto {
@@ -9,6 +10,8 @@ namespace mpid::proto {
 inline constexpr char kAuthorityFile[] = "authority.pem";
 inline constexpr char kCertificateFile[] = "certificate.pem";
 inline constexpr char kKeyFile[] = "key.pem";
+// Certificates whose keys are trusted no more. It may be absent.
+inline constexpr char kRevokedFile[] = "revoked.pem";
 
 // Every node's certificate is for this name. Nodes trust each other alike, so it matters only that
 // a peer belongs to the cluster, and users may call it by any name or address.
@@ -19,6 +22,8 @@ struct Credentials {
   std::string authority;
   std::string certificate;
   std::string key;
+  // Is given the other side's certificate for each call, and says why it is refused. Empty if not.
+  std::function<std::string(const std::string& certificate)> objection_to;
 };
 
 }  // namespace mpid::proto

@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/synchronization/mutex.h"
 #include "grpc/grpc.h"
+#include "grpc/grpc_security_constants.h"
 #include "grpcpp/create_channel.h"
 #include "grpcpp/create_channel_posix.h"
 #include "proto/channel.h"
@@ -21,6 +22,22 @@ using Stub = v1::Daemon::Stub;
 using std::chrono::seconds;
 
 constexpr int kConnectMilliseconds = 4000;
+
+// gRPC asks this for a call's credentials once it knows the server, and before it sends anything.
+class ServerCheck final : public grpc::MetadataCredentialsPlugin {
+ public:
+  explicit ServerCheck(const Credentials& credentials) : credentials_(credentials) {}
+
+  bool IsBlocking() const override { return false; }
+  grpc::Status GetMetadata(grpc::string_ref /*service*/, grpc::string_ref /*method*/,
+                           const grpc::AuthContext& server,
+                           std::multimap<std::string, std::string>* /*metadata*/) override {
+    return CheckPeer(credentials_, server);
+  }
+
+ private:
+  const Credentials& credentials_;
+};
 
 absl::StatusOr<std::shared_ptr<grpc::Channel>> Open(const Endpoint& to) {
   grpc::ChannelArguments arguments;
@@ -43,8 +60,12 @@ absl::StatusOr<std::shared_ptr<grpc::Channel>> Open(const Endpoint& to) {
   const grpc::SslCredentialsOptions options{.pem_root_certs = to.credentials->authority,
                                             .pem_private_key = to.credentials->key,
                                             .pem_cert_chain = to.credentials->certificate};
-  return grpc::CreateCustomChannel("dns:///" + HostAndPort(to.address, to.port),
-                                   grpc::SslCredentials(options), arguments);
+  return grpc::CreateCustomChannel(
+      "dns:///" + HostAndPort(to.address, to.port),
+      grpc::CompositeChannelCredentials(
+          grpc::SslCredentials(options),
+          grpc::MetadataCredentialsFromPlugin(std::make_unique<ServerCheck>(*to.credentials))),
+      arguments);
 }
 
 template <typename Request, typename Response>
@@ -78,6 +99,14 @@ seconds PatienceFor(const Request& request) {
 }
 
 }  // namespace
+
+grpc::Status CheckPeer(const Credentials& own, const grpc::AuthContext& peer) {
+  const std::vector<grpc::string_ref> shown =
+      peer.FindPropertyValues(GRPC_X509_PEM_CERT_PROPERTY_NAME);
+  const std::string objection =
+      own.objection_to(shown.empty() ? "" : std::string(shown[0].begin(), shown[0].end()));
+  return objection.empty() ? grpc::Status::OK : grpc::Status(grpc::UNAUTHENTICATED, objection);
+}
 
 bool IsHost(const std::string& text) {
   return !text.empty() && text.size() <= 253 && text[0] != '.' &&

@@ -10,6 +10,11 @@
 #include "proto/credentials.h"
 #include "proto/v1/daemon.pb.h"
 
+namespace grpc {
+class AuthContext;
+class Status;
+}  // namespace grpc
+
 namespace mpid::proto {
 
 struct Endpoint {
@@ -18,6 +23,9 @@ struct Endpoint {
   const Credentials* credentials = nullptr;
   uint16_t port = 0;
 };
+
+// For either side of a call between daemons, once TLS has accepted the other.
+grpc::Status CheckPeer(const Credentials& own, const grpc::AuthContext& peer);
 
 // Whether `text` has the form of a host's name or IP address.
 bool IsHost(const std::string& text);

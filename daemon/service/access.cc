@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "os/process.h"
 #include "os/unix_socket.h"
 #include "proto/channel.h"
 
@@ -52,6 +53,25 @@ std::optional<Caller> Identify(int socket, const Config& config) {
   if (uid == 0 || uid == geteuid()) return Caller{uid, /*administrator=*/true};
   if (!config.service) return std::nullopt;
   return Caller{uid, config.admin_group && PeerIsIn(socket, *config.admin_group)};
+}
+
+absl::Status CheckAccount(uid_t uid, const Config& config) {
+  constexpr uid_t kNobody = 65534;
+  if (uid == 0 && !config.allow_root_jobs) {
+    return absl::PermissionDeniedError(
+        "it runs no jobs of root from other nodes, since allow_root_jobs is not set");
+  }
+  if (uid == 0 || (uid >= config.min_uid && uid != kNobody)) return absl::OkStatus();
+  return absl::PermissionDeniedError(absl::StrCat("it runs no jobs of ", UserName(uid),
+                                                  ", which is a system account; min_uid is ",
+                                                  config.min_uid));
+}
+
+absl::Status CheckEncryption(const v1::JobSpec& spec, const Config& config) {
+  if (!config.require_encryption || spec.settings().encrypt()) return absl::OkStatus();
+  return absl::PermissionDeniedError(
+      absl::StrCat("mpid on ", os::HostName(),
+                   " requires encryption between nodes; pass --encrypt, or set MPID_ENCRYPT=yes"));
 }
 
 std::string UserName(uid_t uid) {

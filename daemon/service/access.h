@@ -14,6 +14,7 @@
 #include "absl/status/status.h"
 #include "daemon/service/config.h"
 #include "google/protobuf/message_lite.h"
+#include "proto/v1/job.pb.h"
 
 namespace mpid::daemon {
 
@@ -34,6 +35,11 @@ struct Caller {
 // From the kernel's record of a unix socket's peer. One user's own mpid knows only that user and
 // root.
 std::optional<Caller> Identify(int socket, const Config& config);
+
+// Whether the configuration lets a job of this user come from another node.
+absl::Status CheckAccount(uid_t uid, const Config& config);
+// Whether it lets this job's messages cross the network.
+absl::Status CheckEncryption(const v1::JobSpec& spec, const Config& config);
 
 // Receives one message of proto/channel.h from a process that is not trusted: memory is taken only
 // as bytes arrive. On failure errno is EMSGSIZE if it is too long, and 0 at the link's end.

@@ -6,10 +6,12 @@
 #include <system_error>
 #include <thread>
 
+#include "absl/strings/str_replace.h"
 #include "grpc/support/log.h"
 #include "grpcpp/ext/proto_server_reflection_plugin.h"
 #include "grpcpp/health_check_service_interface.h"
 #include "grpcpp/resource_quota.h"
+#include "grpcpp/security/auth_metadata_processor.h"
 #include "grpcpp/server_builder.h"
 #include "grpcpp/server_posix.h"
 #include "proto/daemon_client.h"
@@ -36,6 +38,31 @@ ino_t InodeOf(int socket) {
   struct stat status {};
   return fstat(socket, &status) == 0 ? status.st_ino : 0;
 }
+
+// From gRPC's "ipv4:10.0.0.1:7470" or "ipv6:%5B::1%5D:7470".
+std::string AddressIn(const std::string& peer) {
+  const size_t start = peer.find(':') + 1;
+  return absl::StrReplaceAll(peer.substr(start, peer.rfind(':') - start),
+                             {{"%5B", ""}, {"%5D", ""}, {"[", ""}, {"]", ""}});
+}
+
+// It runs before each call from the network.
+class CallerCheck final : public grpc::AuthMetadataProcessor {
+ public:
+  explicit CallerCheck(const proto::Credentials& credentials) : credentials_(credentials) {}
+
+  bool IsBlocking() const override { return false; }
+  grpc::Status Process(const InputMetadata& /*given*/, grpc::AuthContext* caller,
+                       OutputMetadata* /*consumed*/, OutputMetadata* /*answer*/) override {
+    grpc::Status status = proto::CheckPeer(credentials_, *caller);
+    if (status.ok()) return status;
+    spdlog::warn("refused a call from another node: {}", status.error_message());
+    return {status.error_code(), "it refuses this node: " + status.error_message()};
+  }
+
+ private:
+  const proto::Credentials& credentials_;
+};
 
 }  // namespace
 
@@ -118,10 +145,12 @@ class ApiServer::Service final : public v1::Daemon::Service {
     return Handle(*request, *response);
   }
 
-  grpc::Status StartWorker(grpc::ServerContext* /*context*/, const v1::Assignment* request,
+  grpc::Status StartWorker(grpc::ServerContext* context, const v1::Assignment* request,
                            v1::StartWorkerResponse* /*response*/) override {
     if (!from_daemons()) return {grpc::PERMISSION_DENIED, "only another mpid may start a worker"};
-    return ToGrpc(daemon::StartWorker(node_, *request));
+    v1::Assignment assignment = *request;
+    assignment.set_caller(user_ ? "" : AddressIn(context->peer()));
+    return ToGrpc(daemon::StartWorker(node_, assignment));
   }
 
  private:
@@ -166,7 +195,9 @@ absl::Status ApiServer::Listen() {
   tls.pem_key_cert_pairs = {{config.credentials->key, config.credentials->certificate}};
   const std::string address = proto::HostAndPort(config.listen, config.port);
   grpc::ServerBuilder builder;
-  builder.AddListeningPort(address, grpc::SslServerCredentials(tls));
+  const std::shared_ptr<grpc::ServerCredentials> credentials = grpc::SslServerCredentials(tls);
+  credentials->SetAuthMetadataProcessor(std::make_shared<CallerCheck>(*config.credentials));
+  builder.AddListeningPort(address, credentials);
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
   builder.AddChannelArgument(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS, kHandshakeMilliseconds);
   builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_IDLE_MS, kIdleMilliseconds);

@@ -57,6 +57,14 @@ absl::Status ReadNodes(const toml::node& value, std::vector<std::string>& nodes)
   return absl::OkStatus();
 }
 
+// The list is read for each call, so that a revocation needs no restart.
+std::string ObjectionTo(const std::string& list, const std::string& certificate) {
+  const absl::StatusOr<std::string> revoked = ReadFile(list);
+  if (!revoked.ok() && !absl::IsNotFound(revoked.status()))
+    return std::string(revoked.status().message());
+  return std::string(CheckNotRevoked(certificate, revoked.value_or("")).message());
+}
+
 absl::Status ReadCredentials(const std::string& folder, proto::Credentials& credentials) {
   if (!folder.starts_with('/')) return Expected("a folder's absolute path");
   for (const auto& [name, text] : {std::pair(+proto::kAuthorityFile, &credentials.authority),
@@ -73,7 +81,11 @@ absl::Status ReadCredentials(const std::string& folder, proto::Credentials& cred
     return absl::PermissionDeniedError(
         key + " is open to other users, and whoever reads it can act as any user of the cluster");
   }
-  return CheckCredentials(credentials);
+  if (absl::Status valid = CheckCredentials(credentials); !valid.ok()) return valid;
+  credentials.objection_to =
+      std::bind_front(ObjectionTo, absl::StrCat(folder, "/", proto::kRevokedFile));
+  const std::string objection = credentials.objection_to(credentials.certificate);
+  return objection.empty() ? absl::OkStatus() : absl::InvalidArgumentError(objection);
 }
 
 absl::Status ReadKey(std::string_view key, const toml::node& value, Config& config) {
@@ -82,6 +94,7 @@ absl::Status ReadKey(std::string_view key, const toml::node& value, Config& conf
   if (key == "certificates") return ReadCredentials(text, config.credentials.emplace());
   if (key == "port") return ReadNumber(value, UINT16_MAX, config.port);
   if (key == "metrics_port") return ReadNumber(value, UINT16_MAX, config.metrics_port);
+  if (key == "min_uid") return ReadNumber(value, INT32_MAX, config.min_uid);
   if (key == "max_jobs_per_user") return ReadNumber(value, 1'000'000, config.max_jobs_per_user);
   if (key == "max_calls_per_second") {
     return ReadNumber(value, 1'000'000, config.max_calls_per_second);
@@ -97,9 +110,10 @@ absl::Status ReadKey(std::string_view key, const toml::node& value, Config& conf
     const group* found = getgrnam(text.c_str());
     if (found == nullptr) return Expected("the name of a group that this node knows");
     config.admin_group = found->gr_gid;
-  } else if (key == "allow_root_jobs") {
+  } else if (key == "allow_root_jobs" || key == "require_encryption") {
     if (!value.is_boolean()) return Expected("true or false");
-    config.allow_root_jobs = value.value_or(false);
+    (key == "allow_root_jobs" ? config.allow_root_jobs : config.require_encryption) =
+        value.value_or(false);
   } else if (key == "log") {
     if (text != "stderr" && text != "journal" && !text.starts_with('/')) {
       return Expected(R"("stderr", "journal" or a file's absolute path)");

@@ -25,6 +25,8 @@ struct Config {
   std::string metrics_listen = "127.0.0.1";
   std::optional<gid_t> admin_group;
   bool allow_root_jobs = false;
+  uint32_t min_uid = 1000;  // Below it are system accounts.
+  bool require_encryption = false;
   std::string log = "stderr";
   std::string log_level = "info";
   uint32_t max_jobs_per_user = 1024;

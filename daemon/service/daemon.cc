@@ -14,6 +14,7 @@
 #include <thread>
 
 #include "daemon/service/api_server.h"
+#include "daemon/service/certificate_check.h"
 #include "daemon/service/job_table.h"
 #include "daemon/service/metrics.h"
 #include "proto/daemon_client.h"
@@ -91,6 +92,28 @@ class Watchdog {
   Clock::time_point next_;
 };
 
+// Logs at the start, and then daily, if a certificate is about to expire.
+class ExpiryWatch {
+ public:
+  explicit ExpiryWatch(const Config& config) : credentials_(config.credentials) {}
+
+  // Returns the time-out for poll, which is no later than `timeout`.
+  int Look(int timeout) {
+    if (!credentials_) return timeout;
+    const Clock::time_point now = Clock::now();
+    if (now >= next_) {
+      for (const std::string& warning : ExpiryWarnings(*credentials_)) spdlog::warn("{}", warning);
+      next_ = now + std::chrono::hours(24);
+    }
+    const auto own = static_cast<int>(std::chrono::ceil<milliseconds>(next_ - now).count());
+    return timeout < 0 ? own : std::min(timeout, own);
+  }
+
+ private:
+  const std::optional<proto::Credentials>& credentials_;
+  Clock::time_point next_;
+};
+
 }  // namespace
 
 void RunDaemon(const proto::DaemonSockets& sockets, const Config& config, Lifetime lifetime) {
@@ -114,6 +137,7 @@ void RunDaemon(const proto::DaemonSockets& sockets, const Config& config, Lifeti
   spdlog::info("ready");
   if (config.service) sd_notify(0, "READY=1");
   Watchdog watchdog(config.service);
+  ExpiryWatch expiry(config);
 
   std::array<pollfd, 5> watched = {{
       {.fd = lifetime == Lifetime::kOneJob ? STDIN_FILENO : -1},
@@ -128,7 +152,7 @@ void RunDaemon(const proto::DaemonSockets& sockets, const Config& config, Lifeti
   const milliseconds linger = lifetime == Lifetime::kWhileUsed ? kLinger : milliseconds(0);
   Clock::time_point last_job = Clock::now();
   while (stop.revents == 0) {
-    int timeout = watchdog.Feed();
+    int timeout = expiry.Look(watchdog.Feed());
     if (transient && lifeline.fd < 0 && jobs.empty()) {
       const auto left = std::chrono::ceil<milliseconds>(last_job + linger - Clock::now());
       timeout = std::max<int>(0, left.count());

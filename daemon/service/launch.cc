@@ -76,6 +76,9 @@ absl::Status StartOnOtherNodes(const v1::StartWorkers& request, const Config& co
   if (request.nodes_size() >= request.assignment().spec().nodes_size()) {
     return absl::InvalidArgumentError("a worker has asked for more others than its job has nodes");
   }
+  if (const v1::JobSpec& spec = request.assignment().spec(); !spec.virtual_nodes()) {
+    if (absl::Status allowed = CheckEncryption(spec, config); !allowed.ok()) return allowed;
+  }
   std::vector<absl::Status> results(request.nodes_size());
   InParallel(request.nodes_size(), [&](int index) {
     results[index] = StartOn(request.nodes(index), request.assignment(), config);
@@ -91,11 +94,10 @@ absl::Status StartOnThisNode(v1::Assignment assignment, const Config& config) {
     return absl::InvalidArgumentError("a job's first node is started by its launcher");
   }
   if (config.service) {
-    if (assignment.spec().uid() == 0 && !config.allow_root_jobs) {
-      return absl::PermissionDeniedError(
-          "it runs no jobs of root from other nodes, since allow_root_jobs is not set");
-    }
-    if (absl::Status open = proto::CheckNotDrained(); !open.ok()) return open;
+    absl::Status allowed = CheckAccount(assignment.spec().uid(), config);
+    allowed.Update(CheckEncryption(assignment.spec(), config));
+    allowed.Update(proto::CheckNotDrained());
+    if (!allowed.ok()) return allowed;
     assignment.mutable_spec()
         ->mutable_nodes(static_cast<int>(assignment.node()))
         ->set_daemon_address(proto::kServiceAddress);

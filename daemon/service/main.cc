@@ -6,6 +6,7 @@
 #include <cstdio>
 
 #include "CLI/CLI.hpp"
+#include "daemon/service/certificate_check.h"
 #include "daemon/service/daemon.h"
 #include "daemon/service/service_setup.h"
 #include "daemon/service/starter.h"
@@ -46,7 +47,13 @@ int RunService(const std::string& path, bool only_check) {
     fprintf(stderr, "%s\n", std::string(config.status().message()).c_str());
     return 2;
   }
-  if (only_check) return 0;
+  if (only_check) {
+    for (const std::string& warning :
+         config->credentials ? ExpiryWarnings(*config->credentials) : std::vector<std::string>()) {
+      fprintf(stderr, "%s: warning: %s\n", path.c_str(), warning.c_str());
+    }
+    return 0;
+  }
   if (geteuid() != 0) {
     return Fail(absl::PermissionDeniedError(
         "only root can run the service; a user's jobs start an mpid by themselves"));

@@ -63,9 +63,11 @@ void AddNamesElsewhere(const Config& config, const Caller& caller,
   }
 }
 
-// Not even an administrator connects to another's job.
+// Not even an administrator connects to another's job. Unless `may_leave` is fine, the caller must
+// find the port on this node.
 absl::StatusOr<v1::Contact> FindPort(const Config& config, const JobTable& jobs, uid_t user,
-                                     const v1::FindPortRequest& request) {
+                                     const v1::FindPortRequest& request,
+                                     const absl::Status& may_leave = {}) {
   const std::optional<proto::PortName> port = proto::PortName::Parse(request.query().port());
   if (!port) return absl::InvalidArgumentError("that is not the name of a port");
   for (const std::shared_ptr<Worker>& worker : jobs.WorkersOf(port->job, {.uid = user})) {
@@ -74,6 +76,10 @@ absl::StatusOr<v1::Contact> FindPort(const Config& config, const JobTable& jobs,
     if (request.has_forwarded() && user == 0 && config.service && !config.allow_root_jobs) {
       return absl::PermissionDeniedError(
           "its node lets in no jobs of root from other nodes, since allow_root_jobs is not set");
+    }
+    if (request.has_forwarded()) {
+      if (absl::Status allowed = CheckEncryption(registration->spec(), config); !allowed.ok())
+        return allowed;
     }
     v1::Query query;
     *query.mutable_port() = request.query();
@@ -85,6 +91,7 @@ absl::StatusOr<v1::Contact> FindPort(const Config& config, const JobTable& jobs,
   const std::string none = absl::StrCat("you have no job ", proto::JobName(port->job));
   if (request.has_forwarded()) return absl::NotFoundError(none);
   if (!config.credentials) return absl::NotFoundError(absl::StrCat(none, " here; ", kNoService));
+  if (!may_leave.ok()) return may_leave;
   return Forward(PeerOn(port->host, config), request, {.uid = user});
 }
 
@@ -133,7 +140,8 @@ v1::DynamicAnswer AnswerJob(const Config& config, const JobTable& jobs, const v1
   if (!query.has_port()) return FindName(config, jobs, asker, query.name());
   v1::FindPortRequest request;
   *request.mutable_query() = query.port();
-  const absl::StatusOr<v1::Contact> contact = FindPort(config, jobs, asker.uid(), request);
+  const absl::StatusOr<v1::Contact> contact =
+      FindPort(config, jobs, asker.uid(), request, CheckEncryption(asker, config));
   v1::DynamicAnswer answer;
   if (contact.ok()) *answer.mutable_contact() = *contact;
   answer.set_error(proto::Printable(contact.status().message()));

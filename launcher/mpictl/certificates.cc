@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstdio>
+#include <filesystem>
 #include <memory>
 
 #include "absl/status/statusor.h"
@@ -122,6 +123,17 @@ absl::StatusOr<Identity> AuthorityIn(const std::string& folder) {
   return made;
 }
 
+// Nothing if there is none yet.
+absl::Status CopyRevokedList(const std::string& folder, const std::string& to_node) {
+  const std::string list = absl::StrCat(folder, "/", proto::kRevokedFile);
+  const std::string copy = absl::StrCat(to_node, "/", proto::kRevokedFile);
+  std::error_code error;
+  if (Exists(list))
+    std::filesystem::copy_file(list, copy, std::filesystem::copy_options::overwrite_existing,
+                               error);
+  return absl::ErrnoToStatus(error.value(), "cannot write " + copy);
+}
+
 absl::Status MakeNode(const std::string& folder, const std::string& name, int days,
                       const Identity& authority) {
   const absl::StatusOr<Identity> node = Issue(name, days, &authority);
@@ -155,9 +167,37 @@ absl::Status MakeCertificates(const std::string& folder, const std::vector<std::
   if (!authority.ok()) return authority.status();
   for (const std::string& node : nodes) {
     absl::Status made = MakeNode(absl::StrCat(folder, "/", node), node, days, *authority);
+    if (made.ok()) made = CopyRevokedList(folder, absl::StrCat(folder, "/", node));
     if (!made.ok()) return made;
   }
   return absl::OkStatus();
+}
+
+absl::Status RevokeCertificates(const std::string& folder, const std::vector<std::string>& nodes) {
+  std::vector<Owned<X509>> certificates;
+  for (const std::string& node : nodes) {
+    const std::string path = absl::StrCat(folder, "/", node, "/", proto::kCertificateFile);
+    const File file(fopen(path.c_str(), "re"), fclose);
+    if (!file) return absl::ErrnoToStatus(errno, "cannot read " + path);
+    if (!certificates.emplace_back(PEM_read_X509(file.get(), nullptr, nullptr, nullptr),
+                                   X509_free)) {
+      return absl::InvalidArgumentError(path + " is not a certificate");
+    }
+  }
+  umask(077);
+  const std::string path = absl::StrCat(folder, "/", proto::kRevokedFile);
+  const File list(fopen(path.c_str(), "ae"), fclose);
+  const auto add = [&list](const Owned<X509>& one) {
+    return PEM_write_X509(list.get(), one.get()) == 1;
+  };
+  if (!list || !std::ranges::all_of(certificates, add) || fflush(list.get()) != 0) {
+    return absl::ErrnoToStatus(errno, "cannot write " + path);
+  }
+  absl::Status copied;
+  for (const std::filesystem::path& node : std::filesystem::directory_iterator(folder)) {
+    if (Exists(node / proto::kCertificateFile)) copied.Update(CopyRevokedList(folder, node));
+  }
+  return copied;
 }
 
 }  // namespace mpid::launcher

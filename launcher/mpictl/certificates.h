@@ -13,4 +13,7 @@ namespace mpid::launcher {
 absl::Status MakeCertificates(const std::string& folder, const std::vector<std::string>& nodes,
                               int days);
 
+// Adds the certificates of `nodes` to the list in `folder`, and in each node's folder there.
+absl::Status RevokeCertificates(const std::string& folder, const std::vector<std::string>& nodes);
+
 }  // namespace mpid::launcher

@@ -128,14 +128,17 @@ int Main(int argc, char** argv) {
 
   std::string folder;
   int days = 3650;
-  CLI::App* certs =
-      app.add_subcommand("certs", "Make a cluster's certificates, or add nodes to them");
+  CLI::App* certs = app.add_subcommand(
+      "certs", "Make a cluster's certificates, add nodes to them, or revoke some");
   certs->add_option("FOLDER", folder, "It gets the authority, and a folder for each node")
       ->required();
   certs->add_option("HOST", hosts, "The nodes")->required();
-  certs->add_option("--days", days, "How long the nodes' certificates last")
-      ->check(CLI::Range(1, 36500))
-      ->capture_default_str();
+  CLI::Option* lifetime = certs->add_option("--days", days, "How long the nodes' certificates last")
+                              ->check(CLI::Range(1, 36500))
+                              ->capture_default_str();
+  bool revokes = false;
+  certs->add_flag("--revoke", revokes, "Put these nodes' certificates in revoked.pem")
+      ->excludes(lifetime);
 
   CLI11_PARSE(app, argc, argv);
   if (app.get_subcommands().empty()) {
@@ -143,7 +146,8 @@ int Main(int argc, char** argv) {
     return 2;
   }
   const auto run = [&]() -> absl::Status {
-    if (*certs) return MakeCertificates(folder, hosts, days);
+    if (*certs)
+      return revokes ? RevokeCertificates(folder, hosts) : MakeCertificates(folder, hosts, days);
     const absl::StatusOr<v1::Settings> settings = proto::SettingsFromEnvironment();
     if (!settings.ok()) return settings.status();
     proto::PrepareGrpc();
