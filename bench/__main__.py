@@ -11,7 +11,7 @@ from bench.cases import CASES, IN_BLOCKS, WHOLE
 from bench.implementations import Implementation, all_implementations
 
 PLOTTED = "sweep-pingpong-2"
-NAMES = [case.name for case in CASES + sweep.CASES + two_nodes.CASES]
+NAMES = [case.name for case in CASES + sweep.CASES + two_nodes.CASES + two_nodes.ENCRYPTED]
 NAMES += [*growth.NAMES, "model", "floors"]
 
 
@@ -24,7 +24,7 @@ def make_parser() -> argparse.ArgumentParser:
         f"{', '.join(map(str, sweep.RANKS))} ranks; "
         "hosts-RANKS-OPERATION, for 1 or 2 ranks on each "
         f"and {', '.join(two_nodes.MESSAGES + two_nodes.COLLECTIVES + two_nodes.ONE_SIDED)}; "
-        f"{'; '.join(growth.NAMES)}; model; floors",
+        f"{'; '.join(growth.NAMES)}; encryption; model; floors",
     )
     add = parser.add_argument
     add("cases", nargs="*", metavar="CASE", help="a case, or its first words, such as pingpong")
@@ -86,9 +86,11 @@ def run(names: set[str], columns: list[Implementation], options: argparse.Namesp
     if "model" in names:
         sound &= subprocess.run([options.model], check=False).returncode == 0
     least, most = options.sizes or (0, sweep.SIZES[-1])
+    sizes = [size for size in two_nodes.SIZES if least <= size <= most]
     if cases := [case for case in two_nodes.CASES if case.name in names]:
-        sizes = [size for size in two_nodes.SIZES if least <= size <= most]
         sound &= two_nodes.run(cases, columns, sizes, options.repeats, options.times)
+    if cases := [case for case in two_nodes.ENCRYPTED if case.name in names]:
+        sound &= two_nodes.run_encrypted(cases, columns, sizes, options.repeats, options.times)
     if cases := [case for case in sweep.CASES if case.name in names]:
         sizes = [size for size in sweep.SIZES if least <= size <= most]
         results = sweep.run(cases, columns, sizes, options.repeats, options.times)

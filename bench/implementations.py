@@ -97,6 +97,7 @@ class Implementation(ABC):
 @dataclass
 class Mpid(Implementation):
     progress: str = "assisted"
+    encrypts: bool = False
     instance: str = ""  # Of a daemon that is running.
 
     @contextlib.contextmanager
@@ -117,6 +118,7 @@ class Mpid(Implementation):
         flags = f"--virtual-nodes {case.nodes}" if case.nodes > 1 else ""
         instance = self.instance or uuid.uuid4().hex
         env = {"MPID_PROGRESS": self.progress, "MPID_INSTANCE": instance}
+        env |= {"MPID_ENCRYPT": "yes"} if self.encrypts else {}
         if case.link:
             return [Setting(f"-H {host_list(case)}", env | {"MPID_SSH": str(TWO_HOSTS)})]
         return [Setting(flags, env)]

@@ -2,6 +2,7 @@
 
 import statistics
 import sys
+from dataclasses import replace
 
 from bench import job, sweep
 from bench.cases import KIB, MIB, Case
@@ -18,6 +19,11 @@ CASES = [
     Case(f"hosts-{each}-{kernel}", worst, f"fresh-{kernel}", ranks=2 * each, nodes=2, link="none")
     for each, (_, worst) in GOALS.items()
     for kernel in MESSAGES + COLLECTIVES + ONE_SIDED
+]
+ENCRYPTED = [
+    Case(f"encryption-{kernel}{suffix}", None, f"fresh-{kernel}", nodes=2, link=link)
+    for suffix, link in [("", "none"), ("-10gbit", "10gbit")]
+    for kernel in ("send", "exchange")
 ]
 
 
@@ -59,4 +65,24 @@ def run(
                 f"{each} on each host: geometric mean {statistics.geometric_mean(ratios[each]):.2f}"
                 f" (goal {mean}), worst {max(ratios[each]):.2f} (goal {worst})"
             )
+    return True
+
+
+def run_encrypted(
+    cases: list[Case], columns: list[Implementation], sizes: list[int], repeats: int, times: bool
+) -> bool:
+    """False if a job failed."""
+    both: list[Implementation] = []
+    for column in columns:
+        if isinstance(column, Mpid) and column.name == "mpid":
+            both += [replace(column, name="plain"), replace(column, encrypts=True)]
+    print("Ratios of --encrypt to plain time. The goals are 1.1 if short, and 1.5 if long.")
+    sweep.print_row("", [sweep.format_size(size) + " " for size in sizes])
+    for case in cases:
+        brief = replace(case, name=case.name.removeprefix("encryption-"))
+        try:
+            sweep.print_curves(measure(brief, both, sizes, repeats), sizes, times, marks={})
+        except job.JobError as error:
+            print(f"bench: {case.name}: {error}", file=sys.stderr)
+            return False
     return True

@@ -113,3 +113,11 @@ def test_every_operation_between_two_hosts_gives_a_time_for_each_size(mpid):
     rows = bench(mpid, "hosts-2", "--sizes", 1024, 200 << 10, "--times")
 
     assert [len(row[1:]) for row in rows if row[0] == "mpid"] == [3] * (len(two_nodes.CASES) // 2)
+
+
+@pytest.mark.skipif(bool(why_not()), reason="it needs namespaces")
+def test_encryption_gives_a_ratio_for_each_size(mpid):
+    _, *rows = bench(mpid, "encryption-send", "--sizes", 8, 1024)
+
+    assert [row[0] for row in rows] == ["send", "send-10gbit"]
+    assert all(len(row) == 3 and float(row[1]) > 0 for row in rows)
