@@ -138,11 +138,20 @@ bool ProgressThread::Work() {
   return served || carried;
 }
 
+uint64_t ProgressThread::HurriedAt() const {
+  const uint64_t at = duties_.bells->hurried_at.load(std::memory_order_relaxed);  // A hint.
+  return at != 0 ? at : UINT64_MAX;
+}
+
 void ProgressThread::LookAtMarks(uint64_t now) {
   std::atomic<bool>& flag = duties_.bells->hurried;
-  // Relaxed: a hint, as in Site::Hurry.
-  const bool hurried =
+  // Relaxed: hints, as in Site::Hurry.
+  bool hurried =
       flag.load(std::memory_order_relaxed) && flag.exchange(false, std::memory_order_relaxed);
+  if (now >= HurriedAt()) {
+    duties_.bells->hurried_at.store(0, std::memory_order_relaxed);
+    hurried = true;
+  }
   if (now < next_look_ && !hurried) return;
   const bool has_marks = driver_.HasMarks();
   if (has_marks) last_mark_seen_ = now;
@@ -173,7 +182,8 @@ void ProgressThread::Sleep() {
   events[0] = {duties_.wake_fd, POLLIN};
   if (PrepareToSleep(bell, parks, std::span(events).subspan(1))) {
     const bool naps = false_alarms_ == kMostFalseAlarms;
-    const timespec timer{0, static_cast<long>(naps ? kNap : std::max(next_look_, now) - now)};
+    const uint64_t until = std::max(std::min(next_look_, HurriedAt()), now);
+    const timespec timer{0, static_cast<long>(naps ? kNap : until - now)};
     const int ready =
         ppoll(events.data(), naps ? 1 : events.size(), parks && !naps ? nullptr : &timer, nullptr);
     eventfd_t rings = 0;

@@ -52,6 +52,7 @@ class ProgressThread {
   bool Work();
   // As Work, but it tries for a while if an answer is due from another node.
   bool Listen();
+  uint64_t HurriedAt() const;
   void LookAtMarks(uint64_t now);
   void Sleep();
   // Arms `bell`, and adds the gateway's descriptors. False if there is work after all.

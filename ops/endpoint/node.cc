@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "shm/clock.h"
 #include "shm/fence.h"
 
 namespace mpid::ops {
@@ -110,6 +111,13 @@ void Site::Mark(Mailbox& mailbox) const {
   mailbox.marked.store(true, std::memory_order_relaxed);
   shm::FullFence();  // Pairs with the one in Doorbell::Arm.
   node_.bells.get()[mailbox.progress_thread].parked.Ring(wake_fds_[mailbox.progress_thread]);
+}
+
+void Site::HurrySoon(const Mailbox& mailbox) const {
+  // Relaxed: as in Hurry. A time that stands is earlier.
+  std::atomic<uint64_t>& at = node_.bells.get()[mailbox.progress_thread].hurried_at;
+  if (at.load(std::memory_order_relaxed) != 0) return;
+  at.store(shm::MonotonicNanoseconds() + tuning::kHurryAfter, std::memory_order_relaxed);
 }
 
 void Site::Hurry() const {

@@ -26,6 +26,7 @@ struct alignas(shm::kCacheLine) ThreadBells {
   shm::Doorbell dozing;  // It will look at the marks by itself.
   // A rank waits for something that a marked endpoint may be holding up.
   std::atomic<bool> hurried{false};
+  std::atomic<uint64_t> hurried_at{0};  // If not 0, it is to take itself for hurried at that time.
 };
 
 struct NodeOptions {
@@ -134,6 +135,8 @@ class Site {
   void Mark(Mailbox& mailbox) const;
   // The worker is to serve all marked mailboxes without waiting for its timer.
   void Hurry() const;
+  // The same in a little while, for the thread of a marked mailbox. It does not wake that thread.
+  void HurrySoon(const Mailbox& mailbox) const;
 
  private:
   void SummonAfterFence(Mailbox& mailbox) const;

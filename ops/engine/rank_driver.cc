@@ -209,6 +209,9 @@ void RankDriver::LeaveUnfinished() {
   Mailbox& mailbox = endpoint_.mailbox;
   bool hands_over = false;
   bool summons = false;
+  // A program that goes straight on to wait does the work more cheaply itself, and a worker that
+  // began on this core would keep it from doing so.
+  const bool returns_promptly = prompt_returns_ >= tuning::kSeries;
   // Relaxed: these change under the baton.
   if (endpoint_.sleepers.load(std::memory_order_relaxed) != 0) {
     if (!endpoint_.runnable.empty() || endpoint_.rank_tasks.Front() != nullptr) WakeOtherThreads();
@@ -217,7 +220,9 @@ void RankDriver::LeaveUnfinished() {
     expects_long_message_ = expects_long_message_ && endpoint_.posted.size() != 0;
     hands_over = has_network_ && (expects_long_message_ || endpoint_.schedules != 0 ||
                                   endpoint_.under_way.urgent() != 0);
-    if (hands_over) {
+    if (hands_over && returns_promptly) {
+      site().HurrySoon(mailbox);
+    } else if (hands_over) {
       mailbox.adopted.store(true, std::memory_order_relaxed);
       shm::FullFence();  // Pairs with the one in Inbox::Announce.
       summons = !endpoint_.runnable.empty() || !mailbox.inbox.Empty();
@@ -226,9 +231,8 @@ void RankDriver::LeaveUnfinished() {
   endpoint_.baton.Release();
   if (summons) site().Summon(mailbox);
   if (!hands_over || core_ == shm::Core::kOwn) return;
-  // A worker that has yielded this core would not see it again for a time slice. But a program that
-  // goes straight on to wait does the work more cheaply itself.
-  if (prompt_returns_ < tuning::kSeries) sched_yield();
+  // A worker that has yielded this core would not see it again for a time slice.
+  if (!returns_promptly) sched_yield();
   handed_over_at_ = shm::MonotonicNanoseconds();
 }
 

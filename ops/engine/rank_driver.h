@@ -113,12 +113,13 @@ class RankDriver {
   // Before each sleep, `show` says in a record what the wait is for.
   template <typename Done, typename Show>
   void WaitUntil(Done done, Show show, Awaited awaited = Awaited::kPeer) {
-    if (done()) return;
-    const Attending attending(*this);
-    expects_long_message_ = false;
+    // Also if the worker has done it all, or it would go on doing so.
     if (handed_over_at_ != 0) [[unlikely]] {
       NoteReturn();
     }
+    if (done()) return;
+    const Attending attending(*this);
+    expects_long_message_ = false;
     Wait wait{shm::Patience(core_), awaited};
     while (!done()) {
       if (Step()) {
