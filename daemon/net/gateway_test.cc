@@ -148,6 +148,7 @@ TEST_F(GatewayTest, ALongRecordLeavesFromItsCellAndIsReadWhereItArrives) {
 
 TEST_F(GatewayTest, ASpillServesTheNextOneAndIsGivenBackOnceNoneFollows) {
   Connect();
+  gateway_.Progress();
   constexpr size_t kBytes = 200'000;
   while (!link_.blocks.find_room(kBytes, /*must=*/false).bytes.empty()) continue;
   const auto spill_and_drop = [this] {
@@ -167,6 +168,7 @@ TEST_F(GatewayTest, ASpillServesTheNextOneAndIsGivenBackOnceNoneFollows) {
 
 TEST_F(GatewayTest, ABlockThatIsNoRecordIsRefused) {
   Connect();
+  gateway_.Progress();
   const Block room = link_.blocks.find_room(20'000, /*must=*/true);
   std::ranges::fill(room.bytes, std::byte{0xff});
   const Label label{};
