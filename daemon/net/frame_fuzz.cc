@@ -53,7 +53,7 @@ class Target {
     std::byte* place = (how & 0xc0) == 0xc0 ? &frame[at % kBeforeWords] : &frame[kBeforeWords + at];
     uint64_t word = 0;
     std::memcpy(&word, place, width);
-    const auto small = static_cast<uint64_t>(static_cast<int8_t>(value));
+    const uint64_t small = (uint64_t{value} ^ 0x80) - 0x80;  // From -128 to 127.
     const std::array choices{word + small,
                              word + 8 * small,
                              small,

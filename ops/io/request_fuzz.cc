@@ -68,7 +68,7 @@ void mpid::FuzzOne(std::string_view input) {
   std::vector<uint64_t> words = sound;
   for (; input.size() >= 3; input.remove_prefix(3)) {
     uint64_t& word = words[static_cast<uint8_t>(input[0]) % words.size()];
-    const auto small = static_cast<uint64_t>(static_cast<int8_t>(input[2]));
+    const auto small = uint64_t{static_cast<uint8_t>(input[2])} - 128;  // From -128 to 127.
     const std::array choices{word + small, word + 8 * small, small,
                              word ^ uint64_t{1} << small % 64};
     word = choices[static_cast<uint8_t>(input[1]) % choices.size()];

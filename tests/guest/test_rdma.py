@@ -119,7 +119,8 @@ def links_and_ports(hosts, setup):
     result = hosts.run(f"""
         unset UCX_TLS
         {setup}
-        coproc JOB {{ mpiexec --report-links -H 10.9.0.2,10.9.0.3 {LAUNCHED} sum pid 0=read finalize; }}
+        hosts=10.9.0.2,10.9.0.3
+        coproc JOB {{ mpiexec --report-links -H $hosts {LAUNCHED} sum pid 0=read finalize; }}
         job=$JOB_PID
         read -r -u ${{JOB[0]}}; read -r -u ${{JOB[0]}}
         ss -Htln | wc -l

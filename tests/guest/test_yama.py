@@ -33,8 +33,8 @@ WAITING = f"""
 
 
 def run_at(guest, level, script):
-    lines = f"echo {level} >{SCOPE}; trap 'echo 0 >{SCOPE}' EXIT\n{AS_USER} bash -e <<'END'\n{script}\nEND"
-    return guest.run(lines)
+    setup = f"echo {level} >{SCOPE}; trap 'echo 0 >{SCOPE}' EXIT"
+    return guest.run(f"{setup}\n{AS_USER} bash -e <<'END'\n{script}\nEND")
 
 
 def watch(guest, level, launcher):
