@@ -28,12 +28,10 @@ class Maker {
     return *this;
   }
   Maker& Counts(IntArray values) {
-    for (size_t i = 0; i < values.size(); ++i) Count(values[i]);
-    return *this;
+    return large_ ? Addresses(values) : Append<int>(values, recipe_.integers);
   }
   Maker& Addresses(IntArray values) {
-    for (size_t i = 0; i < values.size(); ++i) Address(values[i]);
-    return *this;
+    return Append<int64_t>(values, large_ ? recipe_.large_counts : recipe_.addresses);
   }
   Maker& Length(IntArray values) { return Count(static_cast<int64_t>(values.size())); }
   Maker& Type(Datatype& type) {
@@ -51,6 +49,15 @@ class Maker {
   }
 
  private:
+  template <typename Value, typename Kept>
+  Maker& Append(IntArray values, std::vector<Kept>& kept) {
+    const size_t start = kept.size();
+    kept.resize(start + values.size());
+    for (size_t i = 0; i < values.size(); ++i)
+      kept[start + i] = Kept(static_cast<Value>(values[i]));
+    return *this;
+  }
+
   Recipe recipe_;
   bool large_;
 };
@@ -58,7 +65,7 @@ class Maker {
 // Block i is length(i) elements of type(i), at displacements[i] times `unit` bytes.
 template <typename Length, typename Type>
 ops::TypeMap Blocks(IntArray displacements, int64_t unit, Length length, Type type) {
-  ops::TypeMapBuilder builder;
+  ops::TypeMapBuilder builder(displacements.size());
   for (size_t i = 0; i < displacements.size(); ++i) {
     if (length(i) > 0)
       builder.Append(type(i).map(), CheckedProduct(displacements[i], unit), length(i));
@@ -74,7 +81,7 @@ ops::TypeMap Blocks(IntArray displacements, int64_t unit, IntArray lengths, cons
 
 ops::TypeMap Blocks(IntArray displacements, int64_t unit, int64_t length, const Datatype& old) {
   const ops::TypeMap block = old.map().Contiguous(length);
-  ops::TypeMapBuilder builder;
+  ops::TypeMapBuilder builder(displacements.size());
   for (size_t i = 0; i < displacements.size(); ++i) {
     builder.Append(block, CheckedProduct(displacements[i], unit));
   }

@@ -54,6 +54,7 @@ class Compiler {
 
   uint64_t AddTable(const Parts& parts) {
     std::vector<RunEntry> runs;
+    runs.reserve(parts.size());
     if (!ListRuns(parts, 0, std::max(parts.size(), kMostUnrolledRuns), runs)) {
       std::vector<LoopEntry> loops;
       loops.reserve(parts.size());

@@ -42,35 +42,61 @@ class Batches {
   Visit visit_;
 };
 
+template <typename Word>
+void SwapWords(const std::byte* from, uint64_t count, std::byte* to) {
+#pragma GCC unroll 4
+  for (uint64_t i = 0; i < count; ++i) {
+    const uint64_t swapped = __builtin_bswap64(scalar::Load<Word>(from + i * sizeof(Word)));
+    scalar::Store(static_cast<Word>(swapped >> (64 - 8 * sizeof(Word))), to + i * sizeof(Word));
+  }
+}
+
+// Reverses the bytes of each of `count` numbers.
+void Swap(const std::byte* from, size_t width, uint64_t count, std::byte* to) {
+  if (width == 8) return SwapWords<uint64_t>(from, count, to);
+  if (width == 4) return SwapWords<uint32_t>(from, count, to);
+  if (width == 2) return SwapWords<uint16_t>(from, count, to);
+  if (width == 1) return SwapWords<uint8_t>(from, count, to);
+  for (; count > 0; --count, from += width, to += width) std::reverse_copy(from, from + width, to);
+}
+
 template <typename T>
-void Encode(const std::byte* native, size_t external_bytes, std::byte* out) {
+void Encode(const std::byte* native, uint64_t count, size_t external_bytes, std::byte* out) {
   if constexpr (scalar::ComplexNumber<T>) {
-    const size_t half = external_bytes / 2;
-    Encode<decltype(T::real)>(native, half, out);
-    Encode<decltype(T::real)>(native + sizeof(T) / 2, half, out + half);
+    Encode<decltype(T::real)>(native, 2 * count, external_bytes / 2, out);
   } else if constexpr (std::is_same_v<T, long double>) {
-    const auto wide = std::bit_cast<std::array<std::byte, sizeof(Quad)>>(
-        static_cast<Quad>(scalar::Load<T>(native)));
-    std::reverse_copy(wide.begin(), wide.end(), out);
+    for (; count > 0; --count, native += sizeof(T), out += external_bytes) {
+      const auto wide = std::bit_cast<std::array<std::byte, sizeof(Quad)>>(
+          static_cast<Quad>(scalar::Load<T>(native)));
+      std::reverse_copy(wide.begin(), wide.end(), out);
+    }
+  } else if (external_bytes == sizeof(T)) {
+    Swap(native, sizeof(T), count, out);
   } else {
-    std::reverse_copy(native, native + std::min(external_bytes, sizeof(T)), out);
+    for (; count > 0; --count, native += sizeof(T), out += external_bytes) {
+      std::reverse_copy(native, native + std::min(external_bytes, sizeof(T)), out);
+    }
   }
 }
 
 template <typename T>
-void Decode(const std::byte* in, size_t external_bytes, std::byte* native) {
+void Decode(const std::byte* in, uint64_t count, size_t external_bytes, std::byte* native) {
   if constexpr (scalar::ComplexNumber<T>) {
-    const size_t half = external_bytes / 2;
-    Decode<decltype(T::real)>(in, half, native);
-    Decode<decltype(T::real)>(in + half, half, native + sizeof(T) / 2);
+    Decode<decltype(T::real)>(in, 2 * count, external_bytes / 2, native);
   } else if constexpr (std::is_same_v<T, long double>) {
-    std::array<std::byte, sizeof(Quad)> wide{};
-    std::reverse_copy(in, in + wide.size(), wide.begin());
-    scalar::Store(static_cast<T>(std::bit_cast<Quad>(wide)), native);
+    for (; count > 0; --count, native += sizeof(T), in += external_bytes) {
+      std::array<std::byte, sizeof(Quad)> wide{};
+      std::reverse_copy(in, in + wide.size(), wide.begin());
+      scalar::Store(static_cast<T>(std::bit_cast<Quad>(wide)), native);
+    }
+  } else if (external_bytes == sizeof(T)) {
+    Swap(in, sizeof(T), count, native);
   } else {
-    const bool negative = std::is_signed_v<T> && static_cast<int8_t>(in[0]) < 0;
-    std::memset(native, negative ? 0xff : 0, sizeof(T));
-    std::reverse_copy(in, in + std::min(external_bytes, sizeof(T)), native);
+    for (; count > 0; --count, native += sizeof(T), in += external_bytes) {
+      const bool negative = std::is_signed_v<T> && static_cast<int8_t>(in[0]) < 0;
+      std::memset(native, negative ? 0xff : 0, sizeof(T));
+      std::reverse_copy(in, in + std::min(external_bytes, sizeof(T)), native);
+    }
   }
 }
 
@@ -82,10 +108,9 @@ void PackExternal32(const Layout& layout, const Signature& signature, const std:
   Batches(bytes, [&](Scalar scalar, uint64_t offset, uint64_t count) {
     Pack(layout, origin, offset, count * ElementExtent(scalar.element), batch.data());
     VisitElement(scalar.element, [&]<typename T>(std::type_identity<T>) {
-      for (uint64_t i = 0; i < count; ++i, out += scalar.external_bytes) {
-        Encode<T>(&batch[i * sizeof(T)], scalar.external_bytes, out);
-      }
+      Encode<T>(batch.data(), count, scalar.external_bytes, out);
     });
+    out += count * scalar.external_bytes;
   }).Walk(signature, UINT64_MAX);
 }
 
@@ -94,10 +119,9 @@ void UnpackExternal32(const Layout& layout, const Signature& signature, std::byt
   std::array<std::byte, kBatchBytes> batch;
   Batches(bytes, [&](Scalar scalar, uint64_t offset, uint64_t count) {
     VisitElement(scalar.element, [&]<typename T>(std::type_identity<T>) {
-      for (uint64_t i = 0; i < count; ++i, in += scalar.external_bytes) {
-        Decode<T>(in, scalar.external_bytes, &batch[i * sizeof(T)]);
-      }
+      Decode<T>(in, count, scalar.external_bytes, batch.data());
     });
+    in += count * scalar.external_bytes;
     Unpack(layout, origin, offset, count * ElementExtent(scalar.element), batch.data());
   }).Walk(signature, UINT64_MAX);
 }

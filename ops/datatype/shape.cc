@@ -48,19 +48,23 @@ Shape Shape::Repeated(uint64_t times, uint64_t step) const {
 void ShapeSequence::Append(Shape shape, uint64_t displacement) {
   if (shape.size() == 0) return;
   shape.displacement += displacement;
+  if (shape.is_run()) return AppendRun(shape.displacement, shape.item_bytes);
   if (shape.count == 1 && shape.parts && parts_.size() + shape.parts->size() <= kMostMergedParts) {
     for (const Shape& part : *shape.parts) Append(part, shape.displacement);
     return;
   }
   bytes_ += shape.size();
-  if (shape.is_run() && !parts_.empty()) {
-    Shape& last = parts_.back();
-    if (last.is_run() && last.displacement + last.item_bytes == shape.displacement) {
-      last.item_bytes += shape.item_bytes;
-      return;
-    }
-  }
   parts_.push_back(std::move(shape));
+}
+
+void ShapeSequence::AppendRun(uint64_t displacement, uint64_t bytes) {
+  if (bytes == 0) return;
+  bytes_ += bytes;
+  if (parts_.empty() || !parts_.back().is_run() ||
+      parts_.back().displacement + parts_.back().item_bytes != displacement) {
+    parts_.emplace_back().displacement = displacement;
+  }
+  parts_.back().item_bytes += bytes;
 }
 
 Shape ShapeSequence::Finish() && {

@@ -2,6 +2,7 @@
 // it is built: runs that touch become one, and evenly spaced parts become a repetition.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <vector>
@@ -29,7 +30,9 @@ struct Shape {
 // Joins shapes, in the order of the packed stream.
 class ShapeSequence {
  public:
+  void Reserve(size_t shapes) { parts_.reserve(shapes); }
   void Append(Shape shape, uint64_t displacement);
+  void AppendRun(uint64_t displacement, uint64_t bytes);
   Shape Finish() &&;
 
  private:

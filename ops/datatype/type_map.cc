@@ -100,7 +100,12 @@ void TypeMapBuilder::Append(const TypeMap& part, int64_t displacement, int64_t c
   map_.lower_markers_.Cover(part.lower_markers_, least, most);
   map_.upper_markers_.Cover(part.upper_markers_, least, most);
   map_.alignment_ = std::max(map_.alignment_, part.alignment_);
-  shapes_.Append(part.shape_.Repeated(count, stride), displacement);
+  // A block of a basic type, of which an indexed type may have millions, needs no shape of its own.
+  if (part.shape_.is_run() && std::cmp_equal(stride, part.size())) {
+    shapes_.AppendRun(part.shape_.displacement + displacement, part.size() * count);
+  } else {
+    shapes_.Append(part.shape_.Repeated(count, stride), displacement);
+  }
   signatures_.Append(part.signature_, count);
 }
 

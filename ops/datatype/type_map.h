@@ -73,6 +73,9 @@ class TypeMap {
 // Joins type maps. Every constructor of the standard comes down to it.
 class TypeMapBuilder {
  public:
+  // For about so many calls of Append.
+  explicit TypeMapBuilder(size_t parts = 0) { shapes_.Reserve(parts); }
+
   // Appends `count` copies of `part`, `stride` bytes apart, the first at `displacement`.
   void Append(const TypeMap& part, int64_t displacement, int64_t count, int64_t stride);
   void Append(const TypeMap& part, int64_t displacement, int64_t count = 1) {
