@@ -99,7 +99,9 @@ bool AnyActive(Requests requests) {
   return false;
 }
 
-bool IsReady(Request* request) { return Active(request) != nullptr && request->IsComplete(); }
+[[gnu::always_inline]] inline bool IsReady(Request* request) {
+  return Active(request) != nullptr && request->IsComplete();
+}
 
 [[gnu::noinline]] bool TestAll(Requests requests) {
   size_t next = 0;
@@ -264,14 +266,17 @@ void CompleteSome(Completion how, Requests requests, int& count, std::span<int> 
   // What has arrived for the others counts too, or a busy first request would starve them.
   if (Driver().unsettled()) Driver().Settle();
   Driver().CatchUp();
-  const std::optional<size_t> first = FindReady(how, requests);
+  // A test has just made its progress, so it looks at each request once.
+  const size_t first = how == Completion::kWait ? FindReady(how, requests).value_or(0) : 0;
   Collector collector(how, requests, statuses);
-  for (size_t i = first.value_or(requests.size()); i < requests.size(); ++i) {
+  for (size_t i = first; i < requests.size(); ++i) {
     if (!IsReady(requests[i])) continue;
     const auto place = static_cast<size_t>(count++);
     indices[place] = static_cast<int>(i);
     collector.Add(*requests[i], i, place);
   }
+  // A program that polls in vain must still make room for senders, and give up its core.
+  if (count == 0) Driver().Test([] { return false; });
   collector.Finish();
 }
 
