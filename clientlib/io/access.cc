@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <memory>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "clientlib/comm/health.h"
@@ -14,10 +15,6 @@ namespace mpid::lib {
 namespace {
 
 using ops::io::Span;
-
-// A rank that would only wait moves one run of up to this size itself. That saves four wake-ups,
-// which beyond it count for little.
-constexpr uint64_t kLargestByRank = 1 << 20;
 
 class FileRequest final : public Request {
  public:
@@ -39,7 +36,11 @@ class FileRequest final : public Request {
     if (kind_.pointer != Pointer::kShared) file_.RequireSeekable();
     if (data_.bytes != 0 && view_->datarep().Converts(kind_.write)) Stage();
     const uint64_t position = TakePosition(offset);
-    const bool together = kind_.collective && file_.comm().size() > 1;
+    const bool shared = kind_.collective && file_.comm().size() > 1;
+    // Only a blocking call may wait to hear from the others.
+    is_apart_ = shared && blocking && file_.MayGoApart(kind_.write) &&
+                file_.Agree(GainsByMerging(position) ? 1 : 0) == 0;
+    const bool together = shared && !is_apart_;
     if (data_.bytes == 0 && !together) return;
     if (kind_.write) file_.NoteWrite();
     if (blocking && !together && TryByRank(position)) return;
@@ -105,14 +106,22 @@ class FileRequest final : public Request {
     return position;
   }
 
+  // Other ranks' bytes may lie between this one's. Or other nodes write to the same stripe, whose
+  // lock would pass from one to the next.
+  bool GainsByMerging(uint64_t position) const {
+    if (data_.bytes == 0) return false;
+    return !view_->placement().IsOneRun(position, data_.bytes) ||
+           (kind_.write && file_.servers().size() > 1 &&
+            std::cmp_less(data_.bytes, file_.hints().striping_unit));
+  }
+
+  // A rank that would only wait saves a copy and four wake-ups.
   bool TryByRank(uint64_t position) {
     const ops::io::Placement& placement = view_->placement();
-    if (file_.own_fd() < 0 || data_.bytes > kLargestByRank || data_.layout ||
-        !placement.ascending) {
+    if (file_.own_fd() < 0 || data_.layout || !placement.IsOneRun(position, data_.bytes)) {
       return false;
     }
     const uint64_t start = placement.OffsetOf(position);
-    if (placement.OffsetOf(position + data_.bytes - 1) != start + data_.bytes - 1) return false;
     ops::io::Transfer transfer{
         file_.own_fd(), kind_.write, data_.origin(), start, {{start, data_.bytes}}};
     {
@@ -168,6 +177,7 @@ class FileRequest final : public Request {
       bytes_ = static_cast<int64_t>(exchange_->bytes_moved());
       Driver().endpoint().by_worker.Count(ops::Work::kFileRequests);
     }
+    if (is_apart_) error_ = file_.Agree(error_);
     if (!staged_ || failure_ || error_ != 0) return;
     try {
       bytes_ = kind_.write
@@ -189,6 +199,7 @@ class FileRequest final : public Request {
   std::optional<Exchange> exchange_;
   std::optional<Exchange> abandonment_;
 
+  bool is_apart_ = false;  // A collective access whose ranks each move their own data.
   bool settled_ = false;
   int64_t bytes_ = 0;
   int64_t error_ = 0;  // As errno.

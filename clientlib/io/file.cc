@@ -238,12 +238,18 @@ void File::SetSharedPointer(int64_t offset) {
   ++shared_serial_;
 }
 
-int64_t File::AdvanceShared(int64_t etypes) const {
-  const Reply reply = Ask(
-      servers_[0],
-      {.verb = Verb::kAdvance, .serial = shared_serial_, .amount = static_cast<uint64_t>(etypes)});
+uint64_t File::MoveSharedPointer(uint64_t etypes) const {
+  if (shared_pointer_) return shared_pointer_->Advance(shared_serial_, etypes);
+  const Reply reply =
+      Ask(servers_[0], {.verb = Verb::kAdvance, .serial = shared_serial_, .amount = etypes});
   Check(reply.error, "use the shared pointer of");
-  return static_cast<int64_t>(static_cast<uint64_t>(shared_start_) + reply.value);
+  if (may_help_ && own_node_ == 0) shared_pointer_ = decltype(shared_pointer_)(reply.pointer);
+  return reply.value;
+}
+
+int64_t File::AdvanceShared(int64_t etypes) const {
+  return static_cast<int64_t>(static_cast<uint64_t>(shared_start_) +
+                              MoveSharedPointer(static_cast<uint64_t>(etypes)));
 }
 
 int64_t File::SharedPosition() const { return AdvanceShared(0); }

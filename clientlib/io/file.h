@@ -16,6 +16,7 @@
 #include "clientlib/io/hints.h"
 #include "clientlib/io/view.h"
 #include "clientlib/request/request.h"
+#include "ops/io/shared_pointer.h"
 #include "shm/unique_fd.h"
 
 namespace mpid::lib {
@@ -75,6 +76,8 @@ class File final : public ErrorSource {
   void SeekShared(int64_t offset, Whence whence);
   // Moves the shared pointer past all ranks' etypes, and returns where this rank's start.
   int64_t AdvanceSharedInOrder(int64_t etypes);
+  // The highest of the ranks' values.
+  int64_t Agree(int64_t value) const;
 
   int64_t Size() const;
   RefPtr<Info> GetInfo() const;
@@ -104,6 +107,10 @@ class File final : public ErrorSource {
   size_t own_server() const { return centralized() ? 0 : own_node_; }
   // For the rank to move data itself; -1 if it may not.
   int own_fd() const { return centralized() || !may_help_ ? -1 : fd_.get(); }
+  // Whether the ranks of a collective access may each move their own data. The same on all.
+  bool MayGoApart(bool write) const {
+    return !centralized() && (write ? hints_.writes : hints_.reads) != Buffering::kEnable;
+  }
 
   uint64_t NextCollective() { return ++collectives_; }
   void NoteWrite() { unflushed_ = true; }
@@ -113,15 +120,13 @@ class File final : public ErrorSource {
  private:
   File(RefPtr<Comm> comm, std::string_view name, AccessMode mode);
 
-  // One server orders all accesses, and no two nodes cache the file.
-  bool centralized() const { return atomic_ || on_nfs_; }
+  // One server orders all accesses, and no two nodes cache a file that changes.
+  bool centralized() const { return atomic_ || (on_nfs_ && mode_.writes()); }
 
   void OpenOnFirstRank(const std::string& path, const Info* info);
   void OpenOnOtherRanks(const std::string& path);
   int64_t CloseHere();
 
-  // The highest of the ranks' values.
-  int64_t Agree(int64_t value) const;
   void RequireSame(int64_t value, const char* name) const;
   // Returns the gravest of the ranks' errors, and adopts the hints only if there is none.
   ErrorClass AdoptHints(const Info* info, ErrorClass error);
@@ -129,6 +134,8 @@ class File final : public ErrorSource {
   ops::io::Reply AskTogether(const ops::io::Request& request) const;
   int64_t SharedPositionTogether() const;
   void SetSharedPointer(int64_t offset);
+  // Returns how far it had moved since it was set.
+  uint64_t MoveSharedPointer(uint64_t etypes) const;
   void AwaitRequests();
   int64_t Flush();
   void ChangeSize(ops::io::Verb verb, int64_t size);
@@ -153,6 +160,7 @@ class File final : public ErrorSource {
   int64_t position_ = 0;
   int64_t shared_start_ = 0;  // Where the shared pointer was last set.
   uint64_t shared_serial_ = 0;
+  mutable shm::Ref<ops::io::SharedPointer> shared_pointer_;  // Once known, on its own node.
   uint64_t collectives_ = 0;
   std::unordered_set<Request*> requests_;
   std::optional<Split> split_;

@@ -23,10 +23,16 @@ std::optional<int64_t> Positive(const Info* info, std::string_view key, int base
   return value > 0 && end == text.end() ? std::optional(value) : std::nullopt;
 }
 
+std::optional<bool> Truth(const Info* info, std::string_view key) {
+  const std::string_view text = Hint(info, key).value_or("");
+  if (EqualIgnoringCase(text, "true")) return true;
+  return EqualIgnoringCase(text, "false") ? std::optional(false) : std::nullopt;
+}
+
 void ReadBuffering(const Info* info, std::string_view key, Buffering& buffering) {
-  const std::string_view both = Hint(info, "collective_buffering").value_or("");
-  if (EqualIgnoringCase(both, "true")) buffering = Buffering::kEnable;
-  if (EqualIgnoringCase(both, "false")) buffering = Buffering::kDisable;
+  if (const std::optional both = Truth(info, "collective_buffering")) {
+    buffering = *both ? Buffering::kEnable : Buffering::kDisable;
+  }
   for (size_t i = 0; i < kBufferingNames.size(); ++i) {
     if (EqualIgnoringCase(Hint(info, key).value_or(""), kBufferingNames[i])) {
       buffering = static_cast<Buffering>(i);
@@ -43,6 +49,7 @@ void FileHints::Update(const Info* info) {
   striping_unit = Positive(info, "striping_unit").value_or(striping_unit);
   ReadBuffering(info, "romio_cb_read", reads);
   ReadBuffering(info, "romio_cb_write", writes);
+  flush_on_close = Truth(info, "mpid_flush_on_close").value_or(flush_on_close != 0) ? 1 : 0;
 }
 
 void FileHints::AddTo(Info& info) const {
@@ -51,6 +58,7 @@ void FileHints::AddTo(Info& info) const {
   if (striping_unit != 0) info.Set("striping_unit", std::to_string(striping_unit));
   info.Set("romio_cb_read", kBufferingNames[static_cast<size_t>(reads)]);
   info.Set("romio_cb_write", kBufferingNames[static_cast<size_t>(writes)]);
+  info.Set("mpid_flush_on_close", flush_on_close != 0 ? "true" : "false");
 }
 
 ops::io::Tiling FileHints::TilingFor(int parties) const {

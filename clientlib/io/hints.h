@@ -28,6 +28,7 @@ struct FileHints {
   int64_t striping_unit = 0;  // Unknown.
   Buffering reads = Buffering::kAutomatic;
   Buffering writes = Buffering::kAutomatic;
+  int64_t flush_on_close = 1;
 };
 
 // The text of the file that ROMIO_HINTS names, by which sites and scripts set hints for programs

@@ -196,7 +196,7 @@ int64_t File::CloseHere() {
 void File::Close(HandleVariable<File> handle) {
   const RefPtr<File> file = handle.get();
   // Nobody can read back what is about to be deleted.
-  if (file->mode_.delete_on_close) file->unflushed_ = false;
+  if (file->mode_.delete_on_close || file->hints_.flush_on_close == 0) file->unflushed_ = false;
   int64_t flush_error = 0;
   int64_t close_error = 0;
   int64_t delete_error = 0;

@@ -9,6 +9,8 @@
 #include <system_error>
 #include <utility>
 
+#include "ops/io/mapped_write.h"
+
 namespace mpid::daemon {
 
 using ops::io::Done;
@@ -139,7 +141,14 @@ void Disk::Stop() {
 }
 
 void Disk::Start(Transfer& transfer, Done& done) {
-  if (!ring_) return Start([&transfer] { transfer.Perform(); }, done);
+  const bool maps = ops::io::IsWorthMapping(transfer);
+  if (maps || !ring_) {
+    return Start(
+        [&transfer, maps] {
+          if (!maps || !ops::io::TryMappedWrite(transfer)) transfer.Perform();
+        },
+        done);
+  }
   ++unfinished_;
   ring_->Start(transfer, done);
 }

@@ -1,5 +1,5 @@
 // The worker's storage. Reads and writes go through io_uring, or to plain threads where the kernel
-// denies that. Other calls always go to the threads.
+// denies that. Other calls, and writes of many short runs, always go to the threads.
 #pragma once
 
 #include <atomic>

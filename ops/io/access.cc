@@ -143,7 +143,7 @@ void Access::BeginExchange(Window& window, const Part& part) {
     buffer.address += request.displacement - span.low;
     buffer.layout = part.petition->layout();
   }
-  Operation& operation = *window.exchanges.emplace_back(shop_.port.NewOperation());
+  Operation& operation = *window.exchanges.emplace_back(shop_.port.New<Operation>());
   const MatchKey key = KeyOf(request.client, span.tag);
   if (write_) {
     operation.PrepareReceive(key, buffer, request.client);

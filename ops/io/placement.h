@@ -33,6 +33,11 @@ struct Tiling {
 
 struct Placement {
   uint64_t OffsetOf(uint64_t position) const;
+  // Whether these bytes, of which there is at least one, are known to follow each other in the
+  // file.
+  bool IsOneRun(uint64_t position, uint64_t bytes) const {
+    return ascending && OffsetOf(position + bytes - 1) == OffsetOf(position) + bytes - 1;
+  }
 
   // Calls visit(offset, bytes) for each run of the file, until it returns false.
   template <typename Visit>

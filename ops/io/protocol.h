@@ -69,6 +69,7 @@ struct Request {
 struct Reply {
   int64_t error = 0;  // As errno.
   uint64_t value = 0;
+  uint64_t pointer = 0;  // For kAdvance: a link to the SharedPointer, until the file is closed.
 };
 
 // No communicator has this counter.

@@ -47,7 +47,7 @@ Reply RunWorkerRequest(FileDescriptor::Use& use, const Request& request) {
 }  // namespace
 
 Server::Server(const Site& site, Endpoint& endpoint, Storage& storage)
-    : shop_{{site, endpoint}, storage}, probe_(shop_.port.NewOperation()) {
+    : shop_{{site, endpoint}, storage}, probe_(shop_.port.New<Operation>()) {
   AwaitRequest();
 }
 
@@ -76,7 +76,7 @@ bool Server::TakeRequests() {
   bool advanced = false;
   for (; probe_->IsDone(); advanced = true) {
     Arrival& arrival = arrivals_.emplace_back(
-        Arrival{{shop_.port.Allocate(probe_->message_bytes)}, shop_.port.NewOperation()});
+        Arrival{{shop_.port.Allocate(probe_->message_bytes)}, shop_.port.New<Operation>()});
     arrival.receive->PrepareReceive(
         kRequestKey, Buffer::InSegment(arrival.petition.block.get(), probe_->message_bytes));
     arrival.receive->message = probe_->message;
@@ -121,9 +121,10 @@ void Server::Accept(Petition petition) {
   }
   if (request.verb == Verb::kAbandon) return Abandon(file, request);
   if (request.verb == Verb::kAdvance) {
-    if (std::exchange(file->pointer_serial, request.serial) != request.serial) file->pointer = 0;
-    return shop_.port.Answer(
-        request, {.value = std::exchange(file->pointer, file->pointer + request.amount)});
+    if (!file->pointer) file->pointer = shop_.port.New<SharedPointer>();
+    return shop_.port.Answer(request,
+                             {.value = file->pointer->Advance(request.serial, request.amount),
+                              .pointer = shm::RefTo(file->pointer.get()).offset()});
   }
   if (request.verb == Verb::kClose) {
     const std::lock_guard lock(files_lock_);

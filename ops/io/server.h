@@ -16,6 +16,7 @@
 
 #include "ops/io/access.h"
 #include "ops/io/descriptors.h"
+#include "ops/io/shared_pointer.h"
 
 namespace mpid::ops::io {
 
@@ -34,8 +35,7 @@ class Server {
  private:
   struct File {
     FileDescriptor descriptor;
-    uint64_t pointer_serial = 0;
-    uint64_t pointer = 0;
+    Pooled<SharedPointer> pointer;  // From its first use.
     int collective_error = 0;
   };
   struct Arrival {

@@ -45,14 +45,14 @@ class ServerPort {
   Pooled<std::byte> Allocate(uint64_t bytes) {
     return {static_cast<std::byte*>(actor_.pool().Allocate(bytes)), {&actor_.pool(), bytes}};
   }
-  Pooled<Operation> NewOperation() {
-    return {new (actor_.pool().Allocate(sizeof(Operation))) Operation,
-            {&actor_.pool(), sizeof(Operation)}};
+  template <typename T>
+  Pooled<T> New() {
+    return {new (actor_.pool().Allocate(sizeof(T))) T, {&actor_.pool(), sizeof(T)}};
   }
   void Post(Operation& operation) { Start(actor_, operation); }
 
   void Answer(const Request& request, const Reply& reply) {
-    Outgoing& outgoing = replies_.emplace_back(Outgoing{Allocate(sizeof reply), NewOperation()});
+    Outgoing& outgoing = replies_.emplace_back(Outgoing{Allocate(sizeof reply), New<Operation>()});
     new (outgoing.data.get()) Reply(reply);
     outgoing.send->PrepareSend(request.client, KeyOf(request.client, request.reply_tag),
                                Buffer::InSegment(outgoing.data.get(), sizeof reply), false);

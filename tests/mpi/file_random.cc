@@ -65,6 +65,18 @@ std::vector<Pattern> Deal(int owners, int longest, bool overlap) {
   return patterns;
 }
 
+// One run for each owner, in an order of its own.
+std::vector<Pattern> DealSlabs(int owners, int length) {
+  std::vector<Pattern> patterns(owners);
+  const int first_owner = Between(0, owners - 1);
+  for (int run = 0; run < owners; ++run) {
+    Pattern& pattern = patterns[(first_owner + run) % owners];
+    pattern.Add(run * length, length);
+    pattern.extent = owners * length;
+  }
+  return patterns;
+}
+
 MPI_Info RandomHints() {
   const char* const modes[] = {"automatic", "enable", "disable"};
   const int buffers[] = {1024, 5000, 70000, 1 << 24};
@@ -141,7 +153,9 @@ enum class Deed { kWrite, kRead, kReadOverlapping };
 void Round(MPI_File file, int round, Deed deed, Bytes& model) {
   const int longest = Between(0, 2) == 0 ? 9 : Between(0, 1) == 0 ? 300 : 30000;
   const bool overlap = deed == Deed::kReadOverlapping;
-  const std::vector<Pattern> views = Deal(size, longest, overlap);
+  const bool slabs = !overlap && round % 4 == 3;
+  const std::vector<Pattern> views =
+      slabs ? DealSlabs(size, 3 * longest) : Deal(size, longest, overlap);
   const int displacement = Between(0, 5000);
   const int form = Between(0, kForms - 1);
   MPI_Info hints = RandomHints();
@@ -153,7 +167,9 @@ void Round(MPI_File file, int round, Deed deed, Bytes& model) {
 
   for (int owner = 0; owner < size; ++owner) {
     const int tile = views[owner].places.size();
-    const int most = std::min(tile * (1 + longest * 100 / views[owner].extent), 100000);
+    // An access then stays within its slab.
+    const int most =
+        slabs ? 2 * longest : std::min(tile * (1 + longest * 100 / views[owner].extent), 100000);
     const Pattern memory = Deal(1, std::min(1 + most / 40, Between(0, 1) == 0 ? 5 : 200), false)[0];
     const int count = Between(0, 7) == 0 ? 0 : Between(0, most / memory.places.size());
     const size_t bytes = count * memory.places.size();
@@ -225,7 +241,7 @@ int main() {
                          &file));
   CHECK_OK(MPI_File_open(MPI_COMM_WORLD, kName, MPI_MODE_RDONLY, MPI_INFO_NULL, &read_only));
   Bytes model;
-  for (int round = 0; round < 120; ++round) {
+  for (int round = 0; round < 160; ++round) {
     Round(file, round, Deed::kWrite, model);
     CompareWithFile(round, model);
     Round(file, round, Deed::kRead, model);

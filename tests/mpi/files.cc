@@ -266,8 +266,14 @@ void RomiosVariablesApply() {
   setenv("ROMIO_FSTYPE_FORCE", "nfs:", 1);
   file = Open("forced");
   CHECK(HintOf(file, "cb_nodes") == "1");
-  CHECK_OK(MPI_File_close(&file));
+  // Every node may read what cannot change.
+  MPI_File read_only = Open("forced", MPI_MODE_RDONLY);
   unsetenv("ROMIO_FSTYPE_FORCE");
+  MPI_File local = Open("forced", MPI_MODE_RDONLY);
+  CHECK(HintOf(read_only, "cb_nodes") == HintOf(local, "cb_nodes"));
+  CHECK_OK(MPI_File_close(&local));
+  CHECK_OK(MPI_File_close(&read_only));
+  CHECK_OK(MPI_File_close(&file));
   MPI_Info_free(&info);
 }
 

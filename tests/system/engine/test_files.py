@@ -75,9 +75,33 @@ def test_each_node_writes_its_share_in_large_requests(mpid, progress, nodes):
         assert node["counters"]["file_bytes_written"] == 8 * MIB // nodes
         assert node["counters"]["file_writes"] <= 16 // nodes
     for rank in job["ranks"]:
-        # Of write_file's three accesses, only the last is small and blocking.
+        # Of write_file's three accesses, only the last is blocking and one run.
         assert rank["counters"]["file_requests_by_rank"] == (progress == "assisted")
         assert rank["counters"]["file_requests_by_worker"] >= 2 + (progress == "daemon")
+
+
+def test_ranks_that_wait_move_their_own_slabs(mpid, progress, nodes):
+    _, job = mpid.run_counted(*WRITE[1:], "data", 16, "slabs")
+
+    assert (mpid.folder / "data").read_bytes() == counting(16 * MIB)
+    by_servers = 0 if progress == "assisted" else 16 * MIB // nodes
+    assert [node["counters"]["file_bytes_written"] for node in job["nodes"]] == [by_servers] * nodes
+
+
+@pytest.mark.parametrize(
+    "hint, nodes_that_write",
+    [("romio_cb_write enable", 2), ("striping_unit 8388608", 1), ("striping_unit 262144", 0)],
+)
+def test_slabs_are_merged_on_request_or_where_nodes_share_a_stripe(mpid, hint, nodes_that_write):
+    (mpid.folder / "hints").write_text(hint)
+
+    _, job = mpid.run_counted(
+        "--virtual-nodes", 2, "-x", "ROMIO_HINTS=hints", *WRITE[1:], "data", 4, "slabs"
+    )
+
+    assert (mpid.folder / "data").read_bytes() == counting(4 * MIB)
+    written = [node["counters"]["file_bytes_written"] for node in job["nodes"]]
+    assert len(written) - written.count(0) == nodes_that_write
 
 
 @pytest.mark.parametrize(
@@ -94,12 +118,13 @@ def test_files_are_right_where_system_calls_are_denied(mpid, progress, nodes, co
     assert (mpid.folder / "data").read_bytes() == counting(4 * MIB)
 
 
-def test_a_full_disk_is_reported_on_every_rank(mpid, progress, nodes):
+@pytest.mark.parametrize("how", ["interleaved", "slabs"])
+def test_a_full_disk_is_reported_on_every_rank(mpid, progress, nodes, how):
     (mpid.folder / "small").mkdir()
     script = 'mount -t tmpfs -o size=3300k tmpfs small && exec "$@"'
     confine = in_private_namespace(mpid, "--map-root-user", "--mount")
 
-    result = mpid.run(*confine, "sh", "-c", script, "sh", *WRITE, "small/data", 4)
+    result = mpid.run(*confine, "sh", "-c", script, "sh", *WRITE, "small/data", 4, how)
 
     assert errors_in(result, "small/data") == ["write MPI_ERR_NO_SPACE"] * RANKS
 
@@ -114,6 +139,15 @@ def test_a_failed_flush_is_reported_by_sync_and_again_by_close(mpid, nodes):
     result = mpid.run(FAIL, errno.EIO, "fdatasync", *WRITE, "data", 1)
 
     assert errors_in(result, "data") == ["close MPI_ERR_IO"] * RANKS + ["sync MPI_ERR_IO"] * RANKS
+
+
+def test_close_leaves_the_flush_to_the_kernel_on_request(mpid, nodes):
+    (mpid.folder / "hints").write_text("mpid_flush_on_close false\n")
+
+    result = mpid.run("env", "ROMIO_HINTS=hints", FAIL, errno.EIO, "fdatasync", *WRITE, "data", 1)
+
+    assert errors_in(result, "data") == ["sync MPI_ERR_IO"] * RANKS
+    assert (mpid.folder / "data").read_bytes() == counting(MIB)
 
 
 def test_a_denied_access_is_reported_on_every_rank(mpid, nodes):

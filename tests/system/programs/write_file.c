@@ -1,7 +1,7 @@
-// write_file NAME MIB [sleep]: the ranks write so many MiB together, in interleaved blocks of ints
-// that count up from 0, and read them back. Each prints every error as "CALL CLASS: STRING", and
-// goes on. With `sleep` they print a line when the write has started, and stay out of MPI until the
-// FIFO "signal" is opened.
+// write_file NAME MIB [sleep|slabs]: the ranks write so many MiB together, in interleaved blocks of
+// ints that count up from 0, and read them back. Each prints every error as "CALL CLASS: STRING",
+// and goes on. With `sleep` they print a line when the write has started, and stay out of MPI until
+// the FIFO "signal" is opened. With `slabs` each rank has one block, and the write is blocking.
 #include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
@@ -26,28 +26,36 @@ static int Succeeds(const char* call, int code) {
   return 0;
 }
 
-static void WriteAndRead(MPI_File file, int mebibytes, int sleeps) {
-  const int rank = RankIn(MPI_COMM_WORLD);
-  const int size = SizeOf(MPI_COMM_WORLD);
-  const int count = (mebibytes << 18) / size;
-  MPI_Datatype block;
-  MPI_Datatype tile;
-  CHECK_OK(MPI_Type_contiguous(kBlock, MPI_INT, &block));
-  CHECK_OK(MPI_Type_create_resized(block, 0, sizeof(int) * kBlock * size, &tile));
-  CHECK_OK(MPI_Type_commit(&tile));
-  CHECK_OK(
-      MPI_File_set_view(file, sizeof(int) * kBlock * rank, MPI_INT, tile, "native", MPI_INFO_NULL));
-  int* data = calloc(2 * count, sizeof(int));
-  CHECK(data != NULL);
-  for (int i = 0; i < count; ++i) data[i] = (i / kBlock * size + rank) * kBlock + i % kBlock;
-
+static int StartAndWait(MPI_File file, const int* data, int count, int sleeps) {
   MPI_Request request;
   CHECK_OK(MPI_File_iwrite_at_all(file, 0, data, count, MPI_INT, &request));
   if (sleeps) {
     puts("started");
     CHECK_EQ(close(open("signal", O_RDONLY)), 0);
   }
-  if (Succeeds("write", MPI_Wait(&request, MPI_STATUS_IGNORE))) {
+  return MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
+static void WriteAndRead(MPI_File file, int mebibytes, const char* how) {
+  const int rank = RankIn(MPI_COMM_WORLD);
+  const int size = SizeOf(MPI_COMM_WORLD);
+  const int count = (mebibytes << 18) / size;
+  const int in_slabs = strcmp(how, "slabs") == 0;
+  const int length = in_slabs ? count : kBlock;
+  MPI_Datatype block;
+  MPI_Datatype tile;
+  CHECK_OK(MPI_Type_contiguous(length, MPI_INT, &block));
+  CHECK_OK(MPI_Type_create_resized(block, 0, sizeof(int) * length * size, &tile));
+  CHECK_OK(MPI_Type_commit(&tile));
+  CHECK_OK(
+      MPI_File_set_view(file, sizeof(int) * length * rank, MPI_INT, tile, "native", MPI_INFO_NULL));
+  int* data = calloc(2 * count, sizeof(int));
+  CHECK(data != NULL);
+  for (int i = 0; i < count; ++i) data[i] = (i / length * size + rank) * length + i % length;
+
+  if (Succeeds("write",
+               in_slabs ? MPI_File_write_at_all(file, 0, data, count, MPI_INT, MPI_STATUS_IGNORE)
+                        : StartAndWait(file, data, count, strcmp(how, "sleep") == 0))) {
     CHECK_OK(MPI_File_read_at_all(file, 0, data + count, count, MPI_INT, MPI_STATUS_IGNORE));
     CHECK(memcmp(data, data + count, count * sizeof(int)) == 0);
     CHECK_OK(MPI_File_read_at(file, kBlock, data, 1, MPI_INT, MPI_STATUS_IGNORE));
@@ -62,7 +70,7 @@ int main(int argc, char** argv) {
   MPI_File file;
   if (Succeeds("open", MPI_File_open(MPI_COMM_WORLD, argv[1], MPI_MODE_CREATE | MPI_MODE_RDWR,
                                      MPI_INFO_NULL, &file))) {
-    WriteAndRead(file, atoi(argv[2]), argc > 3);
+    WriteAndRead(file, atoi(argv[2]), argc > 3 ? argv[3] : "");
     Succeeds("sync", MPI_File_sync(file));
     Succeeds("close", MPI_File_close(&file));
     CHECK(file == MPI_FILE_NULL);
