@@ -65,6 +65,7 @@ CASES = [
     Case("pingpong-16m", 0.9, "pingpong", 16 * MIB),
     Case("rate", 0.5, "rate"),
     Case("matching", 0.02, "matching"),
+    Case("testsome", 1.3, "testsome"),
     Case("strided", 0.8, "strided", 256 * KIB),
     Case("barrier", 0.5, "barrier"),
     Case("allreduce-8", 0.5, "allreduce"),
@@ -75,6 +76,15 @@ CASES = [
     Case("put", 0.7, "put"),
     Case("fetch-add", 0.7, "fetch-add"),
     Case("collective-write", 0.6, "collective-write", 8 * MIB),
+    *(
+        Case(f"{kernel}-{label}", 1.3, kernel, size)
+        for kernel in ("slab-write", "slab-read")
+        for label, size in [("4k", 4 * KIB), ("8m", 8 * MIB)]
+    ),
+    Case("strided-write", 1.3, "strided-write", 64 * KIB),
+    Case("shared-write", 1.3, "shared-write", 80),
+    Case("indexed-type", 1.3, "indexed-type", 128 * KIB),
+    Case("external32", 1.3, "external32", 256 * KIB),
     Case("crowded-allreduce-8", 0.6, "allreduce", ranks=8),
     Case("crowded-allreduce-1m", 0.6, "allreduce", MIB, ranks=8),
     Case("crowded-halo", 0.6, "halo", 4 * KIB, ranks=8),

@@ -16,6 +16,7 @@ extern const Kernel kPointToPointKernels[];
 extern const Kernel kCollectiveKernels[];
 extern const Kernel kOneSidedKernels[];
 extern const Kernel kFreshDataKernels[];
+extern const Kernel kDatatypeKernels[];
 extern const Kernel kFileKernels[];
 extern const Kernel kProcessKernels[];
 extern const Kernel kApplicationKernels[];

@@ -6,9 +6,9 @@
 #include "kernel.h"
 
 static const Kernel* FindKernel(const char* name) {
-  const Kernel* lists[] = {
-      kPointToPointKernels, kCollectiveKernels, kOneSidedKernels,    kFreshDataKernels,
-      kFileKernels,         kProcessKernels,    kApplicationKernels, NULL};
+  const Kernel* lists[] = {kPointToPointKernels, kCollectiveKernels,  kOneSidedKernels,
+                           kFreshDataKernels,    kDatatypeKernels,    kFileKernels,
+                           kProcessKernels,      kApplicationKernels, NULL};
   for (const Kernel** list = lists; *list != NULL; ++list) {
     for (const Kernel* kernel = *list; kernel->name != NULL; ++kernel) {
       if (strcmp(kernel->name, name) == 0) return kernel;

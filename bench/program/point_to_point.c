@@ -202,6 +202,30 @@ static double Matching(size_t bytes) {
   return TimePerMessage(LastToFirst, kPostedReceives, bytes);
 }
 
+enum { kPending = 1000 };
+
+static void TestInVain(void* requests) {
+  int count = -1;
+  int indices[kPending];
+  MPI_Testsome(kPending, requests, &count, indices, MPI_STATUSES_IGNORE);
+  CheckData(count == 0);
+}
+
+// A test of many receives, for none of which a message comes.
+static double Testsome(size_t bytes) {
+  (void)bytes;
+  MPI_Request requests[kPending];
+  for (int i = 0; i < kPending; ++i) {
+    MPI_Irecv(NULL, 0, MPI_BYTE, 0, i, MPI_COMM_SELF, &requests[i]);
+  }
+  const double figure = TimePerStep(TestInVain, requests);
+  for (int i = 0; i < kPending; ++i) {
+    MPI_Cancel(&requests[i]);
+    MPI_Wait(&requests[i], MPI_STATUS_IGNORE);
+  }
+  return figure;
+}
+
 static void* RunWindows(void* burst) {
   for (int i = 0; i < kWindowsPerThread; ++i) Window(burst);
   return NULL;
@@ -232,11 +256,8 @@ static double ThreadRate(size_t bytes) {
 }
 
 const Kernel kPointToPointKernels[] = {
-    {"pingpong", PingPong},
-    {"strided", StridedPingPong},
-    {"rate", MessageRate},
-    {"matching", Matching},
-    {"overlap-send", OverlappedSend},
-    {"thread-rate", ThreadRate, 1},
-    {NULL},
+    {"pingpong", PingPong},         {"strided", StridedPingPong},
+    {"rate", MessageRate},          {"matching", Matching},
+    {"testsome", Testsome},         {"overlap-send", OverlappedSend},
+    {"thread-rate", ThreadRate, 1}, {NULL},
 };
