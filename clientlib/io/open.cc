@@ -85,6 +85,7 @@ bool MayHelp() {
 File::File(RefPtr<Comm> comm, std::string_view name, AccessMode mode)
     : comm_(std::move(comm)), name_(name), mode_(mode) {
   set_errhandler(NullFileErrhandler());
+  comm_->set_name("file " + name_);  // For reports of who waits for whom.
   Datatype& byte = *Datatype::Named(NamedType::kByte);
   view_ = std::make_shared<View>(0, byte, byte, Datarep::Named("native"), mode.writes());
 }

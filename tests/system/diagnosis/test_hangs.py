@@ -107,6 +107,12 @@ def test_each_kind_of_deadlock_is_explained(mpid, progress, nodes):
     assert re.fullmatch(mismatch % ("MPI_Bcast with root 0", "MPI_Bcast with root 1"), root[-1])
 
 
+def test_a_collective_write_names_its_file_and_the_missing_rank(mpid, progress, nodes):
+    [(lines, _)] = reports_of(mpid, "write-apart")
+    wait = r'ranks 1-3: MPI_File_write_at_all on "file data" \(id \d+\), waiting for rank 0'
+    assert re.fullmatch(wait, lines[1])
+
+
 def test_freeing_a_window_releases_no_fence(mpid, progress, nodes):
     [(lines, _)] = reports_of(mpid, "freed-before-fence")
     assert lines[-1].endswith("ranks 0-2 called MPI_Win_fence, but rank 3 called MPI_Win_free")

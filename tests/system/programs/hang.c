@@ -137,11 +137,15 @@ static void Locks(void) {
   MPI_Win_lock(MPI_LOCK_EXCLUSIVE, (rank + 1) % size, 0, window);
 }
 
-static void CollectiveWrite(void) {
+static void WriteWithoutFirst(const char* name) {
   MPI_File file = MPI_FILE_NULL;
-  MPI_File_open(MPI_COMM_WORLD, "data", MPI_MODE_CREATE | MPI_MODE_RDWR, MPI_INFO_NULL, &file);
+  MPI_File_open(MPI_COMM_WORLD, name, MPI_MODE_CREATE | MPI_MODE_RDWR, MPI_INFO_NULL, &file);
   if (rank != 0) MPI_File_write_at_all(file, rank, large, 1, MPI_CHAR, MPI_STATUS_IGNORE);
 }
+
+// On NFS the ranks wait for a server, and elsewhere first for each other.
+static void CollectiveWrite(void) { WriteWithoutFirst("nfs:data"); }
+static void WriteApart(void) { WriteWithoutFirst("data"); }
 
 static void OnAlarm(int signal) { (void)signal; }
 
@@ -302,6 +306,7 @@ static const struct {
     {"other-root", OtherRoot},
     {"locks", Locks},
     {"collective-write", CollectiveWrite},
+    {"write-apart", WriteApart},
     {"interrupted", Interrupted},
     {"slow", Slow},
     {"slow-then-cycle", SlowThenCycle},
